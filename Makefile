@@ -1,0 +1,99 @@
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+MANDIR ?= $(PREFIX)/share/man
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+PYTHON ?= /usr/bin/python3
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
+
+LIBRARIES := capstone libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+
+# Expanded late, so that `make deps test` finds the libraries that `deps` has just installed.
+LIBRARY_FLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
+SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DCTRACE_VERSION='"$(VERSION)"' -I. $(LIBRARY_FLAGS)
+LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -pthread
+
+FOLDERS := $(wildcard tracer/*) disasm
+FOLDERS += $(FOLDERS:%=%/$(ARCH))
+CORE_SOURCES := $(wildcard $(FOLDERS:%=%/*.c) $(FOLDERS:%=%/*.S))
+CMD_SOURCES := $(wildcard cmd/*.c)
+UNIT_SOURCES := $(wildcard tests/unit/*.c $(FOLDERS:%=tests/unit/%/*.c))
+C_FILES := $(shell find cmd tracer disasm tests -name '*.[ch]')
+SCRIPTS := .ci/run $(wildcard .ci/*.sh)
+PAGES := $(wildcard man/*.[1-8])
+
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
+installed_page = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
+# Under -j, whatever was asked for beside `deps` must wait for it.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+
+.PHONY: all deps demo test test-sanitized lint strict format install uninstall clean
+
+all: $(BUILD)/ctrace
+
+deps:
+	@.ci/install-packages.sh
+
+$(BUILD)/ctrace: $(call objects,$(CMD_SOURCES) $(CORE_SOURCES))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/unit-tests: $(call objects,$(UNIT_SOURCES) $(CORE_SOURCES))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell $(PKG_CONFIG) --libs check)
+
+$(BUILD)/obj/%.o: %.c Makefile | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/%.o: %.S Makefile | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CC) -I. $(CPPFLAGS) -MMD -MP -c -o $@ $<
+
+-include $(patsubst %.o,%.d,$(call objects,$(CMD_SOURCES) $(CORE_SOURCES) $(UNIT_SOURCES)))
+
+$(BUILD)/demo/libgeo.so: fixtures/demo/geo.c | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CC) -O2 -shared -fPIC -o $@ $< -lm
+
+$(BUILD)/demo/app: fixtures/demo/app.c $(BUILD)/demo/libgeo.so
+	$(CC) -O2 -pthread -o $@ $< -L$(@D) -lgeo -Wl,-rpath,'$$ORIGIN'
+
+demo: $(BUILD)/ctrace $(BUILD)/demo/app
+	$(BUILD)/ctrace -- $(BUILD)/demo/app 1
+	$(BUILD)/ctrace -c -- $(BUILD)/demo/app 1000
+
+test: $(BUILD)/ctrace $(BUILD)/unit-tests
+	CK_TAP_LOG_FILE_NAME=$(BUILD)/unit.tap $(BUILD)/unit-tests
+	CTRACE=$(abspath $(BUILD)/ctrace) $(PYTHON) -B -m pytest -q -p no:cacheprovider \
+		--junitxml=$(BUILD)/e2e.xml tests/e2e
+
+test-sanitized:
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' test
+
+strict:
+	$(MAKE) BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror' all
+	$(MAKE) BUILD=$(BUILD)/clang CC=clang CFLAGS='-O2 -Werror' all
+
+lint: | $(AFTER_DEPS)
+	clang-format --dry-run --Werror $(C_FILES)
+	printf '%s\n' $(filter %.c,$(C_FILES)) | \
+		xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(SOURCE_FLAGS)
+	shellcheck $(SCRIPTS)
+	$(PYTHON) -m flake8 --max-line-length=100 tests
+	mandoc -T lint -W warning $(PAGES)
+
+format:
+	clang-format -i $(C_FILES)
+
+install: $(BUILD)/ctrace
+	install -D -m 755 $< '$(DESTDIR)$(BINDIR)/ctrace'
+	$(foreach page,$(PAGES),install -D -m 644 $(page) '$(call installed_page,$(page))' &&) true
+
+uninstall:
+	rm -f '$(DESTDIR)$(BINDIR)/ctrace' $(foreach page,$(PAGES),'$(call installed_page,$(page))')
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,41 @@
+/* What a trace is made of. Names come from the target: they may hold any bytes but NUL. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Lives until the trace ends. Every process that maps a file shares its functions. */
+struct function {
+	const char *name;
+	const char *module;
+	uint64_t vaddr;
+	uint32_t index; /* dense from 0, so that a view can keep an array */
+	bool in_library;
+	bool focus; /* matches -F */
+};
+
+struct task {
+	int pid;
+	int tid;
+	char name[16];
+	void *view; /* the sink's own; NULL at first, and the sink's to free in task_end */
+};
+
+struct call {
+	const struct function *function;
+	uint64_t id; /* from 1 */
+	uint64_t start_ns;
+	uint64_t child_ns; /* spent in the shown children that have closed */
+	uintptr_t view; /* the sink's own, from enter to leave; 0 at first */
+	uint32_t depth; /* 0 for a root */
+	bool was_open; /* predates an attach or fork: a parent, but not counted */
+	bool recursive; /* an ancestor is a counted call of the same function */
+};
+
+enum how {
+	HOW_RETURN,
+	HOW_UNWIND,
+	HOW_TAIL,
+	HOW_EXIT,
+	HOW_DETACH,
+};

@@ -1,0 +1,60 @@
+/* Where a trace goes. Every view is a sink, and none knows what feeds it. */
+#pragma once
+
+#include <glib.h>
+
+#include "tracer/trace/call.h"
+
+enum notice_kind {
+	NOTICE_FORK,
+	NOTICE_EXEC,
+	NOTICE_SIGNAL,
+	NOTICE_EXIT, /* of a process */
+};
+
+struct stack_frame {
+	const char *function;
+	const char *module;
+};
+
+struct notice {
+	enum notice_kind kind;
+	uint64_t ts_ns;
+	int child_pid; /* fork */
+	const char *path; /* exec */
+	int signal; /* signal; exit, where 0 means that `status` applies */
+	int status;
+	const struct stack_frame *stack; /* exit by a signal: innermost first */
+	size_t stack_len;
+};
+
+struct stats {
+	uint64_t functions; /* selected and traced */
+	uint64_t skipped; /* selected, but not traced */
+	uint64_t jump_sites;
+	uint64_t trap_sites;
+	uint64_t calls;
+	uint64_t trap_hits;
+	uint64_t lost;
+	uint64_t pause_ns;
+	const GPtrArray *omissions; /* a sentence for each kind of thing that was left out */
+};
+
+/*
+ * Calls nest within one stack. A task that runs coroutines moves between stacks, so its calls need
+ * not close in order, and may close in another task. Pointers are good only until the hook returns.
+ */
+struct sink {
+	/* `parent` is NULL for a root. */
+	void (*enter)(struct sink *sink, struct task *task, struct call *call,
+		      const struct call *parent);
+	void (*leave)(struct sink *sink, struct task *task, const struct call *call, uint64_t end_ns,
+		      enum how how);
+	void (*notice)(struct sink *sink, struct task *task, const struct notice *notice);
+	/* Nothing more comes from this task. Every task ends before the trace does. */
+	void (*task_end)(struct sink *sink, struct task *task);
+	/* Called about 20 times a second while live. False means that the output is gone. */
+	bool (*tick)(struct sink *sink, uint64_t now_ns);
+	void (*finish)(struct sink *sink, const struct stats *stats);
+	void (*free)(struct sink *sink);
+};

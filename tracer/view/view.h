@@ -1,0 +1,30 @@
+/* The views, and what they share. None owns its output. */
+#pragma once
+
+#include "tracer/base/output.h"
+#include "tracer/trace/listing.h"
+#include "tracer/trace/sink.h"
+
+enum sort_key {
+	SORT_SELF,
+	SORT_TOTAL,
+	SORT_CALLS,
+	SORT_P50,
+	SORT_P99,
+	SORT_MAX,
+	SORT_NAME,
+};
+
+struct view_options {
+	bool json;
+	bool color;
+	bool quiet; /* text only: no fork, exec, signal or exit lines, and no footer for a whole tree */
+	bool per_thread;
+	enum sort_key sort;
+};
+
+struct sink *tree_new(struct output *output, const struct view_options *options);
+struct sink *summary_new(struct output *output, const struct view_options *options);
+/* `listings` holds struct listing, in the order to print. */
+void list_print(struct output *output, const struct view_options *options, const GArray *listings,
+		const struct stats *stats);
