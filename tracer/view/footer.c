@@ -1,0 +1,72 @@
+#include "tracer/view/footer.h"
+
+#include <inttypes.h>
+
+#include "tracer/view/format.h"
+#include "tracer/view/jsonl.h"
+
+static unsigned omission_count(const struct stats *stats)
+{
+	return stats->omissions ? stats->omissions->len : 0;
+}
+
+bool footer_has_gaps(const struct stats *stats)
+{
+	return stats->skipped || stats->lost || omission_count(stats);
+}
+
+static void append_omission(GString *lines, const char *sentence)
+{
+	g_string_append(lines, "# ");
+	format_printable(lines, sentence);
+	g_string_append_c(lines, '\n');
+}
+
+void footer_append_omissions(GString *lines, const struct stats *stats)
+{
+	for (unsigned i = 0; i < omission_count(stats); i++)
+		append_omission(lines, stats->omissions->pdata[i]);
+}
+
+static void append_text(GString *lines, const struct stats *stats, const char *view_omission)
+{
+	g_string_append_printf(lines, "# %" PRIu64 " of %" PRIu64 " functions traced, ",
+			       stats->functions, stats->functions + stats->skipped);
+	g_string_append_printf(lines,
+			       "%" PRIu64 " calls, %" PRIu64 " lost, %" PRIu64 " trap hits\n",
+			       stats->calls, stats->lost, stats->trap_hits);
+	footer_append_omissions(lines, stats);
+	if (view_omission)
+		append_omission(lines, view_omission);
+}
+
+static void append_json(GString *line, const struct stats *stats, const char *view_omission)
+{
+	json_t *object = json_pack("{ss}", "type", "stats");
+	json_t *omissions = json_array();
+
+	jsonl_set_number(object, "functions", stats->functions);
+	jsonl_set_number(object, "skipped", stats->skipped);
+	jsonl_set_number(object, "jump_sites", stats->jump_sites);
+	jsonl_set_number(object, "trap_sites", stats->trap_sites);
+	jsonl_set_number(object, "calls", stats->calls);
+	jsonl_set_number(object, "trap_hits", stats->trap_hits);
+	jsonl_set_number(object, "lost", stats->lost);
+	jsonl_set_number(object, "pause_ns", stats->pause_ns);
+	for (unsigned i = 0; i < omission_count(stats); i++)
+		json_array_append_new(omissions, jsonl_string(stats->omissions->pdata[i]));
+	if (view_omission)
+		json_array_append_new(omissions, jsonl_string(view_omission));
+	json_object_set_new(object, "omissions", omissions);
+	jsonl_append_line(line, object);
+}
+
+void footer_print(struct output *output, const struct view_options *options,
+		  const struct stats *stats, const char *view_omission)
+{
+	if (options->json)
+		append_json(output_buffer(output), stats, view_omission);
+	else
+		append_text(output_buffer(output), stats, view_omission);
+	output_commit(output);
+}

@@ -1,0 +1,11 @@
+/* The last lines of every view: how much was traced, and what was left out. */
+#pragma once
+
+#include "tracer/view/view.h"
+
+/* `view_omission` is a sentence on what the view itself left out, or NULL. */
+void footer_print(struct output *output, const struct view_options *options,
+		  const struct stats *stats, const char *view_omission);
+/* Text only, for a view that has counts of its own. */
+void footer_append_omissions(GString *lines, const struct stats *stats);
+bool footer_has_gaps(const struct stats *stats);

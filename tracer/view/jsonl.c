@@ -1,0 +1,50 @@
+#include "tracer/view/jsonl.h"
+
+#include <inttypes.h>
+
+json_t *jsonl_string(const char *bytes)
+{
+	if (!bytes)
+		return json_null();
+
+	g_autofree char *text = g_utf8_make_valid(bytes, -1);
+
+	return json_string(text);
+}
+
+json_t *jsonl_function(const struct function *function)
+{
+	return json_pack("{ss so so so}", "type", "function", "function",
+			 jsonl_string(function->name), "module", jsonl_string(function->module),
+			 "address", json_sprintf("0x%" PRIx64, function->vaddr));
+}
+
+void jsonl_set_number(json_t *object, const char *key, uint64_t number)
+{
+	json_object_set_new(object, key, json_integer(MIN(number, INT64_MAX)));
+}
+
+/* JSON_ENSURE_ASCII leaves DEL as it is. */
+static int append_escaping_del(const char *text, size_t len, void *line)
+{
+	for (size_t i = 0; i < len; i++) {
+		if (text[i] == '\x7f')
+			g_string_append(line, "\\u007F");
+		else
+			g_string_append_c(line, text[i]);
+	}
+	return 0;
+}
+
+void jsonl_append(GString *line, json_t *value)
+{
+	json_dump_callback(value, append_escaping_del, line,
+			   JSON_COMPACT | JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
+	json_decref(value);
+}
+
+void jsonl_append_line(GString *line, json_t *object)
+{
+	jsonl_append(line, object);
+	g_string_append_c(line, '\n');
+}

@@ -1,0 +1,16 @@
+/* JSON Lines in printable ASCII, so that no name can steer a terminal. */
+#pragma once
+
+#include <glib.h>
+#include <jansson.h>
+
+#include "tracer/trace/call.h"
+
+/* Bytes that are not UTF-8 become U+FFFD, and NULL becomes null. */
+json_t *jsonl_string(const char *bytes);
+/* An object of type `function` that names it, for the view to add to. */
+json_t *jsonl_function(const struct function *function);
+void jsonl_set_number(json_t *object, const char *key, uint64_t number);
+/* Both take over the value. The second ends the line. */
+void jsonl_append(GString *line, json_t *value);
+void jsonl_append_line(GString *line, json_t *object);
