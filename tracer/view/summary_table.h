@@ -1,0 +1,18 @@
+/* Sorts and prints the summary's rows, as text or JSON Lines. */
+#pragma once
+
+#include "tracer/view/view.h"
+
+struct summary_row {
+	const struct function *function;
+	const struct task *task; /* NULL unless split by thread */
+	uint64_t calls;
+	uint64_t total_ns;
+	uint64_t self_ns;
+	uint64_t p50_ns;
+	uint64_t p99_ns;
+	uint64_t max_ns;
+};
+
+/* `rows` holds struct summary_row, and is sorted in place. */
+void summary_table_print(struct output *output, const struct view_options *options, GArray *rows);
