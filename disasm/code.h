@@ -1,0 +1,49 @@
+/* One module's code, as disasm needs to know it. The caller owns everything here. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct segment {
+	uint64_t vaddr;
+	uint64_t size;
+	const uint8_t *bytes;
+};
+
+/* A function, or a part of one, that a symbol or an unwind entry declares. */
+struct extent {
+	uint64_t vaddr;
+	uint64_t size; /* 0 when unknown */
+	bool has_unwind;
+	bool has_name;
+	bool is_cold; /* its name says that it is a part of another function */
+};
+
+/* The canonical frame address is a DWARF register plus an offset. */
+struct cfa {
+	int reg;
+	int64_t offset;
+};
+
+enum {
+	CFA_UNKNOWN = -1,
+	CFA_EXPRESSION = -2,
+};
+
+struct code {
+	GArray *segments; /* struct segment: all that is loaded from the file, sorted */
+	GArray *texts; /* struct segment: where instructions may be, sorted */
+	GArray *extents; /* struct extent: sorted, apart, and each inside one text */
+	GArray *landing_pads; /* uint64_t */
+	GArray *objects; /* uint64_t: symbols that are not functions */
+	bool fixed_address; /* instructions may hold absolute addresses */
+	struct cfa (*cfa_at)(void *context, uint64_t vaddr);
+	void *context;
+};
+
+/* The bytes from `vaddr` to the end of whichever of `segments` holds it, or NULL. */
+const uint8_t *code_bytes(const GArray *segments, uint64_t vaddr, uint64_t *available);
+struct cfa code_cfa(const struct code *code, uint64_t vaddr);
+/* Whether the stack may be as a call leaves it. An unknown frame may be. */
+bool code_frame_is_empty(const struct code *code, uint64_t vaddr);

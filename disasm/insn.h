@@ -1,0 +1,85 @@
+/* A fast first look at one instruction: its length, and what it does to control flow. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum insn_kind {
+	INSN_PLAIN,
+	INSN_NOP,
+	INSN_LANDING, /* marks the target of an indirect branch, and must stay where it is */
+	INSN_CALL,
+	INSN_CALL_INDIRECT,
+	INSN_JUMP,
+	INSN_BRANCH, /* conditional */
+	INSN_JUMP_INDIRECT,
+	INSN_RETURN,
+	INSN_SYSCALL,
+	INSN_BREAKPOINT,
+	INSN_HALT, /* never falls through */
+	INSN_LOAD_SP,
+	INSN_RING_REGISTER, /* reads or writes the register that locates a thread's ring */
+};
+
+struct insn {
+	uint64_t vaddr;
+	uint64_t target; /* of a direct branch, or of a PC-relative operand */
+	uint32_t constant; /* an immediate or displacement that could be an absolute address */
+	uint8_t len;
+	uint8_t kind;
+	uint8_t opcode_at; /* these three are offsets into the bytes, for the stub writer */
+	uint8_t modrm_at;
+	uint8_t relative_at;
+	bool pc_relative : 1; /* a data operand, not a branch */
+	bool takes_address : 1; /* computes its operand's address without reading it */
+	bool stays : 1; /* must not share a window with other instructions */
+	bool unlikely : 1; /* valid, but a sign of data */
+	bool saves_sp : 1; /* keeps the stack pointer for a later switch back */
+};
+
+struct abi {
+	int elf_machine;
+	int stack_pointer; /* DWARF numbers */
+	int frame_pointer;
+	int entry_cfa_offset;
+	unsigned jump_len;
+	unsigned trap_len;
+	uint64_t jump_reach;
+};
+
+extern const struct abi insn_abi;
+
+bool insn_decode(const uint8_t *bytes, uint64_t available, uint64_t vaddr, struct insn *insn);
+/* Whether a direct branch can be pointed at a stub just by changing its displacement. */
+bool insn_reaches_far(const struct insn *insn);
+
+static inline uint64_t insn_end(const struct insn *insn)
+{
+	return insn->vaddr + insn->len;
+}
+
+static inline bool insn_is_call(const struct insn *insn)
+{
+	return insn->kind == INSN_CALL || insn->kind == INSN_CALL_INDIRECT;
+}
+
+static inline bool insn_is_direct_jump(const struct insn *insn)
+{
+	return insn->kind == INSN_JUMP || insn->kind == INSN_BRANCH;
+}
+
+static inline bool insn_has_direct_target(const struct insn *insn)
+{
+	return insn_is_direct_jump(insn) || insn->kind == INSN_CALL;
+}
+
+static inline bool insn_falls_through(const struct insn *insn)
+{
+	return insn->kind != INSN_JUMP && insn->kind != INSN_JUMP_INDIRECT &&
+	       insn->kind != INSN_RETURN && insn->kind != INSN_HALT;
+}
+
+static inline bool insn_is_filler(const struct insn *insn)
+{
+	return insn->kind == INSN_NOP || insn->kind == INSN_BREAKPOINT;
+}

@@ -1,0 +1,29 @@
+/* The questions that need operands, which Capstone answers. One inspector serves one thread. */
+#pragma once
+
+#include "disasm/code.h"
+#include "disasm/insn.h"
+
+/* How many instructions back a question looks. */
+#define INSPECT_REACH 16
+#define SYSCALL_UNKNOWN (-1)
+
+struct inspector;
+
+enum jump_origin {
+	JUMP_POINTER, /* loaded whole, so every target is an address that something holds */
+	JUMP_COMPUTED,
+	JUMP_LABEL, /* one address, taken just before */
+};
+
+struct inspector *inspect_new(void);
+void inspect_free(struct inspector *inspector);
+
+/* Whether Capstone, if it knows the instruction, finds the same length and kind. */
+bool inspect_confirms(struct inspector *inspector, const struct code *code, const struct insn *insn);
+/* `lead_up` is the code before the instruction, nearest first. */
+enum jump_origin inspect_jump(struct inspector *inspector, const struct code *code,
+			      const struct insn *jump, const struct insn *lead_up, size_t count,
+			      uint64_t *label);
+long inspect_syscall_number(struct inspector *inspector, const struct code *code,
+			    const struct insn *lead_up, size_t count);

@@ -1,0 +1,184 @@
+#include "disasm/plan.h"
+
+#include "disasm/import.h"
+#include "disasm/sites.h"
+#include "disasm/stub.h"
+#include "disasm/windows.h"
+
+#include <stdlib.h>
+
+#define CALL_SITES \
+	(SITE_BIT(SITE_ENTRY) | SITE_BIT(SITE_RETURN) | SITE_BIT(SITE_TAIL) | SITE_BIT(SITE_IMPORT))
+
+const char *plan_refusal_text(enum refusal refusal)
+{
+	static const char *const texts[REFUSE_COUNT] = {
+		[REFUSE_TOO_SHORT] = "no room for a jump",
+		[REFUSE_BRANCH_INSIDE] = "a branch lands where the jump would lie",
+		[REFUSE_UNMOVABLE] = "an instruction cannot be moved",
+		[REFUSE_TRAPS_ONLY] = "breakpoints were asked for",
+		[REFUSE_UNDECODABLE] = "an instruction cannot be decoded",
+		[REFUSE_OVERLAP] = "instructions overlap",
+		[REFUSE_SIGNAL_RETURN] = "it returns from signal handlers",
+		[REFUSE_NOT_CALLED] = "it is not entered by a call",
+		[REFUSE_MAY_BE_DATA] = "it may be data; name it exactly to trace it",
+		[REFUSE_TAIL_CALLEE] = "it ends in a function that cannot be probed",
+	};
+
+	return texts[refusal];
+}
+
+static enum refusal place_trap(struct plan *plan, struct step *step, enum refusal why)
+{
+	bool is_needed = step->sites & CALL_SITES || step->must_move;
+
+	if (plan->request.tactics == TACTICS_JUMP || step->overlapped) {
+		step->sites = 0;
+		if (!is_needed)
+			return REFUSE_NONE;
+		return step->overlapped ? REFUSE_OVERLAP : why;
+	}
+	step->moved = step->starts_window = step->is_trap = true;
+	if (is_needed && !plan->trap_reason)
+		plan->trap_reason = why;
+	return REFUSE_NONE;
+}
+
+/* Every jump is placed before any trap, since a later window may take in an earlier failure. */
+static enum refusal place_probes(struct plan *plan, struct body *body, struct inspector *inspector)
+{
+	g_autofree uint8_t *whys = g_malloc0(body->count);
+	enum refusal refusal = REFUSE_NONE;
+
+	for (uint32_t i = 0; i < body->count; i++)
+		if (body->steps[i].sites || body->steps[i].must_move)
+			whys[i] = plan->request.tactics == TACTICS_TRAP ?
+					  REFUSE_TRAPS_ONLY :
+					  windows_cover(body, i, inspector);
+	for (uint32_t i = 0; i < body->count && !refusal; i++)
+		if (whys[i] && !body->steps[i].moved)
+			refusal = place_trap(plan, &body->steps[i], whys[i]);
+	return refusal;
+}
+
+static void count_sites(struct plan *plan, const struct step *step)
+{
+	uint32_t count = __builtin_popcount(step->sites & CALL_SITES);
+
+	*(step->is_trap ? &plan->trap_sites : &plan->jump_sites) += count;
+}
+
+static void collect_moved(struct plan *plan, const struct body *body)
+{
+	g_autofree uint32_t *positions = g_new(uint32_t, body->count);
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < body->count; i++)
+		positions[i] = body->steps[i].moved ? count++ : NO_REDIRECT;
+	for (uint32_t i = 0; i < body->count; i++) {
+		const struct step *step = &body->steps[i];
+		uint32_t target = step->must_move ? sites_entry_step(body) : step->target;
+
+		if (!step->moved)
+			continue;
+		struct moved moved = {
+			.insn = step->insn,
+			.redirect = target == NO_STEP ? NO_REDIRECT : positions[target],
+			.sites = step->sites,
+			.starts_window = step->starts_window,
+			.is_trap = step->is_trap,
+			.skips_entry = step->must_move,
+		};
+		bool is_alone = step->starts_window &&
+				(i + 1 == body->count || !step[1].moved || step[1].starts_window);
+
+		/* Under --probe=trap each probe is to be reached by its breakpoint. */
+		if (moved.redirect != NO_REDIRECT && body->steps[target].is_trap && !step->must_move)
+			moved.redirect = NO_REDIRECT;
+		if (step->sites & SITE_BIT(SITE_IMPORT))
+			moved.slot = import_slot(body->survey->code, step->insn.target);
+		moved.in_place = is_alone && !step->is_trap && !step->sites &&
+				 moved.redirect != NO_REDIRECT && insn_reaches_far(&step->insn);
+		count_sites(plan, step);
+		g_array_append_val(plan->moved, moved);
+	}
+}
+
+static enum refusal plan_body(struct plan *plan, struct body *body, struct inspector *inspector)
+{
+	if (body->is_undecodable)
+		return REFUSE_UNDECODABLE;
+	enum refusal refusal = sites_find(body, plan, inspector);
+
+	if (!refusal)
+		refusal = place_probes(plan, body, inspector);
+	if (refusal)
+		return refusal;
+	collect_moved(plan, body);
+	stub_lay_out(plan, body->survey->code);
+	return REFUSE_NONE;
+}
+
+struct plan *plan_new(const struct survey *survey, struct inspector *inspector,
+		      const struct plan_request *request)
+{
+	struct plan *plan = g_new0(struct plan, 1);
+	struct body body;
+
+	plan->request = *request;
+	plan->moved = g_array_new(false, false, sizeof(struct moved));
+	plan->marks = g_array_new(false, false, sizeof(struct stub_mark));
+	plan->tail_callees = g_array_new(false, false, sizeof(uint32_t));
+	plan->tail_slots = g_array_new(false, false, sizeof(uint64_t));
+	if (request->coverage == COVER_CALLS && survey_range(survey, request->function)->is_fragment) {
+		plan->refusal = REFUSE_NOT_CALLED;
+		return plan;
+	}
+	body_read(&body, survey, request->function, inspector);
+	plan->refusal = plan_body(plan, &body, inspector);
+	body_clear(&body);
+	return plan;
+}
+
+void plan_free(struct plan *plan)
+{
+	if (!plan)
+		return;
+	g_array_unref(plan->moved);
+	g_array_unref(plan->marks);
+	g_array_unref(plan->tail_callees);
+	g_array_unref(plan->tail_slots);
+	g_free(plan);
+}
+
+static int compare_moved(const void *key, const void *element)
+{
+	uint64_t vaddr = *(const uint64_t *)key;
+	const struct moved *moved = element;
+
+	return (vaddr > moved->insn.vaddr) - (vaddr < moved->insn.vaddr);
+}
+
+const struct moved *plan_find_moved(const struct plan *plan, uint64_t vaddr)
+{
+	if (!plan->moved->len)
+		return NULL;
+	return bsearch(&vaddr, plan->moved->data, plan->moved->len, sizeof(struct moved),
+		       compare_moved);
+}
+
+const struct stub_mark *plan_find_mark(const struct plan *plan, uint32_t offset)
+{
+	const struct stub_mark *marks = (const struct stub_mark *)plan->marks->data;
+	guint low = 0, high = plan->marks->len;
+
+	while (low < high) {
+		guint middle = low + (high - low) / 2;
+
+		if (marks[middle].offset <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && offset < plan->stub_size ? &marks[low - 1] : NULL;
+}

@@ -1,0 +1,73 @@
+/* The memory that injected code shares with ctrace. Assembly includes this file too. */
+#pragma once
+
+/* The control page is private to the target, and a fork wipes it to MODE_OFF. */
+#define CONTROL_MODE 0
+#define CONTROL_MAY_SLEEP 4
+#define CONTROL_OWNER 8
+
+#define MODE_OFF 0
+#define MODE_RING 1
+#define MODE_TRAP 2 /* rings are unusable: each probe stops the thread instead */
+
+/* What the thread writes and what ctrace writes are on separate cache lines. */
+#define RING_HEAD 0
+#define RING_MASK 8
+#define RING_DATA 16
+#define RING_SELF 24
+#define RING_TRAP_BLOCKED 32
+#define RING_LIMIT 64
+#define RING_WAITING 72
+#define RING_SUMMONS 76
+
+#define RECORD_TICKS 0
+#define RECORD_SITE 8
+#define RECORD_SP 16
+#define RECORD_VALUE 24
+#define RECORD_SIZE 32
+
+/* In place of a site's id: the probe is a watch, and its value is a set of the bits below. */
+#define WATCH_ID (-1)
+#define WATCH_HAZARDS 1 /* whatever would break a probe */
+#define WATCH_SIGTRAP 2
+#define WATCH_MAP 4
+#define WATCH_UNMAP 8
+#define WATCH_EXEC 16
+#define WATCH_RING_REGISTER 32
+
+/* A summons is a system call's number plus one, or this. */
+#define SUMMONS_RING_REGISTER (-1)
+
+#ifndef __ASSEMBLER__
+#include <stddef.h>
+#include <stdint.h>
+
+struct control {
+	uint32_t mode;
+	uint32_t may_sleep; /* a stub may make a system call while it waits */
+	uint64_t owner; /* address of the robust futex that shows whether ctrace lives */
+};
+
+struct ring_header {
+	uint64_t head; /* bytes ever written */
+	uint64_t mask;
+	uint64_t data;
+	uint64_t self;
+	uint32_t trap_blocked;
+	_Alignas(64) uint64_t limit; /* the head stays below this */
+	uint32_t waiting;
+	int32_t summons; /* the thread waits until ctrace clears it */
+};
+
+struct record {
+	uint64_t ticks;
+	uint64_t site;
+	uint64_t sp;
+	uint64_t value;
+};
+
+_Static_assert(offsetof(struct control, owner) == CONTROL_OWNER, "layout");
+_Static_assert(offsetof(struct ring_header, trap_blocked) == RING_TRAP_BLOCKED, "layout");
+_Static_assert(offsetof(struct ring_header, summons) == RING_SUMMONS, "layout");
+_Static_assert(sizeof(struct record) == RECORD_SIZE, "layout");
+#endif

@@ -1,0 +1,27 @@
+/* A site is an instruction with a probe. Its id says which function it is in, and of what kind. */
+#pragma once
+
+#include <stdint.h>
+
+/* In the order that they fire at one instruction. The comment gives each record's value. */
+enum site_kind {
+	SITE_ENTRY, /* the return address */
+	SITE_RETURN, /* the return address */
+	SITE_TAIL, /* where the jump goes; 0 for a direct jump to no known function */
+	SITE_IMPORT, /* what the GOT slot holds */
+	SITE_LAND, /* the new stack pointer; the old stack is given up */
+	SITE_SWITCH, /* the new stack pointer; the old one was saved */
+	/* These write no record. */
+	SITE_SYSCALL,
+	SITE_RING_REGISTER,
+	SITE_SYSCALL_NEXT, /* fires after its instruction, so that the system call stays in place */
+};
+
+#define SITE_BIT(kind) (1U << (kind))
+#define SITE_KIND_BITS 3
+#define SITE_MAX_FUNCTIONS (UINT32_C(1) << (31 - SITE_KIND_BITS))
+
+static inline uint32_t site_id(uint32_t function_number, enum site_kind kind)
+{
+	return function_number << SITE_KIND_BITS | kind;
+}

@@ -1,0 +1,12 @@
+/*
+ * Finds room for a jump over an instruction. A window is a run of whole instructions, with the dead
+ * padding after it (tactic A). It may hold a branch target if every branch to that target is put in
+ * a window too, and so can be redirected (tactic B).
+ */
+#pragma once
+
+#include "disasm/body.h"
+#include "disasm/plan.h"
+
+/* Marks the steps that move. On a refusal nothing has changed. */
+enum refusal windows_cover(struct body *body, uint32_t index, struct inspector *inspector);

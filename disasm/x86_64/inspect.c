@@ -1,0 +1,164 @@
+#include "disasm/inspect.h"
+
+#include <capstone.h>
+
+struct inspector {
+	csh handle;
+	cs_insn *insn;
+};
+
+static const x86_reg families[][5] = {
+	{ X86_REG_RAX, X86_REG_EAX, X86_REG_AX, X86_REG_AL, X86_REG_AH },
+	{ X86_REG_RBX, X86_REG_EBX, X86_REG_BX, X86_REG_BL, X86_REG_BH },
+	{ X86_REG_RCX, X86_REG_ECX, X86_REG_CX, X86_REG_CL, X86_REG_CH },
+	{ X86_REG_RDX, X86_REG_EDX, X86_REG_DX, X86_REG_DL, X86_REG_DH },
+	{ X86_REG_RSI, X86_REG_ESI, X86_REG_SI, X86_REG_SIL },
+	{ X86_REG_RDI, X86_REG_EDI, X86_REG_DI, X86_REG_DIL },
+	{ X86_REG_RBP, X86_REG_EBP, X86_REG_BP, X86_REG_BPL },
+	{ X86_REG_R8, X86_REG_R8D, X86_REG_R8W, X86_REG_R8B },
+	{ X86_REG_R9, X86_REG_R9D, X86_REG_R9W, X86_REG_R9B },
+	{ X86_REG_R10, X86_REG_R10D, X86_REG_R10W, X86_REG_R10B },
+	{ X86_REG_R11, X86_REG_R11D, X86_REG_R11W, X86_REG_R11B },
+	{ X86_REG_R12, X86_REG_R12D, X86_REG_R12W, X86_REG_R12B },
+	{ X86_REG_R13, X86_REG_R13D, X86_REG_R13W, X86_REG_R13B },
+	{ X86_REG_R14, X86_REG_R14D, X86_REG_R14W, X86_REG_R14B },
+	{ X86_REG_R15, X86_REG_R15D, X86_REG_R15W, X86_REG_R15B },
+};
+
+struct inspector *inspect_new(void)
+{
+	struct inspector *inspector = g_new0(struct inspector, 1);
+
+	if (cs_open(CS_ARCH_X86, CS_MODE_64, &inspector->handle) != CS_ERR_OK)
+		g_error("Capstone was built without x86");
+	cs_option(inspector->handle, CS_OPT_DETAIL, CS_OPT_ON);
+	inspector->insn = cs_malloc(inspector->handle);
+	return inspector;
+}
+
+void inspect_free(struct inspector *inspector)
+{
+	if (!inspector)
+		return;
+	cs_free(inspector->insn, 1);
+	cs_close(&inspector->handle);
+	g_free(inspector);
+}
+
+/* Capstone is given only the bytes that we measured, so it cannot read a longer instruction. */
+static const cs_x86 *disassemble(struct inspector *inspector, const struct code *code,
+				 const struct insn *insn)
+{
+	uint64_t available, vaddr = insn->vaddr;
+	const uint8_t *bytes = code_bytes(code->texts, vaddr, &available);
+	size_t size = insn->len;
+
+	if (!cs_disasm_iter(inspector->handle, &bytes, &size, &vaddr, inspector->insn))
+		return NULL;
+	return &inspector->insn->detail->x86;
+}
+
+static bool in_group(const struct inspector *inspector, unsigned group)
+{
+	return cs_insn_group(inspector->handle, inspector->insn, group);
+}
+
+bool inspect_confirms(struct inspector *inspector, const struct code *code, const struct insn *insn)
+{
+	uint64_t available;
+	uint8_t opcode = code_bytes(code->texts, insn->vaddr, &available)[insn->opcode_at];
+	bool is_evex = opcode == 0x62;
+
+	if (is_evex || insn->kind == INSN_HALT || !disassemble(inspector, code, insn))
+		return true;
+	return inspector->insn->size == insn->len &&
+	       in_group(inspector, CS_GRP_RET) == (insn->kind == INSN_RETURN) &&
+	       in_group(inspector, CS_GRP_CALL) == insn_is_call(insn) &&
+	       (!in_group(inspector, CS_GRP_JUMP) || insn_is_direct_jump(insn) ||
+		insn->kind == INSN_JUMP_INDIRECT);
+}
+
+static x86_reg whole_register(unsigned reg)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
+		for (size_t j = 0; j < G_N_ELEMENTS(families[i]); j++)
+			if (families[i][j] == reg && reg != X86_REG_INVALID)
+				return families[i][0];
+	return reg;
+}
+
+static bool writes(const struct inspector *inspector, x86_reg reg)
+{
+	cs_regs read, written;
+	uint8_t read_count, written_count;
+
+	if (cs_regs_access(inspector->handle, inspector->insn, read, &read_count, written,
+			   &written_count) != CS_ERR_OK)
+		return true;
+	for (uint8_t i = 0; i < written_count; i++)
+		if (whole_register(written[i]) == reg)
+			return true;
+	return false;
+}
+
+/* Leaves the inspector on the instruction that gives `reg` its value, following plain copies. */
+static const struct insn *find_origin(struct inspector *inspector, const struct code *code,
+				      x86_reg reg, const struct insn *lead_up, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const cs_x86 *x86 = disassemble(inspector, code, &lead_up[i]);
+
+		if (!x86 || insn_is_call(&lead_up[i]) || lead_up[i].kind == INSN_SYSCALL)
+			return NULL;
+		if (!writes(inspector, reg))
+			continue;
+		if (inspector->insn->id != X86_INS_MOV || x86->operands[1].type != X86_OP_REG ||
+		    x86->operands[1].size < 4)
+			return &lead_up[i];
+		reg = whole_register(x86->operands[1].reg);
+	}
+	return NULL;
+}
+
+enum jump_origin inspect_jump(struct inspector *inspector, const struct code *code,
+			      const struct insn *jump, const struct insn *lead_up, size_t count,
+			      uint64_t *label)
+{
+	const cs_x86 *x86 = disassemble(inspector, code, jump);
+
+	if (!x86)
+		return JUMP_COMPUTED;
+	if (x86->operands[0].type != X86_OP_REG)
+		return JUMP_POINTER;
+	const struct insn *origin = find_origin(inspector, code, x86->operands[0].reg, lead_up, count);
+
+	if (!origin)
+		return JUMP_POINTER;
+	*label = origin->target;
+	switch (inspector->insn->id) {
+	case X86_INS_LEA:
+		return origin->pc_relative ? JUMP_LABEL : JUMP_COMPUTED;
+	case X86_INS_ADD:
+	case X86_INS_SUB:
+		return JUMP_COMPUTED;
+	default:
+		return JUMP_POINTER;
+	}
+}
+
+long inspect_syscall_number(struct inspector *inspector, const struct code *code,
+			    const struct insn *lead_up, size_t count)
+{
+	if (!find_origin(inspector, code, X86_REG_RAX, lead_up, count))
+		return SYSCALL_UNKNOWN;
+	const cs_x86_op *operands = inspector->insn->detail->x86.operands;
+
+	if (operands[0].size < 4)
+		return SYSCALL_UNKNOWN;
+	if (inspector->insn->id == X86_INS_MOV && operands[1].type == X86_OP_IMM)
+		return operands[1].imm;
+	if (inspector->insn->id == X86_INS_XOR && operands[1].type == X86_OP_REG &&
+	    operands[0].reg == operands[1].reg)
+		return 0;
+	return SYSCALL_UNKNOWN;
+}

@@ -1,0 +1,213 @@
+/*
+ * Copied into the target, so it refers to nothing outside itself. It keeps its state on the stack,
+ * because once ctrace is dead a signal handler may enter it again at any instruction.
+ */
+#include "disasm/shared.h"
+#include "disasm/x86_64/frame.h"
+
+#include <asm/prctl.h>
+#include <asm/unistd.h>
+
+#define FUTEX_OWNER_DIED 0x40000000
+#define SIGTRAP 5
+#define SIG_UNBLOCK 1
+#define SIG_SETMASK 2
+#define PROT_EXEC 4
+#define MAP_ANONYMOUS 0x20
+#define CLONE_UNTRACED 0x800000
+#define PR_SET_SECCOMP 22
+#define PR_SET_TSC 26
+#define ARCH_SHSTK_ENABLE 0x5001
+
+	.section .rodata
+	.balign 64
+	.globl recorder_code
+recorder_code:
+control:
+	.quad 0
+nap:	/* How long a sleeping thread takes to notice that ctrace died. */
+	.quad 0, 20000000
+
+	.balign 32, 0xcc
+entry:
+	mov %rax, FRAME_RAX(%rsp)
+	mov %rcx, FRAME_RCX(%rsp)
+	mov %rdx, FRAME_RDX(%rsp)
+saved:
+	lahf
+	seto %al
+	mov %eax, FRAME_FLAGS(%rsp)
+flags_saved:
+	mov control(%rip), %rdx
+	cmpl $WATCH_ID, FRAME_SITE(%rsp)
+	je watch
+	cmpl $MODE_RING, CONTROL_MODE(%rdx)
+	jne ringless
+	mov %gs:RING_HEAD, %rcx
+	cmp %gs:RING_LIMIT, %rcx
+	jae wait
+	and %gs:RING_MASK, %rcx
+	add %gs:RING_DATA, %rcx
+	rdtsc
+	mov %eax, RECORD_TICKS(%rcx)
+	mov %edx, RECORD_TICKS + 4(%rcx)
+	mov FRAME_SITE(%rsp), %rax
+	mov %rax, RECORD_SITE(%rcx)
+	lea FRAME_END(%rsp), %rax
+	mov %rax, RECORD_SP(%rcx)
+	mov FRAME_VALUE(%rsp), %rax
+	mov %rax, RECORD_VALUE(%rcx)
+	addq $RECORD_SIZE, %gs:RING_HEAD
+done:
+	mov FRAME_FLAGS(%rsp), %eax
+	add $127, %al /* overflows exactly if seto gave 1 */
+	sahf
+	mov FRAME_RAX(%rsp), %rax
+	mov FRAME_RCX(%rsp), %rcx
+	mov FRAME_RDX(%rsp), %rdx
+	ret $FRAME_END - 8
+
+cold:
+ringless:
+	cmpl $MODE_TRAP, CONTROL_MODE(%rdx)
+	jne done
+	int3
+trapped:
+	jmp done
+
+/* Waits for room in the ring, or for a summons to be answered. */
+wait:
+	mov control(%rip), %rdx
+	mov CONTROL_OWNER(%rdx), %rax
+	testl $FUTEX_OWNER_DIED, (%rax)
+	jz 1f
+	movl $MODE_OFF, CONTROL_MODE(%rdx)
+	jmp done
+1:	pause
+	cmpl $0, CONTROL_MAY_SLEEP(%rdx)
+	je awake
+	mov %rdi, FRAME_RDI(%rsp)
+	mov %rsi, FRAME_RSI(%rsp)
+	mov %r10, FRAME_R10(%rsp)
+	mov %r11, FRAME_R11(%rsp)
+sleeping:
+	mov %gs:RING_SELF, %rdi
+	add $RING_WAITING, %rdi
+	mov $1, %edx
+	mov %edx, (%rdi)
+	xor %esi, %esi /* FUTEX_WAIT */
+	lea nap(%rip), %r10
+	mov $__NR_futex, %eax
+	syscall
+	mov FRAME_RDI(%rsp), %rdi
+	mov FRAME_RSI(%rsp), %rsi
+	mov FRAME_R10(%rsp), %r10
+	mov FRAME_R11(%rsp), %r11
+awake:
+	cmpl $WATCH_ID, FRAME_SITE(%rsp)
+	jne flags_saved
+	cmpl $0, %gs:RING_SUMMONS
+	jne wait
+	jmp done
+
+/* Goes to `label` if this is the system call, and the site watches its class. */
+.macro case number, class, label
+	cmp $\number, %eax
+	jne 1f
+	test $\class, %cl
+	jnz \label
+1:
+.endm
+
+/* Lets through, without a stop, the uses of a watched system call that are of no interest. */
+watch:
+	cmpl $MODE_OFF, CONTROL_MODE(%rdx)
+	je done
+	mov FRAME_VALUE(%rsp), %ecx
+	mov $SUMMONS_RING_REGISTER - 1, %eax
+	test $WATCH_RING_REGISTER, %cl
+	jnz summon
+	mov FRAME_RAX(%rsp), %eax
+	case __NR_rt_sigprocmask, WATCH_SIGTRAP, watch_mask
+	case __NR_rt_sigaction, WATCH_SIGTRAP, watch_action
+	case __NR_mmap, WATCH_MAP, watch_map
+	case __NR_munmap, WATCH_UNMAP, summon
+	case __NR_execve, WATCH_EXEC, summon
+	case __NR_seccomp, WATCH_HAZARDS, summon
+	case __NR_prctl, WATCH_HAZARDS, watch_prctl
+	case __NR_arch_prctl, WATCH_HAZARDS, watch_arch
+	case __NR_clone, WATCH_HAZARDS, watch_clone
+	case __NR_ptrace, WATCH_HAZARDS, watch_ptrace
+	jmp done
+
+/* Masks change too often to stop for, so the ring's header keeps the one bit that matters. */
+watch_mask:
+	test %rsi, %rsi
+	jz done
+	cmpl $MODE_RING, CONTROL_MODE(%rdx)
+	jne summon
+	mov (%rsi), %ecx
+	and $1 << (SIGTRAP - 1), %ecx
+	cmp $SIG_SETMASK, %edi
+	ja done
+	je 1f
+	jrcxz 2f
+	mov %edi, %ecx
+	xor $SIG_UNBLOCK, %ecx
+1:	mov %ecx, %gs:RING_TRAP_BLOCKED
+2:	jmp done
+
+watch_action:
+	test %rsi, %rsi
+	jz done
+	cmp $SIGTRAP, %edi
+	je summon
+	jmp done
+
+watch_map:
+	test $MAP_ANONYMOUS, %r10b
+	jnz done
+	testb $PROT_EXEC, FRAME_RDX(%rsp)
+	jnz summon
+	jmp done
+
+watch_prctl:
+	cmp $PR_SET_SECCOMP, %edi
+	je summon
+	cmp $PR_SET_TSC, %edi
+	je summon
+	jmp done
+
+watch_arch:
+	cmp $ARCH_SET_GS, %edi
+	je summon
+	cmp $ARCH_GET_GS, %edi
+	je summon
+	cmp $ARCH_SHSTK_ENABLE, %edi
+	je summon
+	jmp done
+
+watch_clone:
+	test $CLONE_UNTRACED, %edi
+	jnz summon
+	jmp done
+
+watch_ptrace:
+	test %edi, %edi /* PTRACE_TRACEME */
+	jnz done
+summon:
+	cmpl $MODE_RING, CONTROL_MODE(%rdx)
+	jne ringless
+	inc %eax
+	mov %eax, %gs:RING_SUMMONS
+	jmp wait
+end:
+
+	.balign 4
+	.globl recorder_layout
+recorder_layout:
+	.irp label, entry, saved, flags_saved, done, cold, trapped, sleeping, awake, end
+	.long \label - recorder_code
+	.endr
+
+	.section .note.GNU-stack, "", @progbits

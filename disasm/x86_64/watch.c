@@ -1,0 +1,31 @@
+#include "disasm/watch.h"
+
+#include <sys/syscall.h>
+
+unsigned watch_class(long number)
+{
+	switch (number) {
+	case SYS_arch_prctl:
+	case SYS_prctl:
+	case SYS_seccomp:
+	case SYS_clone:
+	case SYS_ptrace:
+		return WATCH_HAZARDS;
+	case SYS_rt_sigaction:
+	case SYS_rt_sigprocmask:
+		return WATCH_SIGTRAP;
+	case SYS_mmap:
+		return WATCH_MAP;
+	case SYS_munmap:
+		return WATCH_UNMAP;
+	case SYS_execve:
+		return WATCH_EXEC;
+	default:
+		return 0;
+	}
+}
+
+bool watch_is_signal_return(long number)
+{
+	return number == SYS_rt_sigreturn;
+}
