@@ -170,8 +170,8 @@ static struct jumps follow_jumps(struct body *body, struct flow *flow, struct in
 		if (step->insn.kind != INSN_JUMP_INDIRECT)
 			continue;
 		size_t count = body_lead_up(body, i, true, lead_up);
-		enum jump_origin origin =
-			inspect_jump(inspector, body->survey->code, &step->insn, lead_up, count, &label);
+		enum jump_origin origin = inspect_jump(inspector, body->survey->code, &step->insn,
+						       lead_up, count, &label);
 
 		if (origin == JUMP_LABEL)
 			flow_follow(flow, label);
@@ -195,7 +195,8 @@ static void pin_possible_targets(struct body *body)
 			if (pass == 0 && !step->stays_inside)
 				continue;
 			struct cfa cfa = code_cfa(code, step->insn.vaddr);
-			gpointer frame = GSIZE_TO_POINTER((uint64_t)cfa.offset << 8 | (uint8_t)cfa.reg);
+			gpointer frame =
+				GSIZE_TO_POINTER((uint64_t)cfa.offset << 8 | (uint8_t)cfa.reg);
 
 			if (pass == 0) {
 				g_hash_table_add(frames, frame);
@@ -219,7 +220,8 @@ static void pin_targets_of_gaps(struct body *body, const struct flow *flow)
 			at++;
 			continue;
 		}
-		uint32_t target = insn_has_direct_target(&insn) ? find_step(body, insn.target) : NO_STEP;
+		uint32_t target =
+			insn_has_direct_target(&insn) ? find_step(body, insn.target) : NO_STEP;
 
 		if (target != NO_STEP)
 			body->steps[target].pinned = true;
@@ -241,7 +243,8 @@ static bool follow_everything(struct body *body, struct flow *flow, struct inspe
 		if (!jumps.has_computed || flow->insns->len != body->count)
 			continue;
 		is_opaque |= !jumps.has_cases || jumps.takes_own_label || next_unexplained(flow, 0);
-		/* Only a block that follows known code is tried: data is never searched for code. */
+		/* Only a block that follows known code is tried: data is never searched for code.
+		 */
 		for (uint32_t i = 0; is_opaque && i < body->count; i++) {
 			uint64_t at = insn_end(&body->steps[i].insn);
 

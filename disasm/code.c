@@ -31,3 +31,11 @@ bool code_frame_is_empty(const struct code *code, uint64_t vaddr)
 	return cfa.reg == CFA_UNKNOWN ||
 	       (cfa.reg == insn_abi.stack_pointer && cfa.offset == insn_abi.entry_cfa_offset);
 }
+
+uint64_t code_span(const struct code *code)
+{
+	const struct segment *first = &g_array_index(code->segments, struct segment, 0);
+	const struct segment *last = first + code->segments->len - 1;
+
+	return last->vaddr + last->size - first->vaddr;
+}

@@ -39,6 +39,8 @@ struct code {
 	GArray *objects; /* uint64_t: symbols that are not functions */
 	bool fixed_address; /* instructions may hold absolute addresses */
 	struct cfa (*cfa_at)(void *context, uint64_t vaddr);
+	/* The function of this module that a GOT slot names, or 0. */
+	uint64_t (*slot_value)(void *context, uint64_t vaddr);
 	void *context;
 };
 
@@ -47,3 +49,5 @@ const uint8_t *code_bytes(const GArray *segments, uint64_t vaddr, uint64_t *avai
 struct cfa code_cfa(const struct code *code, uint64_t vaddr);
 /* Whether the stack may be as a call leaves it. An unknown frame may be. */
 bool code_frame_is_empty(const struct code *code, uint64_t vaddr);
+/* From the first loaded byte to the last. There must be a segment. */
+uint64_t code_span(const struct code *code);

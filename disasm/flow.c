@@ -103,13 +103,14 @@ enum guess flow_guess(const struct flow *flow, uint64_t vaddr)
 
 		if (state)
 			return state & BYTE_STARTS ? guess : GUESS_DATA;
-		if (survey_marks(flow->survey, vaddr) & MARK_READ || !decode_in(part, vaddr, &insn) ||
-		    insn.unlikely)
+		if (survey_marks(flow->survey, vaddr) & MARK_READ ||
+		    !decode_in(part, vaddr, &insn) || insn.unlikely)
 			return GUESS_DATA;
 		if (insn_has_direct_target(&insn) &&
 		    !(survey_marks(flow->survey, insn.target) & MARK_BOUNDARY))
 			return GUESS_DATA;
-		if (insn.kind == INSN_CALL && survey_function_at(flow->survey, insn.target) != NO_RANGE)
+		if (insn.kind == INSN_CALL &&
+		    survey_function_at(flow->survey, insn.target) != NO_RANGE)
 			guess = GUESS_CODE;
 		if (!insn_falls_through(&insn))
 			break;
@@ -122,8 +123,9 @@ uint64_t flow_next_gap(const struct flow *flow, uint64_t vaddr)
 	for (guint i = 0; i < flow->parts->len; i++) {
 		const struct part *part = &g_array_index(flow->parts, struct part, i);
 		uint64_t offset = vaddr > part->vaddr ? vaddr - part->vaddr : 0;
-		const uint8_t *gap =
-			offset < part->size ? memchr(part->state + offset, 0, part->size - offset) : NULL;
+		const uint8_t *gap = offset < part->size
+					     ? memchr(part->state + offset, 0, part->size - offset)
+					     : NULL;
 
 		if (gap)
 			return part->vaddr + (gap - part->state);

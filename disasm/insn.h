@@ -39,6 +39,9 @@ struct insn {
 
 struct abi {
 	int elf_machine;
+	unsigned jump_slot_relocation;
+	unsigned got_relocation;
+	unsigned irelative_relocation;
 	int stack_pointer; /* DWARF numbers */
 	int frame_pointer;
 	int entry_cfa_offset;

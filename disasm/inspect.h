@@ -20,7 +20,8 @@ struct inspector *inspect_new(void);
 void inspect_free(struct inspector *inspector);
 
 /* Whether Capstone, if it knows the instruction, finds the same length and kind. */
-bool inspect_confirms(struct inspector *inspector, const struct code *code, const struct insn *insn);
+bool inspect_confirms(struct inspector *inspector, const struct code *code,
+		      const struct insn *insn);
 /* `lead_up` is the code before the instruction, nearest first. */
 enum jump_origin inspect_jump(struct inspector *inspector, const struct code *code,
 			      const struct insn *jump, const struct insn *lead_up, size_t count,

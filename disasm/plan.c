@@ -52,9 +52,9 @@ static enum refusal place_probes(struct plan *plan, struct body *body, struct in
 
 	for (uint32_t i = 0; i < body->count; i++)
 		if (body->steps[i].sites || body->steps[i].must_move)
-			whys[i] = plan->request.tactics == TACTICS_TRAP ?
-					  REFUSE_TRAPS_ONLY :
-					  windows_cover(body, i, inspector);
+			whys[i] = plan->request.tactics == TACTICS_TRAP
+					  ? REFUSE_TRAPS_ONLY
+					  : windows_cover(body, i, inspector);
 	for (uint32_t i = 0; i < body->count && !refusal; i++)
 		if (whys[i] && !body->steps[i].moved)
 			refusal = place_trap(plan, &body->steps[i], whys[i]);
@@ -93,7 +93,8 @@ static void collect_moved(struct plan *plan, const struct body *body)
 				(i + 1 == body->count || !step[1].moved || step[1].starts_window);
 
 		/* Under --probe=trap each probe is to be reached by its breakpoint. */
-		if (moved.redirect != NO_REDIRECT && body->steps[target].is_trap && !step->must_move)
+		if (moved.redirect != NO_REDIRECT && body->steps[target].is_trap &&
+		    !step->must_move)
 			moved.redirect = NO_REDIRECT;
 		if (step->sites & SITE_BIT(SITE_IMPORT))
 			moved.slot = import_slot(body->survey->code, step->insn.target);
@@ -130,7 +131,8 @@ struct plan *plan_new(const struct survey *survey, struct inspector *inspector,
 	plan->marks = g_array_new(false, false, sizeof(struct stub_mark));
 	plan->tail_callees = g_array_new(false, false, sizeof(uint32_t));
 	plan->tail_slots = g_array_new(false, false, sizeof(uint64_t));
-	if (request->coverage == COVER_CALLS && survey_range(survey, request->function)->is_fragment) {
+	if (request->coverage == COVER_CALLS &&
+	    survey_range(survey, request->function)->is_fragment) {
 		plan->refusal = REFUSE_NOT_CALLED;
 		return plan;
 	}

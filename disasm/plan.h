@@ -66,7 +66,7 @@ struct stub_mark {
 	uint16_t pushed; /* bytes on the stack that going back to the mark before would drop */
 	bool in_probe : 1;
 	bool probed : 1; /* the probes at `vaddr` have fired */
-	bool entered : 1; /* one of them was the entry */
+	bool only_entered : 1; /* the entry is the only one so far */
 	bool is_equivalent : 1; /* resuming at `vaddr` would do just the same */
 };
 

@@ -35,9 +35,6 @@
 #define WATCH_EXEC 16
 #define WATCH_RING_REGISTER 32
 
-/* A summons is a system call's number plus one, or this. */
-#define SUMMONS_RING_REGISTER (-1)
-
 #ifndef __ASSEMBLER__
 #include <stddef.h>
 #include <stdint.h>

@@ -7,8 +7,8 @@ uint32_t sites_entry_step(const struct body *body)
 {
 	const struct step *first = &body->steps[body->entry];
 
-	return body->entry +
-	       (first->insn.kind == INSN_LANDING && body->entry + 1 < body->count && first[1].joined);
+	return body->entry + (first->insn.kind == INSN_LANDING && body->entry + 1 < body->count &&
+			      first[1].joined);
 }
 
 bool sites_is_loop_to_entry(const struct body *body, const struct step *step)

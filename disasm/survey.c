@@ -47,6 +47,7 @@ static void add_declared_ranges(struct survey *survey)
 			.end = extent->vaddr + MAX(extent->size, 1),
 			.has_unwind = extent->has_unwind,
 			.has_name = extent->has_name,
+			.is_cold = extent->is_cold,
 			.is_sizeless = !extent->size,
 			.is_fragment = extent->is_cold ||
 				       (extent->has_unwind && !is_called &&
@@ -72,11 +73,14 @@ static void add_called_ranges(struct survey *survey, const GArray *edges)
 
 	for (guint i = 0; i < edges->len; i++) {
 		const struct edge *edge = &g_array_index(edges, struct edge, i);
-		struct range range = { .vaddr = edge->to, .end = edge->to + 1, .is_sizeless = true };
+		struct range range = { .vaddr = edge->to,
+				       .end = edge->to + 1,
+				       .is_sizeless = true };
 
 		if (edge->kind == INSN_CALL && survey_marks(survey, edge->to) & MARK_BOUNDARY &&
 		    g_hash_table_add(seen, GSIZE_TO_POINTER(edge->to)) &&
-		    survey_find(survey, edge->to) == NO_RANGE && !import_slot(survey->code, edge->to))
+		    survey_find(survey, edge->to) == NO_RANGE &&
+		    !import_slot(survey->code, edge->to))
 			g_array_append_val(found, range);
 	}
 	g_array_append_vals(survey->ranges, found->data, found->len);
@@ -248,7 +252,8 @@ static void vouch(struct survey *survey, const GArray *crossings)
 static void note_hidden_sites(struct survey *survey, const struct sweep *sweep)
 {
 	for (guint i = 0; i < sweep->hidden_sites->len; i++) {
-		uint32_t index = survey_find(survey, g_array_index(sweep->hidden_sites, uint64_t, i));
+		uint32_t index =
+			survey_find(survey, g_array_index(sweep->hidden_sites, uint64_t, i));
 
 		if (index != NO_RANGE)
 			survey_range(survey, survey_range(survey, index)->owner)->has_hidden_sites =
@@ -265,14 +270,12 @@ static void mark_all(struct survey *survey, const GArray *vaddrs, unsigned marks
 struct survey *survey_new(const struct code *code)
 {
 	struct survey *survey = g_new0(struct survey, 1);
-	const struct segment *segments = (const struct segment *)code->segments->data;
-	const struct segment *last = &segments[code->segments->len - 1];
 	struct sweep sweep;
 
 	survey->code = code;
 	survey->ranges = g_array_new(false, false, sizeof(struct range));
-	survey->start = segments->vaddr;
-	survey->size = last->vaddr + last->size - survey->start;
+	survey->start = g_array_index(code->segments, struct segment, 0).vaddr;
+	survey->size = code_span(code);
 	survey->marks = g_malloc0(survey->size);
 	sweep_run(&sweep, survey);
 	labels_mark(survey, sweep.references);

@@ -27,6 +27,7 @@ struct range {
 	uint32_t next_part;
 	bool has_unwind : 1;
 	bool has_name : 1;
+	bool is_cold : 1;
 	bool is_sizeless : 1;
 	bool is_fragment : 1; /* never entered by a call */
 	bool is_vouched : 1; /* surely code: it has an unwind entry, or such code branches to it */

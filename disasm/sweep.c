@@ -14,7 +14,7 @@ static void note_operands(struct sweep *sweep, struct survey *survey, const stru
 	if (survey->code->fixed_address && insn->constant)
 		survey_mark(survey, insn->constant, MARK_TAKEN | MARK_PINNED);
 	if (insn->kind == INSN_SYSCALL || insn->kind == INSN_LOAD_SP ||
- insn->kind == INSN_RING_REGISTER)
+	    insn->kind == INSN_RING_REGISTER)
 		g_array_append_val(sweep->hidden_sites, insn->vaddr);
 }
 
@@ -25,8 +25,8 @@ static void sweep_span(struct sweep *sweep, struct survey *survey, const struct 
 	struct insn insn;
 
 	for (uint64_t at = start; at < end;) {
-		if (!insn_decode(text->bytes + (at - text->vaddr), text->vaddr + text->size - at, at,
-				 &insn)) {
+		if (!insn_decode(text->bytes + (at - text->vaddr), text->vaddr + text->size - at,
+				 at, &insn)) {
 			at++;
 			continue;
 		}

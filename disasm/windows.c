@@ -73,7 +73,8 @@ static enum refusal window_check(const struct body *body, struct window *window)
 		if (!can_move(step) || (insn_is_call(&step->insn) && i != window->last))
 			return REFUSE_UNMOVABLE;
 		if (!step->moved)
-			window->cost += step->insn.len + (insn_is_call(&step->insn) ? COST_CALL : 0);
+			window->cost +=
+				step->insn.len + (insn_is_call(&step->insn) ? COST_CALL : 0);
 		/* A branch to the first byte still meets a whole instruction. */
 		if (i == window->first || is_interior(step))
 			continue;
@@ -83,8 +84,8 @@ static enum refusal window_check(const struct body *body, struct window *window)
 			return REFUSE_BRANCH_INSIDE;
 		for (uint32_t s = step->first_source; s != NO_STEP; s = steps[s].next_source)
 			if (!steps[s].moved && (s < window->first || s > window->last))
-				window->cost += insn_reaches_far(&steps[s].insn) ? COST_FAR_SOURCE :
-										   COST_NEAR_SOURCE;
+				window->cost += insn_reaches_far(&steps[s].insn) ? COST_FAR_SOURCE
+										 : COST_NEAR_SOURCE;
 	}
 	return REFUSE_NONE;
 }
@@ -165,7 +166,8 @@ static enum refusal cover(struct search *search, uint32_t index, unsigned depth)
 	for (size_t i = 0; i < count; i++) {
 		guint kept = search->changes->len;
 
-		if (window_apply(search, &windows[i]) && redirect_sources(search, &windows[i], depth))
+		if (window_apply(search, &windows[i]) &&
+		    redirect_sources(search, &windows[i], depth))
 			return REFUSE_NONE;
 		undo(search, kept);
 		refusal = REFUSE_BRANCH_INSIDE;

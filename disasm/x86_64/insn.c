@@ -9,6 +9,9 @@
 
 const struct abi insn_abi = {
 	.elf_machine = EM_X86_64,
+	.jump_slot_relocation = R_X86_64_JUMP_SLOT,
+	.got_relocation = R_X86_64_GLOB_DAT,
+	.irelative_relocation = R_X86_64_IRELATIVE,
 	.stack_pointer = 7,
 	.frame_pointer = 6,
 	.entry_cfa_offset = 8,

@@ -130,7 +130,8 @@ enum jump_origin inspect_jump(struct inspector *inspector, const struct code *co
 		return JUMP_COMPUTED;
 	if (x86->operands[0].type != X86_OP_REG)
 		return JUMP_POINTER;
-	const struct insn *origin = find_origin(inspector, code, x86->operands[0].reg, lead_up, count);
+	const struct insn *origin =
+		find_origin(inspector, code, x86->operands[0].reg, lead_up, count);
 
 	if (!origin)
 		return JUMP_POINTER;

@@ -15,6 +15,7 @@
 #define PROT_EXEC 4
 #define MAP_ANONYMOUS 0x20
 #define CLONE_UNTRACED 0x800000
+#define PR_SET_DUMPABLE 4
 #define PR_SET_SECCOMP 22
 #define PR_SET_TSC 26
 #define ARCH_SHSTK_ENABLE 0x5001
@@ -124,7 +125,6 @@ watch:
 	cmpl $MODE_OFF, CONTROL_MODE(%rdx)
 	je done
 	mov FRAME_VALUE(%rsp), %ecx
-	mov $SUMMONS_RING_REGISTER - 1, %eax
 	test $WATCH_RING_REGISTER, %cl
 	jnz summon
 	mov FRAME_RAX(%rsp), %eax
@@ -158,8 +158,6 @@ watch_mask:
 2:	jmp done
 
 watch_action:
-	test %rsi, %rsi
-	jz done
 	cmp $SIGTRAP, %edi
 	je summon
 	jmp done
@@ -172,6 +170,8 @@ watch_map:
 	jmp done
 
 watch_prctl:
+	cmp $PR_SET_DUMPABLE, %edi
+	je summon
 	cmp $PR_SET_SECCOMP, %edi
 	je summon
 	cmp $PR_SET_TSC, %edi
@@ -198,8 +198,7 @@ watch_ptrace:
 summon:
 	cmpl $MODE_RING, CONTROL_MODE(%rdx)
 	jne ringless
-	inc %eax
-	mov %eax, %gs:RING_SUMMONS
+	movl $1, %gs:RING_SUMMONS
 	jmp wait
 end:
 

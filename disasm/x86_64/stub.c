@@ -174,12 +174,13 @@ static void put_probe(struct writer *w, const struct moved *moved, enum site_kin
 	mark(w, RED_ZONE, true);
 	push_value(w, moved, kind);
 	mark(w, RED_ZONE + WORD, true);
-	push_constant(w, kind >= SITE_SYSCALL ? WATCH_ID : (int32_t)site_id(w->plan->request.number, kind));
+	push_constant(w, kind >= SITE_SYSCALL ? WATCH_ID
+					      : (int32_t)site_id(w->plan->request.number, kind));
 	mark(w, RED_ZONE + 2 * WORD, true);
 	put_byte(w, OPCODE_CALL);
 	put_relative(w, w->placement.recorder, 0);
 	w->state.probed = true;
-	w->state.entered |= kind == SITE_ENTRY;
+	w->state.only_entered = kind == SITE_ENTRY;
 	w->state.is_equivalent = false;
 }
 
@@ -213,10 +214,10 @@ static void put_taken_path(struct writer *w, const struct moved *moved)
 	bool is_redirected = moved->redirect != NO_REDIRECT;
 
 	w->state = (struct stub_mark){
-		.vaddr = is_redirected ? moved_at(w->plan, moved->redirect)->insn.vaddr :
-					 moved->insn.target,
+		.vaddr = is_redirected ? moved_at(w->plan, moved->redirect)->insn.vaddr
+				       : moved->insn.target,
 		.probed = moved->skips_entry,
-		.entered = moved->skips_entry,
+		.only_entered = moved->skips_entry,
 	};
 	put_probe(w, moved, SITE_TAIL);
 	put_probe(w, moved, SITE_IMPORT);
@@ -292,7 +293,8 @@ static void put_moved(struct writer *w, struct moved *moved)
 {
 	const struct insn *insn = &moved->insn;
 
-	w->state = (struct stub_mark){ .vaddr = insn->vaddr, .is_equivalent = moved->starts_window };
+	w->state =
+		(struct stub_mark){ .vaddr = insn->vaddr, .is_equivalent = moved->starts_window };
 	moved->probes_at = w->at;
 	put_probe(w, moved, SITE_ENTRY);
 	moved->after_entry_at = w->at;

@@ -48,8 +48,8 @@ struct sink {
 	/* `parent` is NULL for a root. */
 	void (*enter)(struct sink *sink, struct task *task, struct call *call,
 		      const struct call *parent);
-	void (*leave)(struct sink *sink, struct task *task, const struct call *call, uint64_t end_ns,
-		      enum how how);
+	void (*leave)(struct sink *sink, struct task *task, const struct call *call,
+		      uint64_t end_ns, enum how how);
 	void (*notice)(struct sink *sink, struct task *task, const struct notice *notice);
 	/* Nothing more comes from this task. Every task ends before the trace does. */
 	void (*task_end)(struct sink *sink, struct task *task);

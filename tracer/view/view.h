@@ -18,7 +18,8 @@ enum sort_key {
 struct view_options {
 	bool json;
 	bool color;
-	bool quiet; /* text only: no fork, exec, signal or exit lines, and no footer for a whole tree */
+	bool quiet; /* text only: no fork, exec, signal or exit lines, and no footer for a whole
+		       tree */
 	bool per_thread;
 	enum sort_key sort;
 };

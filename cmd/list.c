@@ -1,0 +1,55 @@
+#include "cmd/list.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cmd/status.h"
+#include "cmd/wiring.h"
+#include "tracer/probe/preview.h"
+
+static bool plan_target(struct catalog *catalog, const struct options *options, const char *path,
+			GError **error)
+{
+	for (guint i = 0; i < options->pids->len; i++)
+		if (!preview_process(catalog, g_array_index(options->pids, int, i), error))
+			return false;
+	return !path || preview_program(catalog, path, error);
+}
+
+static bool print(struct catalog *catalog, const struct options *options, int fd)
+{
+	struct view_options view = wiring_view_options(options, fd);
+	struct output *output = output_new(fd, true);
+	g_autoptr(GArray) listings = catalog_list(catalog);
+	struct stats stats = { 0 };
+
+	catalog_tally(catalog, &stats);
+	g_autoptr(GPtrArray) omissions = omissions_list(catalog->omissions);
+
+	stats.omissions = omissions;
+	wiring_truncate_output(options, fd);
+	list_print(output, &view, listings, &stats);
+	return wiring_close_output(output);
+}
+
+int list_run(const struct options *options)
+{
+	g_autoptr(GError) error = NULL;
+	int status = 0;
+	g_autofree char *path =
+		options->arguments[0] ? wiring_find_program(options->arguments[0], &status) : NULL;
+
+	if (options->arguments[0] && !path)
+		return status;
+	struct catalog *catalog = wiring_new_catalog(options, 0, &error);
+	int fd = catalog ? wiring_open_output(options, STDOUT_FILENO, &error) : -1;
+
+	if (fd >= 0 && plan_target(catalog, options, path, &error)) {
+		status = print(catalog, options, fd) ? EXIT_SUCCESS : STATUS_TROUBLE;
+		wiring_warn_unmatched(catalog);
+	} else {
+		status = status_fail(error);
+	}
+	catalog_free(catalog);
+	return status;
+}

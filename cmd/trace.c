@@ -1,0 +1,155 @@
+#include "cmd/trace.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cmd/front.h"
+#include "cmd/status.h"
+#include "cmd/wiring.h"
+#include "tracer/base/error.h"
+#include "tracer/live/session.h"
+#include "tracer/target/privilege.h"
+
+struct job {
+	const struct options *options;
+	struct catalog *catalog;
+	struct launch launch;
+	int output_fd;
+};
+
+static void announce(int pid, unsigned threads)
+{
+	status_say("attached to PID %d (%u thread%s)", pid, threads, threads == 1 ? "" : "s");
+}
+
+static void become_tracer(const struct job *job, int front)
+{
+	struct rlimit files;
+
+	setpgid(0, 0);
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	if (getppid() != front)
+		raise(SIGTERM);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	signal(SIGTTOU, SIG_IGN);
+	front_drop_streams(job->output_fd, job->launch.gate);
+	/* Each traced process takes a descriptor. */
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+}
+
+static bool take_target(struct job *job, struct session *session, GError **error)
+{
+	if (!job->launch.pid) {
+		if (session_attach(session, job->options->pids))
+			wiring_truncate_output(job->options, job->output_fd);
+		return true;
+	}
+	launch_allow_tracing(&job->launch);
+	bool is_adopted = session_adopt(session, job->launch.pid, error);
+
+	g_prefix_error(error, "cannot trace %s: ", job->options->arguments[0]);
+	if (is_adopted) {
+		wiring_truncate_output(job->options, job->output_fd);
+		launch_release(&job->launch);
+	}
+	close(job->launch.gate);
+	return is_adopted;
+}
+
+static int run_tracer(struct job *job)
+{
+	const struct options *options = job->options;
+	struct view_options view = wiring_view_options(options, job->output_fd);
+	struct output *output = output_new(job->output_fd, job->launch.pid);
+	struct sink *sink =
+		(options->format == FORMAT_TREE ? tree_new : summary_new)(output, &view);
+	struct session_options session_options = {
+		.duration_ns = options->duration_ns,
+		.max_depth = options->max_depth,
+		.has_focus = options->focus->len,
+		.follows_children = options->follows_children,
+		.on_attached = announce,
+	};
+	struct session *session = session_new(job->catalog, sink, &session_options);
+	g_autoptr(GError) error = NULL;
+	bool is_good = take_target(job, session, &error) && session_run(session, &error);
+	bool has_traced = session_has_traced(session);
+
+	if (has_traced)
+		session_finish(session);
+	session_free(session);
+	sink->free(sink);
+	is_good &= wiring_close_output(output);
+	if (error)
+		status_fail(error);
+	else if (has_traced)
+		wiring_warn_unmatched(job->catalog);
+	return is_good ? EXIT_SUCCESS : STATUS_TROUBLE;
+}
+
+static bool check_runnable(const char *command, const char *path, int *status)
+{
+	if (access(path, X_OK)) {
+		status_say("cannot run %s: %s", command, g_strerror(errno));
+		*status = STATUS_CANNOT_RUN;
+		return false;
+	}
+	if (!privilege_can_trace_anything() && privilege_is_gained_by(path)) {
+		status_say(
+			"%s is setuid or has capabilities, which it would lose; run ctrace as root",
+			command);
+		*status = STATUS_TROUBLE;
+		return false;
+	}
+	return true;
+}
+
+static bool start(struct job *job, const char *path, int *status, GError **error)
+{
+	const struct options *options = job->options;
+	struct inherited inherited;
+	int front = getpid();
+
+	front_prepare(&inherited, path);
+	if (path && !launch_start(&job->launch, path, options->arguments,
+				  !g_strcmp0(options->output, "-"), &inherited, error))
+		return false;
+	int tracer = fork();
+
+	if (tracer < 0)
+		return error_set_errno(error, "cannot start the tracer process");
+	if (!tracer) {
+		become_tracer(job, front);
+		*status = W_EXITCODE(run_tracer(job), 0);
+		return true;
+	}
+	front_drop_streams(-1, -1);
+	*status = front_wait(tracer, job->launch.pid);
+	return true;
+}
+
+int trace_run(const struct options *options)
+{
+	struct job job = { .options = options, .launch.gate = -1 };
+	const char *command = options->arguments[0];
+	g_autoptr(GError) error = NULL;
+	int status = 0;
+	g_autofree char *path = command ? wiring_find_program(command, &status) : NULL;
+
+	if (command && (!path || !check_runnable(command, path, &status)))
+		return W_EXITCODE(status, 0);
+	job.catalog = wiring_new_catalog(options, session_watches(), &error);
+	job.output_fd = job.catalog ? wiring_open_output(options, STDERR_FILENO, &error) : -1;
+	if (job.output_fd < 0 || !start(&job, path, &status, &error))
+		status = W_EXITCODE(status_fail(error), 0);
+	catalog_free(job.catalog);
+	return status;
+}

@@ -1,0 +1,52 @@
+/* One ELF file. Its contents are untrusted: anything malformed is left out, never believed. */
+#pragma once
+
+#include <libelf.h>
+
+#include "disasm/code.h"
+
+struct symbol {
+	const char *name; /* without its version */
+	uint64_t vaddr;
+	uint64_t size;
+	uint8_t binding;
+	uint8_t type;
+	bool is_exported;
+};
+
+/* What a GOT slot will hold: a symbol, or else the result of an IFUNC resolver. */
+struct slot {
+	const char *name;
+	uint64_t resolver;
+	uint64_t vaddr; /* of the symbol, if this file defines it */
+};
+
+struct image {
+	struct code code;
+	GArray *symbols; /* struct symbol: those in code, sorted */
+	GPtrArray *imports; /* names */
+	GHashTable *slots; /* vaddr to struct slot */
+	const char *soname;
+	const char *interpreter;
+	uint64_t entry;
+	uint64_t start; /* of all that is loaded */
+	uint64_t end;
+	bool is_program;
+	bool has_text_relocations;
+	bool is_go;
+
+	Elf *elf;
+	void *memory;
+	struct Dwarf_CFI_s *cfi;
+	GStringChunk *strings;
+};
+
+/* Closes `fd`. `path` is where a separate debug file is looked for. */
+struct image *image_open(int fd, const char *path, GError **error);
+/* Takes over `bytes`. */
+struct image *image_open_memory(void *bytes, size_t size, const char *name, GError **error);
+void image_free(struct image *image);
+/* The bias of a load that has its code mapped from this file offset at `addr`. */
+bool image_bias(const struct image *image, uint64_t offset, uint64_t addr, uint64_t *bias);
+/* The ELF machine that a file is for: -1 if it is 32-bit, and 0 if it is not ELF. */
+int image_machine(const char *path);

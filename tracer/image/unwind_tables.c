@@ -1,0 +1,199 @@
+/* libdw splits .eh_frame into entries, but leaves their encoded pointers to the caller. */
+#include "tracer/image/unwind_tables.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+struct reader {
+	const uint8_t *bytes;
+	uint64_t left;
+	uint64_t vaddr;
+	bool failed;
+};
+
+struct encodings {
+	uint8_t address;
+	uint8_t lsda;
+	bool is_augmented;
+	bool is_signal_frame;
+};
+
+static struct reader reader_at(const struct image *image, uint64_t vaddr)
+{
+	struct reader reader = { .vaddr = vaddr };
+
+	reader.bytes = code_bytes(image->code.segments, vaddr, &reader.left);
+	return reader;
+}
+
+static uint64_t read_fixed(struct reader *reader, unsigned size)
+{
+	uint64_t value = 0;
+
+	if (!reader->bytes || reader->left < size) {
+		reader->failed = true;
+		return 0;
+	}
+	memcpy(&value, reader->bytes, size);
+	reader->bytes += size;
+	reader->left -= size;
+	reader->vaddr += size;
+	return value;
+}
+
+static uint64_t read_leb(struct reader *reader, bool is_signed)
+{
+	uint64_t value = 0;
+
+	for (unsigned shift = 0; shift < 64; shift += 7) {
+		uint64_t byte = read_fixed(reader, 1);
+
+		value |= (byte & 0x7f) << shift;
+		if (!(byte & 0x80))
+			return is_signed && byte & 0x40 && shift < 57
+				       ? value | UINT64_MAX << (shift + 7)
+				       : value;
+	}
+	reader->failed = true;
+	return 0;
+}
+
+static uint64_t read_number(struct reader *reader, uint8_t encoding)
+{
+	switch (encoding & 0x0f) {
+	case DW_EH_PE_uleb128:
+		return read_leb(reader, false);
+	case DW_EH_PE_sleb128:
+		return read_leb(reader, true);
+	case DW_EH_PE_udata2:
+		return read_fixed(reader, 2);
+	case DW_EH_PE_sdata2:
+		return (int16_t)read_fixed(reader, 2);
+	case DW_EH_PE_udata4:
+		return read_fixed(reader, 4);
+	case DW_EH_PE_sdata4:
+		return (int32_t)read_fixed(reader, 4);
+	default:
+		return read_fixed(reader, 8);
+	}
+}
+
+static uint64_t read_pointer(struct reader *reader, uint8_t encoding)
+{
+	uint64_t here = reader->vaddr;
+	uint64_t value = encoding == DW_EH_PE_omit ? 0 : read_number(reader, encoding);
+
+	return value && (encoding & 0x70) == DW_EH_PE_pcrel ? here + value : value;
+}
+
+static struct encodings read_encodings(const Dwarf_CIE *cie)
+{
+	struct reader reader = { cie->augmentation_data, cie->augmentation_data_size, 0, false };
+	struct encodings encodings = { .lsda = DW_EH_PE_omit };
+
+	for (const char *letter = cie->augmentation; *letter && !reader.failed; letter++) {
+		encodings.is_augmented |= *letter == 'z';
+		encodings.is_signal_frame |= *letter == 'S';
+		if (*letter == 'R')
+			encodings.address = read_fixed(&reader, 1);
+		else if (*letter == 'L')
+			encodings.lsda = read_fixed(&reader, 1);
+		else if (*letter == 'P')
+			read_pointer(&reader, read_fixed(&reader, 1));
+	}
+	return encodings;
+}
+
+static void read_landing_pads(struct image *image, uint64_t lsda, const struct extent *function)
+{
+	struct reader reader = reader_at(image, lsda);
+	uint8_t base_encoding = read_fixed(&reader, 1);
+	uint64_t base = base_encoding == DW_EH_PE_omit ? function->vaddr
+						       : read_pointer(&reader, base_encoding);
+
+	if (read_fixed(&reader, 1) != DW_EH_PE_omit)
+		read_leb(&reader, false);
+	uint8_t encoding = read_fixed(&reader, 1);
+	uint64_t size = read_leb(&reader, false);
+
+	reader.left = MIN(reader.left, size);
+	/* Each entry covers at least a byte of the function, which bounds a hostile table. */
+	for (uint64_t count = 0; reader.left && !reader.failed && count <= function->size;
+	     count++) {
+		read_number(&reader, encoding);
+		read_number(&reader, encoding);
+		uint64_t pad = base + read_number(&reader, encoding);
+
+		read_leb(&reader, false);
+		if (pad != base)
+			g_array_append_val(image->code.landing_pads, pad);
+	}
+}
+
+static void read_fde(struct image *image, struct reader reader, struct encodings encodings,
+		     GArray *frames)
+{
+	struct extent extent = { .has_unwind = true };
+	uint64_t available;
+
+	extent.vaddr = read_pointer(&reader, encodings.address);
+	extent.size = read_number(&reader, encodings.address);
+	/* A signal trampoline's entry starts a byte early, in the middle of something else. */
+	if (reader.failed || encodings.is_signal_frame || !extent.size ||
+	    !code_bytes(image->code.texts, extent.vaddr, &available))
+		return;
+	extent.size = MIN(extent.size, available);
+	g_array_append_val(frames, extent);
+	if (!encodings.is_augmented || !read_leb(&reader, false))
+		return;
+	uint64_t lsda = read_pointer(&reader, encodings.lsda);
+
+	if (lsda)
+		read_landing_pads(image, lsda, &extent);
+}
+
+static uint64_t find_eh_frame(const struct image *image)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; gelf_getphdr(image->elf, i, &header); i++) {
+		if (header.p_type != PT_GNU_EH_FRAME)
+			continue;
+		struct reader reader = reader_at(image, header.p_vaddr);
+
+		return read_pointer(&reader, read_fixed(&reader, 4) >> 8);
+	}
+	return 0;
+}
+
+GArray *unwind_tables_read(struct image *image, uint64_t eh_frame)
+{
+	GArray *frames = g_array_new(false, false, sizeof(struct extent));
+	g_autoptr(GHashTable) cies = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	struct reader all = reader_at(image, eh_frame ?: find_eh_frame(image));
+	Elf_Data data = { .d_buf = (void *)all.bytes, .d_size = all.left };
+	const unsigned char *ident = (const unsigned char *)elf_getident(image->elf, NULL);
+	Dwarf_CFI_Entry entry;
+
+	if (!all.vaddr || !all.bytes)
+		return frames;
+	for (Dwarf_Off at = 0, next; !dwarf_next_cfi(ident, &data, true, at, &next, &entry);
+	     at = next) {
+		if (dwarf_cfi_cie_p(&entry)) {
+			struct encodings encodings = read_encodings(&entry.cie);
+
+			g_hash_table_insert(cies, GSIZE_TO_POINTER(at),
+					    g_memdup2(&encodings, sizeof(encodings)));
+			continue;
+		}
+		const struct encodings *encodings =
+			g_hash_table_lookup(cies, GSIZE_TO_POINTER(entry.fde.CIE_pointer));
+		struct reader fde = { entry.fde.start, entry.fde.end - entry.fde.start,
+				      all.vaddr + (entry.fde.start - all.bytes), false };
+
+		if (encodings)
+			read_fde(image, fde, *encodings, frames);
+	}
+	return frames;
+}

@@ -1,0 +1,17 @@
+/* Turns records, which are untrusted, into events for the pairing. */
+#pragma once
+
+#include "tracer/live/model.h"
+
+enum backlog {
+	BACKLOG_NONE,
+	BACKLOG_LIGHT,
+	BACKLOG_HEAVY, /* the thread may soon have to wait */
+};
+
+enum backlog drain_thread(struct thread *thread);
+/* For a probe that ctrace fires on a stopped thread's behalf. */
+void drain_record(struct thread *thread, struct record record);
+/* How to treat an entry to `routine` that will return to `return_address`. */
+enum entry_kind drain_entry_kind(const struct layout *layout, const struct routine *routine,
+				 uint64_t return_address);

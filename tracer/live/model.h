@@ -1,0 +1,87 @@
+/* The traced tasks, and what they share. */
+#pragma once
+
+#include "tracer/live/clock.h"
+#include "tracer/live/session.h"
+#include "tracer/probe/space.h"
+#include "tracer/target/syscalls.h"
+#include "tracer/target/tracee.h"
+#include "tracer/trace/pairing.h"
+
+struct session {
+	struct session_options options;
+	struct catalog *catalog;
+	struct calls calls;
+	struct stats stats;
+	struct clock clock;
+	struct lifeline lifeline;
+	GHashTable *threads; /* tid to struct thread */
+	GHashTable *unclaimed; /* tids whose first stop came before their parent's event */
+	GPtrArray *domains;
+	GError *failure;
+	uint64_t deadline_ns;
+	bool is_privileged;
+	bool is_ending;
+	bool has_traced;
+};
+
+/* The threads that run in one address space. Its code changes only while all of them are held. */
+struct domain {
+	struct session *session;
+	struct space *space; /* NULL before an exec or an attach has been seen to */
+	GPtrArray *threads;
+	GHashTable *stub_frames; /* signal frames that were left holding an address in a stub */
+	uint64_t held_since_ns;
+	unsigned still_count; /* threads that are held, or waiting in vfork */
+	int attached_pid; /* nonzero until an attach is complete */
+	bool is_holding;
+	bool is_set_up;
+	bool is_leaving;
+	bool has_left; /* only threads that wait in vfork remain */
+	bool is_filtered; /* by seccomp */
+	bool has_no_rings;
+};
+
+struct process {
+	int pid;
+	char *program; /* base name, for messages */
+	unsigned thread_count;
+	unsigned running_count; /* those that can still make calls */
+	struct parked *parked;
+	struct signal_action trap_action;
+	bool lost_trap_action; /* a breakpoint has reset the real one to the default */
+	bool is_muted; /* followed only because it shares a traced process's memory */
+	GArray *death_stack; /* struct stack_frame */
+};
+
+enum thread_state {
+	THREAD_NEW, /* has not reached its first stop */
+	THREAD_RUNNING,
+	THREAD_HELD,
+	THREAD_IN_VFORK,
+	THREAD_ENDING, /* has left its domain */
+};
+
+struct thread {
+	struct task task;
+	struct session *session;
+	struct process *process;
+	struct domain *domain;
+	struct ring *ring;
+	struct pairing pairing;
+	enum thread_state state;
+	bool has_ring_register; /* it holds an address of ours: this thread's ring, or its parent's
+				 */
+	bool blocks_trap; /* the ring's header says, once there is one */
+
+	/* The watched system call that it is about to make. */
+	enum syscall_effect awaited;
+	long awaited_number;
+	struct signal_action new_trap_action;
+
+	int delivered_signal;
+	uint64_t interrupted_sp; /* nonzero from a delivery until the stop at the handler */
+	bool is_in_stub;
+	bool is_in_masking_handler; /* which changed whether SIGTRAP is blocked */
+	bool blocked_trap_outside;
+};

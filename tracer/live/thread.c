@@ -1,0 +1,122 @@
+#include "tracer/live/thread.h"
+
+#include "tracer/live/drain.h"
+#include "tracer/target/proc.h"
+
+struct process *thread_new_process(int pid, const struct process *parent)
+{
+	struct process *process = g_new0(struct process, 1);
+
+	process->pid = pid;
+	process->parked = parked_new();
+	if (parent) {
+		process->program = g_strdup(parent->program);
+		process->trap_action = parent->trap_action;
+		process->lost_trap_action = parent->lost_trap_action;
+	}
+	return process;
+}
+
+static void free_process(struct process *process)
+{
+	parked_free(process->parked);
+	g_clear_pointer(&process->death_stack, g_array_unref);
+	g_free(process->program);
+	g_free(process);
+}
+
+struct thread *thread_new(struct domain *domain, struct process *process, int tid)
+{
+	struct thread *thread = g_new0(struct thread, 1);
+	struct session *session = domain->session;
+
+	thread->task = (struct task){ .pid = process->pid, .tid = tid };
+	thread->session = session;
+	thread->process = process;
+	thread->domain = domain;
+	pairing_init(&thread->pairing, &session->calls, &thread->task, process->parked);
+	process->thread_count++;
+	process->running_count++;
+	g_ptr_array_add(domain->threads, thread);
+	g_hash_table_insert(session->threads, GINT_TO_POINTER(tid), thread);
+	return thread;
+}
+
+struct thread *thread_find(const struct session *session, int tid)
+{
+	return g_hash_table_lookup(session->threads, GINT_TO_POINTER(tid));
+}
+
+static bool is_still(enum thread_state state)
+{
+	return state == THREAD_HELD || state == THREAD_IN_VFORK;
+}
+
+void thread_set_state(struct thread *thread, enum thread_state state)
+{
+	thread->domain->still_count += is_still(state) - is_still(thread->state);
+	thread->state = state;
+}
+
+void thread_read_name(struct thread *thread)
+{
+	g_autofree char *name = proc_thread_name(thread->task.tid);
+
+	if (name)
+		g_strlcpy(thread->task.name, name, sizeof(thread->task.name));
+}
+
+void thread_resume(struct thread *thread, int signal)
+{
+	bool follows_syscalls = thread->awaited || thread->is_in_masking_handler;
+
+	/* Any stop cancels an interrupt, so it is asked for again each time. */
+	if (thread->interrupted_sp || (thread->domain && thread->domain->is_holding))
+		tracee_interrupt(thread->task.tid);
+	tracee_resume(thread->task.tid, follows_syscalls ? RESUME_TO_SYSCALL : RESUME_RUN, signal);
+}
+
+void thread_release(struct thread *thread)
+{
+	thread_set_state(thread, THREAD_RUNNING);
+	if (tracee_is_group_stopped(thread->task.tid))
+		tracee_listen(thread->task.tid);
+	else
+		thread_resume(thread, 0);
+}
+
+void thread_retire(struct thread *thread, enum how how)
+{
+	if (thread->state == THREAD_ENDING)
+		return;
+	drain_thread(thread);
+	if (thread->ring)
+		thread->ring->is_taken = false;
+	pairing_end(&thread->pairing, clock_now(&thread->session->clock), how,
+		    !--thread->process->running_count);
+	thread_set_state(thread, THREAD_ENDING);
+	g_ptr_array_remove_fast(thread->domain->threads, thread);
+	thread->domain = NULL;
+	thread->ring = NULL;
+}
+
+void thread_free(struct thread *thread)
+{
+	struct sink *sink = thread->session->calls.sink;
+
+	sink->task_end(sink, &thread->task);
+	if (thread_find(thread->session, thread->task.tid) == thread)
+		g_hash_table_remove(thread->session->threads, GINT_TO_POINTER(thread->task.tid));
+	if (!--thread->process->thread_count)
+		free_process(thread->process);
+	g_free(thread);
+}
+
+void thread_notify(struct thread *thread, struct notice *notice)
+{
+	struct session *session = thread->session;
+
+	notice->ts_ns = pairing_stamp(&thread->pairing, clock_now(&session->clock));
+	if (!thread->process->is_muted && session->has_traced)
+		session->calls.sink->notice(session->calls.sink, &thread->task, notice);
+}

@@ -1,0 +1,95 @@
+#include "tracer/probe/arena.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "disasm/recorder.h"
+#include "tracer/base/error.h"
+#include "tracer/target/maps.h"
+#include "tracer/target/memory.h"
+
+enum {
+	/* Room for the stubs that later libraries will ask of this one. */
+	SPARE = 128 << 10,
+	SIZE_ALIGNMENT = 64 << 10,
+};
+
+static long map_near(struct injector *injector, const struct load *load, uint64_t size)
+{
+	g_autoptr(GArray) maps = maps_read(injector->tid);
+	uint64_t addr = maps_find_room(maps, load->start, load->end, size, insn_abi.jump_reach);
+
+	errno = ENOMEM;
+	if (!addr)
+		return -1;
+	return INJECT(injector, SYS_mmap, addr, size, PROT_READ | PROT_EXEC,
+		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+}
+
+struct arena *arena_new(struct injector *injector, const struct load *load, uint64_t needed,
+			uint64_t control, GError **error)
+{
+	uint64_t size = (needed + SPARE) & -(uint64_t)SIZE_ALIGNMENT;
+	g_autofree uint8_t *recorder = g_memdup2(recorder_code, recorder_layout.size);
+	long addr = map_near(injector, load, size);
+
+	memcpy(recorder, &control, sizeof(control));
+	if (addr < 0 || !memory_write(injector->memory, addr, recorder, recorder_layout.size)) {
+		error_set_errno(error, "cannot map memory for its probes");
+		return NULL;
+	}
+	struct arena *arena = g_new0(struct arena, 1);
+
+	arena->addr = addr;
+	arena->size = size;
+	arena->stubs = g_array_new(false, false, sizeof(struct stub));
+	return arena;
+}
+
+struct arena *arena_copy(const struct arena *arena)
+{
+	struct arena *copy = g_memdup2(arena, sizeof(*arena));
+
+	copy->stubs = g_array_copy(arena->stubs);
+	return copy;
+}
+
+void arena_free(struct arena *arena)
+{
+	if (!arena)
+		return;
+	g_array_unref(arena->stubs);
+	g_free(arena);
+}
+
+bool arena_claim(struct arena *arena, const struct load *load, uint64_t needed)
+{
+	uint64_t span = MAX(arena->addr + arena->size, load->end) - MIN(arena->addr, load->start);
+
+	if (arena->load_start)
+		return arena->load_start == load->start && needed <= arena->size - arena->used;
+	if (span > insn_abi.jump_reach || needed > arena->size - recorder_layout.size)
+		return false;
+	arena->load_start = load->start;
+	arena->bias = load->bias;
+	arena->used = recorder_layout.size;
+	g_array_set_size(arena->stubs, 0);
+	return true;
+}
+
+static int compare_to_stub(const void *key, const void *element)
+{
+	uint64_t addr = *(const uint64_t *)key;
+	const struct stub *stub = element;
+
+	return addr < stub->addr ? -1 : addr - stub->addr >= stub->plan->stub_size;
+}
+
+const struct stub *arena_find(const struct arena *arena, uint64_t addr)
+{
+	if (!arena->stubs->len)
+		return NULL;
+	return bsearch(&addr, arena->stubs->data, arena->stubs->len, sizeof(struct stub),
+		       compare_to_stub);
+}

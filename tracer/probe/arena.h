@@ -1,0 +1,28 @@
+/* A run of executable memory in the target: a recorder, and then the stubs of one load. */
+#pragma once
+
+#include "tracer/probe/layout.h"
+#include "tracer/target/inject.h"
+
+struct stub {
+	uint64_t addr;
+	const struct plan *plan;
+};
+
+struct arena {
+	uint64_t addr;
+	uint64_t size;
+	uint64_t used;
+	uint64_t load_start; /* 0 once its load has gone, when another may take it */
+	uint64_t bias;
+	GArray *stubs; /* struct stub, sorted; replaced ones stay, since a thread may be in one */
+};
+
+/* Maps one within a jump's reach of the load. */
+struct arena *arena_new(struct injector *injector, const struct load *load, uint64_t needed,
+			uint64_t control, GError **error);
+struct arena *arena_copy(const struct arena *arena);
+void arena_free(struct arena *arena);
+/* Whether `needed` bytes of the load's stubs can go here. It takes a free arena for the load. */
+bool arena_claim(struct arena *arena, const struct load *load, uint64_t needed);
+const struct stub *arena_find(const struct arena *arena, uint64_t addr);

@@ -1,0 +1,269 @@
+#include "tracer/probe/catalog.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "disasm/shared.h"
+#include "tracer/probe/naming.h"
+
+enum chain_state {
+	CHAIN_UNKNOWN,
+	CHAIN_GOOD,
+	CHAIN_BROKEN,
+};
+
+enum {
+	MAX_CHAIN_DEPTH = 256
+};
+
+struct catalog *catalog_new(struct selection *selection, enum tactics tactics, unsigned watches)
+{
+	struct catalog *catalog = g_new0(struct catalog, 1);
+
+	catalog->selection = selection;
+	catalog->tactics = tactics;
+	catalog->watches = watches | WATCH_HAZARDS | (tactics == TACTICS_JUMP ? 0 : WATCH_SIGTRAP);
+	catalog->inspector = inspect_new();
+	catalog->omissions = omissions_new();
+	catalog->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	catalog->modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_free);
+	catalog->routines = g_ptr_array_new();
+	catalog->imported = g_hash_table_new(g_str_hash, g_str_equal);
+	return catalog;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+	if (!catalog)
+		return;
+	g_hash_table_unref(catalog->imported);
+	g_ptr_array_unref(catalog->routines);
+	g_ptr_array_unref(catalog->modules);
+	g_hash_table_unref(catalog->files);
+	omissions_free(catalog->omissions);
+	inspect_free(catalog->inspector);
+	selection_free(catalog->selection);
+	g_free(catalog);
+}
+
+static struct module *add_module(struct catalog *catalog, struct image *image, const char *name,
+				 const GError *error)
+{
+	const char *refusal = error ? error->message : NULL;
+
+	if (image && image->has_text_relocations)
+		refusal = "the loader rewrites its code";
+	if (image && catalog->routines->len > SITE_MAX_FUNCTIONS / 2)
+		refusal = "the trace has reached its limit of functions";
+	if (refusal || !image) {
+		omissions_add(catalog->omissions, "%s was not traced: %s", name, refusal);
+		image_free(image);
+		return NULL;
+	}
+	struct module *module = module_new(image, name, catalog->selection);
+
+	module->first_number = catalog->routines->len;
+	for (uint32_t i = 0; i < module->count; i++)
+		g_ptr_array_add(catalog->routines, &module->routines[i]);
+	for (guint i = 0; module->role == ROLE_PROGRAM && i < image->imports->len; i++)
+		g_hash_table_add(catalog->imported, image->imports->pdata[i]);
+	g_ptr_array_add(catalog->modules, module);
+	return module;
+}
+
+struct module *catalog_open(struct catalog *catalog, int fd, const char *path, const char *name)
+{
+	g_autoptr(GError) error = NULL;
+	struct stat file = { 0 };
+	gpointer module;
+
+	fstat(fd, &file);
+	g_autofree char *identity = g_strdup_printf(
+		"%ju %ju %jd %jd.%ld %s", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino,
+		(intmax_t)file.st_size, (intmax_t)file.st_mtim.tv_sec, file.st_mtim.tv_nsec, name);
+
+	if (g_hash_table_lookup_extended(catalog->files, identity, NULL, &module)) {
+		close(fd);
+		return module;
+	}
+	struct image *image = image_open(fd, path, &error);
+
+	module = add_module(catalog, image, name, error);
+	g_hash_table_insert(catalog->files, g_steal_pointer(&identity), module);
+	return module;
+}
+
+struct module *catalog_open_memory(struct catalog *catalog, void *bytes, size_t size,
+				   const char *name)
+{
+	g_autofree char *identity = g_compute_checksum_for_data(G_CHECKSUM_MD5, bytes, size);
+	g_autoptr(GError) error = NULL;
+	gpointer module;
+
+	if (g_hash_table_lookup_extended(catalog->files, identity, NULL, &module)) {
+		g_free(bytes);
+		return module;
+	}
+	struct image *image = image_open_memory(bytes, size, name, &error);
+
+	module = add_module(catalog, image, name, error);
+	g_hash_table_insert(catalog->files, g_steal_pointer(&identity), module);
+	return module;
+}
+
+static struct plan *plan_once(struct catalog *catalog, struct routine *routine,
+			      enum coverage coverage, bool traps_only)
+{
+	const struct module *module = routine->module;
+	struct plan **plan = &routine->plans[traps_only][coverage];
+	struct plan_request request = {
+		.function = routine->index,
+		.number = module->first_number + routine->index,
+		.coverage = coverage,
+		.tactics = traps_only ? TACTICS_TRAP : catalog->tactics,
+		.watches = catalog->watches,
+	};
+
+	if (module->maps_libraries)
+		request.watches |= WATCH_MAP;
+	/* Elsewhere munmap is also how malloc frees, and a stop for each would be dear. */
+	if (module->role == ROLE_SYSTEM)
+		request.watches |= WATCH_UNMAP;
+	if (!*plan)
+		*plan = plan_new(module->survey, catalog->inspector, &request);
+	return *plan;
+}
+
+static bool tail_callees_show_exits(struct catalog *catalog, const struct module *module,
+				    const struct plan *plan, unsigned depth)
+{
+	for (guint i = 0; i < plan->tail_callees->len && depth < MAX_CHAIN_DEPTH; i++) {
+		struct routine *callee =
+			&module->routines[g_array_index(plan->tail_callees, uint32_t, i)];
+
+		if (callee->chain_state == CHAIN_UNKNOWN) {
+			/* The plan that is needed anyway serves as well as a smaller one. */
+			bool is_selected = callee->verdict.choice >= CHOICE_YES &&
+					   !module_range(callee)->is_fragment;
+			const struct plan *next = plan_once(
+				catalog, callee, is_selected ? COVER_CALLS : COVER_EXITS, false);
+
+			if (next->refusal)
+				next = plan_once(catalog, callee, COVER_EXITS, false);
+			callee->chain_state = CHAIN_GOOD;
+			if (next->refusal ||
+			    !tail_callees_show_exits(catalog, module, next, depth + 1))
+				callee->chain_state = CHAIN_BROKEN;
+		}
+		if (callee->chain_state == CHAIN_BROKEN)
+			return false;
+	}
+	return true;
+}
+
+const struct plan *catalog_plan(struct catalog *catalog, struct routine *routine,
+				enum coverage coverage, bool traps_only)
+{
+	struct plan *plan = plan_once(catalog, routine, coverage, traps_only);
+
+	if (!plan->refusal && !tail_callees_show_exits(catalog, routine->module, plan, 0))
+		plan->refusal = REFUSE_TAIL_CALLEE;
+	return plan;
+}
+
+const struct function *catalog_function(struct catalog *catalog, struct routine *routine)
+{
+	if (routine->function)
+		return routine->function;
+	routine->function = g_new(struct function, 1);
+	*routine->function = (struct function){
+		.name = naming_choose(routine, catalog->imported),
+		.module = routine->module->name,
+		.vaddr = module_range(routine)->vaddr,
+		.index = catalog->function_count++,
+		.in_library = routine->module->is_library,
+		.focus = routine->verdict.is_focus,
+	};
+	return routine->function;
+}
+
+void catalog_skip(struct routine *routine, const char *reason)
+{
+	if (routine->outcome == OUTCOME_TRACED)
+		return;
+	routine->outcome = OUTCOME_SKIPPED;
+	routine->skip_reason = reason;
+}
+
+static const struct plan *traced_plan(const struct routine *routine)
+{
+	return routine->plans[true][COVER_CALLS] ?: routine->plans[false][COVER_CALLS];
+}
+
+struct skips {
+	const char *reason;
+	struct routine *first;
+	unsigned count;
+};
+
+static void count_skip(GArray *all, struct routine *routine)
+{
+	struct skips fresh = { routine->skip_reason, routine, 1 };
+
+	for (guint i = 0; i < all->len; i++) {
+		struct skips *skips = &g_array_index(all, struct skips, i);
+
+		if (g_str_equal(skips->reason, fresh.reason)) {
+			skips->count++;
+			return;
+		}
+	}
+	g_array_append_val(all, fresh);
+}
+
+void catalog_tally(struct catalog *catalog, struct stats *stats)
+{
+	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct skips));
+
+	for (guint i = 0; i < catalog->routines->len; i++) {
+		struct routine *routine = catalog->routines->pdata[i];
+
+		if (routine->outcome == OUTCOME_TRACED) {
+			stats->functions++;
+			stats->jump_sites += traced_plan(routine)->jump_sites;
+			stats->trap_sites += traced_plan(routine)->trap_sites;
+		} else if (routine->outcome == OUTCOME_SKIPPED) {
+			stats->skipped++;
+			count_skip(all, routine);
+		}
+	}
+	for (guint i = 0; i < all->len; i++) {
+		const struct skips *skips = &g_array_index(all, struct skips, i);
+		g_autofree char *others = g_strdup_printf(" and %u more", skips->count - 1);
+
+		omissions_add(catalog->omissions, "skipped %s%s: %s",
+			      catalog_function(catalog, skips->first)->name,
+			      skips->count > 1 ? others : "", skips->reason);
+	}
+}
+
+GArray *catalog_list(struct catalog *catalog)
+{
+	GArray *listings = g_array_new(false, false, sizeof(struct listing));
+
+	for (guint i = 0; i < catalog->routines->len; i++) {
+		struct routine *routine = catalog->routines->pdata[i];
+
+		if (routine->outcome == OUTCOME_UNUSED)
+			continue;
+		struct listing listing = { catalog_function(catalog, routine), PROBE_SKIP,
+					   routine->skip_reason };
+
+		if (routine->outcome == OUTCOME_TRACED) {
+			listing.reason = plan_refusal_text(traced_plan(routine)->trap_reason);
+			listing.probe = listing.reason ? PROBE_TRAP : PROBE_JUMP;
+		}
+		g_array_append_val(listings, listing);
+	}
+	return listings;
+}

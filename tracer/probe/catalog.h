@@ -1,0 +1,41 @@
+/* Every file that the trace has met. Each is read and planned once, however many map it. */
+#pragma once
+
+#include "tracer/probe/module.h"
+#include "tracer/trace/listing.h"
+#include "tracer/trace/omissions.h"
+#include "tracer/trace/sink.h"
+
+struct catalog {
+	struct selection *selection;
+	enum tactics tactics;
+	unsigned watches;
+	struct inspector *inspector;
+	struct omissions *omissions;
+	GHashTable *files; /* identity to struct module, or to NULL if it cannot be read */
+	GPtrArray *modules;
+	GPtrArray *routines; /* by the number in a site's id */
+	GHashTable *imported; /* names */
+	uint32_t function_count;
+};
+
+/* Takes over the selection. `watches` are those to plan beyond the ones always needed. */
+struct catalog *catalog_new(struct selection *selection, enum tactics tactics, unsigned watches);
+void catalog_free(struct catalog *catalog);
+/* Closes `fd`. NULL, with an omission, if the file cannot be traced. */
+struct module *catalog_open(struct catalog *catalog, int fd, const char *path, const char *name);
+/* Takes over `bytes`. */
+struct module *catalog_open_memory(struct catalog *catalog, void *bytes, size_t size,
+				   const char *name);
+
+/* A plan is refused too if a function that it tail-calls cannot show its exits. */
+const struct plan *catalog_plan(struct catalog *catalog, struct routine *routine,
+				enum coverage coverage, bool traps_only);
+const struct function *catalog_function(struct catalog *catalog, struct routine *routine);
+/* Notes that a selected function has no probes, unless another process gives it some. */
+void catalog_skip(struct routine *routine, const char *reason);
+
+/* Fills in the counts of functions and sites, and adds an omission for each reason to skip. */
+void catalog_tally(struct catalog *catalog, struct stats *stats);
+/* Holds a struct listing for each selected function. */
+GArray *catalog_list(struct catalog *catalog);

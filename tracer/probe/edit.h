@@ -1,0 +1,17 @@
+/* Gathers changes to a stopped target's code, so that each page is read once and written once. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct edit;
+
+struct edit *edit_new(int memory);
+void edit_free(struct edit *edit);
+/* Whether the target, as edited so far, holds these bytes. */
+bool edit_matches(struct edit *edit, uint64_t addr, const uint8_t *bytes, size_t size);
+/* The bytes must have been matched, which is what shows that they can be read. */
+void edit_write(struct edit *edit, uint64_t addr, const uint8_t *bytes, size_t size);
+/* Writes every page or, as far as it can, none. */
+bool edit_commit(struct edit *edit, GError **error);

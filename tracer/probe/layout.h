@@ -1,0 +1,45 @@
+/* The modules in one address space, and the plan that each function there should have. */
+#pragma once
+
+#include "tracer/probe/catalog.h"
+
+struct probe {
+	const struct plan *wanted;
+	const struct plan *planted;
+	uint64_t stub;
+	uint8_t asked; /* one more than the widest coverage asked for */
+	bool is_demoted;
+	bool is_changed; /* it is in the load's list */
+};
+
+struct load {
+	struct module *module;
+	uint64_t bias;
+	uint64_t start;
+	uint64_t end;
+	uint64_t inode;
+	struct probe *probes; /* one for each routine */
+	GArray *changed; /* uint32_t: where `wanted` is yet to be planted */
+};
+
+struct layout {
+	struct catalog *catalog;
+	GPtrArray *loads; /* sorted */
+	GHashTable *imports; /* names that the program's modules import */
+	GHashTable *tail_imports; /* names that probed functions jump to */
+};
+
+struct layout *layout_new(struct catalog *catalog);
+struct layout *layout_copy(const struct layout *layout);
+void layout_free(struct layout *layout);
+
+/* Plans the module, and whatever it now needs of the others. */
+struct load *layout_add(struct layout *layout, struct module *module, uint64_t bias);
+void layout_remove(struct layout *layout, struct load *load);
+/* Gives the function breakpoints only, or no probes where those are ruled out. */
+void layout_demote(struct layout *layout, struct load *load, struct routine *routine);
+bool layout_has_changes(const struct layout *layout);
+
+struct load *layout_find(const struct layout *layout, uint64_t addr);
+/* The function that holds `addr`, or NULL. `load` may be NULL. */
+struct routine *layout_find_routine(const struct layout *layout, uint64_t addr, struct load **load);

@@ -1,0 +1,54 @@
+/* One file's functions, with what the selection made of each. All its loads share it. */
+#pragma once
+
+#include "disasm/plan.h"
+#include "tracer/image/image.h"
+#include "tracer/probe/selection.h"
+#include "tracer/trace/call.h"
+
+enum outcome {
+	OUTCOME_UNUSED,
+	OUTCOME_SKIPPED,
+	OUTCOME_TRACED,
+};
+
+/* What is known about one range. It is a function unless another range owns it. */
+struct routine {
+	struct module *module;
+	uint32_t index; /* of its range */
+	GSList *symbols; /* struct symbol: its aliases, and the IFUNCs that can resolve to it */
+	struct verdict verdict;
+	struct function *function; /* NULL until it needs a name */
+	struct plan *plans[2][COVER_CALLS + 1]; /* as asked for, and with traps only */
+	enum outcome outcome;
+	const char *skip_reason;
+	uint8_t chain_state;
+};
+
+struct module {
+	char *name;
+	struct image *image;
+	struct survey *survey;
+	struct routine *routines;
+	uint32_t count;
+	uint32_t first_number;
+	GHashTable *exports; /* name to a GSList of struct routine */
+	GHashTable *resolvers; /* vaddr to a GSList of the struct routine that it can choose */
+	GHashTable *overloads; /* filled when first needed */
+	enum role role;
+	bool is_library;
+	bool maps_libraries;
+};
+
+/* Takes over the image. */
+struct module *module_new(struct image *image, const char *name, struct selection *selection);
+void module_free(struct module *module);
+/* The function that holds `vaddr` in any of its parts, or NULL. */
+struct routine *module_find(const struct module *module, uint64_t vaddr);
+/* The name of a function that has no symbol. The caller frees it. */
+char *module_address_name(const struct module *module, uint64_t vaddr);
+
+static inline const struct range *module_range(const struct routine *routine)
+{
+	return survey_range(routine->module->survey, routine->index);
+}

@@ -1,0 +1,13 @@
+/* Makes the target's code match the layout. Every thread of the space must be stopped. */
+#pragma once
+
+#include "tracer/probe/edit.h"
+#include "tracer/probe/space.h"
+
+/*
+ * Writes the stubs, and returns the patches for the caller to commit once it has moved the threads
+ * out of their way. Functions that cannot be probed after all are noted as skipped.
+ */
+struct edit *plant_changes(struct space *space, int tid, GError **error);
+/* Restores every patched byte. */
+bool plant_remove_all(struct space *space, GError **error);

@@ -1,0 +1,20 @@
+/* The shared memory that holds one address space's rings. It grows with the number of threads. */
+#pragma once
+
+#include "tracer/probe/lifeline.h"
+#include "tracer/probe/ring.h"
+#include "tracer/target/inject.h"
+
+struct pool;
+
+struct pool *pool_new(struct injector *injector, struct lifeline *lifeline, GError **error);
+/* Leaves the target's mappings alone. */
+void pool_free(struct pool *pool);
+void pool_unmap(struct pool *pool, struct injector *injector);
+bool pool_grow(struct pool *pool, struct injector *injector, GError **error);
+unsigned pool_capacity(const struct pool *pool);
+/* The address, in the target, of the word that shows whether ctrace lives. */
+uint64_t pool_lifeline(const struct pool *pool);
+
+/* NULL if the pool must grow first. Clearing `is_taken` gives a ring back. */
+struct ring *pool_take(struct pool *pool);

@@ -1,0 +1,109 @@
+#include "tracer/probe/position.h"
+
+#include "disasm/recorder.h"
+
+static const struct arena *find_arena(const struct space *space, uint64_t pc)
+{
+	for (guint i = 0; i < space->arenas->len; i++) {
+		const struct arena *arena = space->arenas->pdata[i];
+
+		if (pc - arena->addr < arena->size)
+			return arena;
+	}
+	return NULL;
+}
+
+struct position position_of(const struct space *space, uint64_t pc)
+{
+	const struct arena *arena = find_arena(space, pc);
+	struct position position = { .addr = pc, .stub = arena ? arena_find(arena, pc) : NULL };
+
+	if (!position.stub)
+		return position;
+	position.mark = plan_find_mark(position.stub->plan, pc - position.stub->addr);
+	position.moved = plan_find_moved(position.stub->plan, position.mark->vaddr);
+	position.addr = position.mark->vaddr + arena->bias;
+	return position;
+}
+
+uint64_t position_recorder(const struct space *space, uint64_t pc)
+{
+	const struct arena *arena = find_arena(space, pc);
+
+	return arena && pc - arena->addr < recorder_layout.size ? arena->addr : 0;
+}
+
+void position_rewind(struct position *position, struct regs *regs)
+{
+	if (!position->stub || !position->mark->pushed)
+		return;
+	regs_set_sp(regs, regs_sp(regs) + position->mark->pushed);
+	while (position->mark->pushed)
+		position->mark--;
+	regs_set_pc(regs, position->stub->addr + position->mark->offset);
+}
+
+void position_skip_probe(const struct position *position, struct regs *regs)
+{
+	const struct stub_mark *mark = position->mark + 1;
+
+	while (mark->pushed)
+		mark++;
+	regs_set_pc(regs, position->stub->addr + mark->offset);
+}
+
+static const struct moved *find_moved(const struct space *space, uint64_t addr,
+				      const struct probe **probe)
+{
+	struct load *load;
+	const struct routine *routine = layout_find_routine(space->layout, addr, &load);
+
+	*probe = routine ? &load->probes[routine->index] : NULL;
+	return routine && (*probe)->planted ? plan_find_moved((*probe)->planted, addr - load->bias)
+					    : NULL;
+}
+
+uint64_t position_update(const struct space *space, uint64_t pc)
+{
+	struct position position = position_of(space, pc);
+	const struct probe *probe;
+	const struct moved *moved = find_moved(space, position.addr, &probe);
+
+	if (position.stub && probe && probe->planted && probe->stub == position.stub->addr)
+		return pc;
+	if (!moved || moved->in_place)
+		return position.addr;
+	if (position.stub && position.mark->probed)
+		return probe->stub +
+		       (position.mark->only_entered ? moved->after_entry_at : moved->copy_at);
+	return moved->starts_window ? position.addr : probe->stub + moved->probes_at;
+}
+
+const struct moved *position_find_trap(const struct space *space, uint64_t addr, uint64_t *stub)
+{
+	const struct probe *probe;
+	const struct moved *moved = find_moved(space, addr, &probe);
+
+	if (!moved || !moved->is_trap)
+		return NULL;
+	*stub = probe->stub + moved->probes_at;
+	return moved;
+}
+
+bool position_shows_exits(const struct space *space, uint64_t addr, bool is_import)
+{
+	struct load *load;
+	const struct routine *routine = layout_find_routine(space->layout, addr, &load);
+
+	/* An unbound slot leads back into the PLT, and on to a function that was probed by name. */
+	if (!routine)
+		return load && is_import;
+	const struct probe *probe = &load->probes[routine->index];
+
+	if (probe->planted)
+		return probe->planted->request.coverage >= COVER_EXITS;
+	/* A function that only makes direct tail calls needs no probe of its own. */
+	const struct plan *plan = routine->plans[false][COVER_EXITS];
+
+	return probe->asked > COVER_EXITS && plan && !plan->refusal && !plan->moved->len;
+}

@@ -1,0 +1,97 @@
+#include "tracer/probe/scan.h"
+
+#include <unistd.h>
+
+#include "tracer/target/maps.h"
+#include "tracer/target/memory.h"
+
+enum {
+	MAX_VDSO_SIZE = 1 << 20
+};
+
+/* A write to a shared mapping would reach the file. */
+static bool is_private_code(const struct mapping *mapping)
+{
+	return mapping && mapping->is_executable && !mapping->is_shared;
+}
+
+/* A program may map a slice of its own code a second time. That is no load. */
+static bool has_all_code(const struct image *image, uint64_t bias, const GArray *maps)
+{
+	for (guint i = 0; i < image->code.texts->len; i++) {
+		const struct segment *text = &g_array_index(image->code.texts, struct segment, i);
+
+		if (!is_private_code(maps_find(maps, text->vaddr + bias)) ||
+		    !is_private_code(maps_find(maps, text->vaddr + bias + text->size - 1)))
+			return false;
+	}
+	return true;
+}
+
+bool scan_is_mapped(const struct load *load, const GArray *maps)
+{
+	const struct segment *text =
+		&g_array_index(load->module->image->code.texts, struct segment, 0);
+	const struct mapping *mapping = maps_find(maps, text->vaddr + load->bias);
+
+	return is_private_code(mapping) && (!mapping->inode || mapping->inode == load->inode);
+}
+
+static struct module *open_vdso(struct catalog *catalog, int memory, const struct mapping *mapping)
+{
+	size_t size = MIN(mapping->end - mapping->start, MAX_VDSO_SIZE);
+	g_autofree void *bytes = g_malloc(size);
+
+	if (!memory_read(memory, mapping->start, bytes, size))
+		return NULL;
+	return catalog_open_memory(catalog, g_steal_pointer(&bytes), size, "linux-vdso.so.1");
+}
+
+static struct module *open_file(struct catalog *catalog, int tid, const struct mapping *mapping)
+{
+	g_autofree char *name = g_path_get_basename(mapping->path);
+	g_autofree char *rooted = g_strdup_printf("/proc/%d/root%s", tid, mapping->path);
+	int fd = maps_open(tid, mapping);
+
+	if (fd >= 0)
+		return catalog_open(catalog, fd,
+				    access(mapping->path, F_OK) ? rooted : mapping->path, name);
+	omissions_add(
+		catalog->omissions,
+		"%s was not traced: its file is deleted or unreadable, and only root can open such a file",
+		name);
+	return NULL;
+}
+
+static bool overlaps_a_load(const struct layout *layout, uint64_t start, uint64_t end)
+{
+	for (guint i = 0; i < layout->loads->len; i++) {
+		const struct load *load = layout->loads->pdata[i];
+
+		if (start < load->end && load->start < end)
+			return true;
+	}
+	return false;
+}
+
+void scan_add_modules(struct layout *layout, int tid, int memory, const GArray *maps)
+{
+	for (guint i = 0; i < maps->len; i++) {
+		const struct mapping *mapping = &g_array_index(maps, struct mapping, i);
+		struct module *module = NULL;
+		uint64_t bias;
+
+		if (!is_private_code(mapping) ||
+		    overlaps_a_load(layout, mapping->start, mapping->end))
+			continue;
+		if (mapping->inode)
+			module = open_file(layout->catalog, tid, mapping);
+		else if (g_str_equal(mapping->path, "[vdso]"))
+			module = open_vdso(layout->catalog, memory, mapping);
+		if (module && image_bias(module->image, mapping->offset, mapping->start, &bias) &&
+		    has_all_code(module->image, bias, maps) &&
+		    !overlaps_a_load(layout, module->image->start + bias,
+				     module->image->end + bias))
+			layout_add(layout, module, bias)->inode = mapping->inode;
+	}
+}

@@ -1,0 +1,7 @@
+/* Warns about patterns that matched nothing. */
+#pragma once
+
+#include "tracer/probe/catalog.h"
+
+/* A sentence for each, with the nearest names that the catalog has. The caller frees the array. */
+GPtrArray *suggest_for_unmatched(const struct catalog *catalog);

@@ -1,0 +1,34 @@
+/* Makes a stopped thread run system calls for ctrace. */
+#pragma once
+
+#include <glib.h>
+
+#include "tracer/target/regs.h"
+
+struct injector {
+	int tid;
+	int memory;
+	uint64_t trampoline;
+	uint64_t scratch; /* TRAMPOLINE_SCRATCH bytes for the caller's use */
+	int signal; /* set it to have the signal of the present stop queued again */
+	struct regs regs;
+	uint64_t mask;
+	bool has_run;
+	bool is_gone;
+	bool suspended_seccomp;
+};
+
+/*
+ * The thread must be in a pause, a group stop or a signal's stop. `trampoline` is where
+ * trampoline_code lies in its memory. This fails rather than offend a seccomp filter.
+ */
+bool inject_begin(struct injector *injector, int tid, int memory, uint64_t trampoline,
+		  GError **error);
+/* Whether the thread has a seccomp filter that ctrace does not run under itself. */
+bool inject_is_filtered(int tid);
+/* The result, or -1 with errno set. */
+long inject_call(struct injector *injector, long number, const uint64_t args[SYSCALL_ARGS]);
+#define INJECT(injector, number, ...) \
+	inject_call(injector, number, (const uint64_t[SYSCALL_ARGS]){ __VA_ARGS__ })
+/* Restores the thread. If it has run, it is left in a pause or group stop. */
+void inject_end(struct injector *injector);

@@ -1,0 +1,117 @@
+#include "tracer/target/maps.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Kept well clear of where a null pointer plus an offset is expected to fault. */
+#define LOWEST_ROOM UINT64_C(0x100000)
+#define ROOM_ALIGNMENT UINT64_C(0x10000)
+
+static void clear_mapping(gpointer mapping)
+{
+	g_free(((struct mapping *)mapping)->path);
+}
+
+static bool parse_line(char *line, struct mapping *mapping)
+{
+	static const char deleted[] = " (deleted)";
+	char access[5];
+	int path_at = 0;
+
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
+		   &mapping->start, &mapping->end, access, &mapping->offset, &mapping->inode,
+		   &path_at) < 5)
+		return false;
+	char *path = line + path_at;
+
+	path[strcspn(path, "\n")] = '\0';
+	if (g_str_has_suffix(path, deleted))
+		path[strlen(path) - strlen(deleted)] = '\0';
+	mapping->path = g_strdup(path);
+	mapping->is_writable = access[1] == 'w';
+	mapping->is_executable = access[2] == 'x';
+	mapping->is_shared = access[3] == 's';
+	return true;
+}
+
+GArray *maps_read(int tid)
+{
+	GArray *maps = g_array_new(false, false, sizeof(struct mapping));
+	g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid);
+	g_autofree char *line = NULL;
+	FILE *file = fopen(path, "re");
+	struct mapping mapping;
+	size_t size = 0;
+
+	g_array_set_clear_func(maps, clear_mapping);
+	if (!file)
+		return maps;
+	while (getline(&line, &size, file) > 0)
+		if (parse_line(line, &mapping))
+			g_array_append_val(maps, mapping);
+	fclose(file);
+	return maps;
+}
+
+static int compare_to_mapping(const void *key, const void *element)
+{
+	uint64_t addr = *(const uint64_t *)key;
+	const struct mapping *mapping = element;
+
+	return addr < mapping->start ? -1 : addr >= mapping->end;
+}
+
+const struct mapping *maps_find(const GArray *maps, uint64_t addr)
+{
+	if (!maps->len)
+		return NULL;
+	return bsearch(&addr, maps->data, maps->len, sizeof(struct mapping), compare_to_mapping);
+}
+
+int maps_open(int tid, const struct mapping *mapping)
+{
+	/* map_files needs privilege. The rest may name another file by now, so they are checked. */
+	g_autofree char *direct = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+						  mapping->start, mapping->end);
+	g_autofree char *rooted = g_strdup_printf("/proc/%d/root%s", tid, mapping->path);
+	g_autofree char *program = g_strdup_printf("/proc/%d/exe", tid);
+	const char *paths[] = { direct, rooted, mapping->path, program };
+	struct stat file;
+
+	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
+		if (!stat(paths[i], &file) && S_ISREG(file.st_mode) &&
+		    (paths[i] == direct || file.st_ino == mapping->inode))
+			return open(paths[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	}
+	return -1;
+}
+
+/*
+ * Room is taken from the top of a gap, since the heap grows up into the gap's bottom. The gap under
+ * the stack is left alone, since the stack grows down into it.
+ */
+uint64_t maps_find_room(const GArray *maps, uint64_t start, uint64_t end, uint64_t size,
+			uint64_t reach)
+{
+	uint64_t lowest = MAX(end > reach ? end - reach : 0, LOWEST_ROOM);
+	uint64_t below = 0, above = 0, floor = 0;
+
+	for (guint i = 0; i < maps->len; i++) {
+		const struct mapping *mapping = &g_array_index(maps, struct mapping, i);
+		uint64_t top = MIN(mapping->start, start + reach);
+		uint64_t addr = top > size ? (top - size) & -ROOM_ALIGNMENT : 0;
+		bool fits = addr >= MAX(floor, lowest);
+
+		if (g_str_equal(mapping->path, "[stack]"))
+			break;
+		if (fits && addr + size <= start)
+			below = addr;
+		else if (fits && addr >= end)
+			above = addr;
+		floor = mapping->end;
+	}
+	return below ?: above;
+}

@@ -1,0 +1,34 @@
+#include "tracer/target/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "tracer/base/error.h"
+
+int memory_open(int tid, GError **error)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/mem", tid);
+	int memory = open(path, O_RDWR | O_CLOEXEC);
+
+	if (memory < 0)
+		error_set_errno(error, "cannot open its memory");
+	return memory;
+}
+
+static bool is_whole(ssize_t done, size_t size)
+{
+	if (done >= 0 && (size_t)done != size)
+		errno = done ? EFAULT : ESRCH;
+	return done >= 0 && (size_t)done == size;
+}
+
+bool memory_read(int memory, uint64_t addr, void *bytes, size_t size)
+{
+	return is_whole(pread(memory, bytes, size, (off_t)addr), size);
+}
+
+bool memory_write(int memory, uint64_t addr, const void *bytes, size_t size)
+{
+	return is_whole(pwrite(memory, bytes, size, (off_t)addr), size);
+}

@@ -1,0 +1,11 @@
+/* An address space's memory, through /proc. Writes go through read-only pages too. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The descriptor keeps working after `tid` has ended, as long as the address space lives. */
+int memory_open(int tid, GError **error);
+bool memory_read(int memory, uint64_t addr, void *bytes, size_t size);
+bool memory_write(int memory, uint64_t addr, const void *bytes, size_t size);

@@ -1,0 +1,114 @@
+#include "tracer/target/proc.h"
+
+#include <linux/kcmp.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static const char *field(const char *text, const char *key)
+{
+	const char *found = strstr(text, key);
+
+	return found ? found + strlen(key) : "";
+}
+
+static uint64_t number(const char *text, const char *key, int base)
+{
+	return strtoull(field(text, key), NULL, base);
+}
+
+bool proc_read_status(int tid, struct proc_status *status)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/status", tid);
+	g_autofree char *text = NULL;
+
+	*status = (struct proc_status){ 0 };
+	if (!g_file_get_contents(path, &text, NULL, NULL))
+		return false;
+	status->state = *field(text, "\nState:\t");
+	status->pid = (int)number(text, "\nTgid:", 10);
+	status->tracer = (int)number(text, "\nTracerPid:", 10);
+	status->seccomp_mode = (int)number(text, "\nSeccomp:", 10);
+	status->seccomp_filters = (int)number(text, "\nSeccomp_filters:", 10);
+	status->ignored = number(text, "\nSigIgn:", 16);
+	status->caught = number(text, "\nSigCgt:", 16);
+	status->capabilities = number(text, "\nCapEff:", 16);
+	status->has_shadow_stack =
+		g_str_has_prefix(field(text, "\nx86_Thread_features:\t"), "shstk");
+	return status->pid;
+}
+
+bool proc_is_dead(int tid)
+{
+	struct proc_status status;
+
+	return !proc_read_status(tid, &status) || status.state == 'Z' || status.state == 'X';
+}
+
+GArray *proc_threads(int pid)
+{
+	GArray *tids = g_array_new(false, false, sizeof(int));
+	g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		int tid = (int)strtol(name, NULL, 10);
+
+		g_array_append_val(tids, tid);
+	}
+	return tids;
+}
+
+char *proc_program(int tid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/exe", tid);
+
+	return g_file_read_link(path, NULL);
+}
+
+uint64_t proc_auxv(int tid, uint64_t type)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/auxv", tid);
+	g_autofree char *bytes = NULL;
+	uint64_t entry[2];
+	gsize size = 0;
+
+	g_file_get_contents(path, &bytes, &size, NULL);
+	for (gsize at = 0; at + sizeof(entry) <= size; at += sizeof(entry)) {
+		memcpy(entry, bytes + at, sizeof(entry));
+		if (entry[0] == type)
+			return entry[1];
+	}
+	return 0;
+}
+
+char *proc_thread_name(int tid)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/comm", tid);
+	char *name = NULL;
+
+	return g_file_get_contents(path, &name, NULL, NULL) ? g_strchomp(name) : NULL;
+}
+
+int proc_find_sharer(int pid, int tid)
+{
+	g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
+
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		int other = (int)strtol(name, NULL, 10);
+
+		if (other && other != pid && !syscall(SYS_kcmp, tid, other, KCMP_VM, 0, 0))
+			return other;
+	}
+	return 0;
+}
+
+int proc_live_thread(int pid)
+{
+	g_autoptr(GArray) tids = proc_threads(pid);
+
+	for (guint i = 0; i < tids->len; i++)
+		if (!proc_is_dead(g_array_index(tids, int, i)))
+			return g_array_index(tids, int, i);
+	return 0;
+}

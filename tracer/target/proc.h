@@ -1,0 +1,36 @@
+/* What /proc says about a thread. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+struct proc_status {
+	char state;
+	int pid;
+	int tracer;
+	int seccomp_mode;
+	int seccomp_filters;
+	uint64_t ignored; /* a bit for each signal, from bit 0 for signal 1 */
+	uint64_t caught;
+	uint64_t capabilities;
+	bool has_shadow_stack;
+};
+
+#define SIGNAL_BIT(signal) (UINT64_C(1) << ((signal)-1))
+
+/* False if the thread has gone. */
+bool proc_read_status(int tid, struct proc_status *status);
+bool proc_is_dead(int tid);
+/* Holds int. */
+GArray *proc_threads(int pid);
+/* The file that the process runs, or NULL. The caller frees it. */
+char *proc_program(int tid);
+/* One AT_ entry of the auxiliary vector, or 0. */
+uint64_t proc_auxv(int tid, uint64_t type);
+/* NULL if the thread has gone. The caller frees it. */
+char *proc_thread_name(int tid);
+/* Another process that runs in the same memory, or 0. */
+int proc_find_sharer(int pid, int tid);
+/* A thread of the process that has not ended, or 0. */
+int proc_live_thread(int pid);

@@ -1,0 +1,42 @@
+/* What a system call that a thread is about to make would mean for its probes. */
+#pragma once
+
+#include "tracer/target/regs.h"
+
+enum syscall_effect {
+	EFFECT_NONE,
+	EFFECT_MAPS_CODE,
+	EFFECT_UNMAPS,
+	EFFECT_SIGTRAP_ACTION,
+	EFFECT_SIGNAL_MASK,
+	EFFECT_RING_REGISTER,
+	EFFECT_NO_TICKS,
+	EFFECT_FILTER,
+	EFFECT_STRICT_FILTER,
+	EFFECT_SHADOW_STACK,
+	EFFECT_OWN_TRACER,
+	EFFECT_UNDUMPABLE,
+	EFFECT_EXEC,
+};
+
+/* As the kernel takes it. */
+struct signal_action {
+	uint64_t handler;
+	uint64_t flags;
+	uint64_t restorer;
+	uint64_t mask;
+};
+
+/* `number` receives the call that the registers are set up for. */
+enum syscall_effect syscalls_effect(const struct regs *regs, long *number);
+
+struct clone_request {
+	uint64_t flags;
+	bool has_new_stack;
+};
+
+/* Of the call that the thread is in. */
+bool syscalls_is_clone(const struct regs *regs);
+struct clone_request syscalls_clone_request(const struct regs *regs, int tid);
+/* Makes a call that failed with EINTR start again, unless a handler runs. True if it changed. */
+bool syscalls_hide_interruption(struct regs *regs);

@@ -1,0 +1,123 @@
+#include "tracer/target/regs.h"
+
+#include <elf.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <ucontext.h>
+
+#include "tracer/target/memory.h"
+
+enum {
+	CODE_SEGMENT_64 = 0x33,
+	FLAGS_ALWAYS_SET = 0x202,
+	FLAGS_NEVER_SET = ~0x3f7fd7,
+};
+
+bool regs_read(int tid, struct regs *regs)
+{
+	struct iovec buffer = { &regs->raw, sizeof(regs->raw) };
+
+	return !ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &buffer) &&
+	       buffer.iov_len == sizeof(regs->raw);
+}
+
+bool regs_write(int tid, const struct regs *regs)
+{
+	return !ptrace(PTRACE_SETREGS, tid, 0, &regs->raw);
+}
+
+uint64_t regs_pc(const struct regs *regs)
+{
+	return regs->raw.rip;
+}
+
+void regs_set_pc(struct regs *regs, uint64_t pc)
+{
+	regs->raw.rip = pc;
+}
+
+uint64_t regs_sp(const struct regs *regs)
+{
+	return regs->raw.rsp;
+}
+
+void regs_set_sp(struct regs *regs, uint64_t sp)
+{
+	regs->raw.rsp = sp;
+}
+
+uint64_t regs_ring(const struct regs *regs)
+{
+	return regs->raw.gs_base;
+}
+
+void regs_set_ring(struct regs *regs, uint64_t ring)
+{
+	regs->raw.gs_base = ring;
+}
+
+long regs_syscall(const struct regs *regs)
+{
+	return (int)regs->raw.orig_rax;
+}
+
+uint64_t regs_syscall_arg(const struct regs *regs, unsigned index)
+{
+	const struct user_regs_struct *raw = &regs->raw;
+	uint64_t args[SYSCALL_ARGS] = { raw->rdi, raw->rsi, raw->rdx, raw->r10, raw->r8, raw->r9 };
+
+	return args[index];
+}
+
+long regs_syscall_result(const struct regs *regs)
+{
+	return (long)regs->raw.rax;
+}
+
+void regs_set_syscall_result(struct regs *regs, long result)
+{
+	regs->raw.rax = result;
+}
+
+uint64_t regs_trap_addr(const struct regs *regs)
+{
+	return regs->raw.rip - 1;
+}
+
+uint64_t regs_entry_sp(uint64_t caller_sp)
+{
+	return caller_sp - sizeof(uint64_t);
+}
+
+bool regs_read_alternate_stack(const struct regs *regs, int memory, uint64_t *start, uint64_t *size)
+{
+	stack_t stack;
+
+	/* The kernel passes every handler its context, whether or not it asked for one. */
+	if (!memory_read(memory, regs->raw.rdx + offsetof(ucontext_t, uc_stack), &stack,
+			 sizeof(stack)))
+		return false;
+	*start = (uint64_t)stack.ss_sp;
+	*size = stack.ss_size;
+	return true;
+}
+
+bool regs_next_signal_frame(const uint8_t *bytes, size_t size, struct signal_frame *frame)
+{
+	struct {
+		uint64_t sp, pc, flags;
+		uint16_t cs, gs, fs, ss;
+	} saved;
+
+	for (size_t at = frame->pc_at; at + sizeof(saved) <= size; at += sizeof(uint64_t)) {
+		memcpy(&saved, bytes + at, sizeof(saved));
+		if (saved.cs != CODE_SEGMENT_64 || saved.gs || saved.fs ||
+		    (saved.flags & FLAGS_ALWAYS_SET) != FLAGS_ALWAYS_SET ||
+		    saved.flags & (uint64_t)(int64_t)FLAGS_NEVER_SET)
+			continue;
+		*frame = (struct signal_frame){ at + sizeof(saved.sp), saved.pc, saved.sp };
+		return true;
+	}
+	return false;
+}
