@@ -9,6 +9,7 @@
 
 struct step {
 	struct insn insn;
+	uint64_t springboard; /* where the short jump that starts this window leads */
 	uint32_t target; /* the step that a direct jump inside the function leads to */
 	uint32_t first_source; /* the steps that jump here, as a list */
 	uint32_t next_source;
@@ -21,6 +22,7 @@ struct step {
 	bool must_move : 1;
 	bool moved : 1;
 	bool starts_window : 1;
+	bool is_sealed : 1; /* its window must not grow */
 	bool is_trap : 1;
 };
 

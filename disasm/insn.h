@@ -46,6 +46,8 @@ struct abi {
 	int frame_pointer;
 	int entry_cfa_offset;
 	unsigned jump_len;
+	unsigned short_jump_len;
+	unsigned short_jump_reach;
 	unsigned trap_len;
 	uint64_t jump_reach;
 };

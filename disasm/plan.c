@@ -55,6 +55,9 @@ static enum refusal place_probes(struct plan *plan, struct body *body, struct in
 			whys[i] = plan->request.tactics == TACTICS_TRAP
 					  ? REFUSE_TRAPS_ONLY
 					  : windows_cover(body, i, inspector);
+	for (uint32_t i = 0; i < body->count && plan->request.tactics != TACTICS_TRAP; i++)
+		if (whys[i] && !body->steps[i].moved)
+			windows_cover_by_springboard(body, i, inspector);
 	for (uint32_t i = 0; i < body->count && !refusal; i++)
 		if (whys[i] && !body->steps[i].moved)
 			refusal = place_trap(plan, &body->steps[i], whys[i]);
@@ -83,6 +86,7 @@ static void collect_moved(struct plan *plan, const struct body *body)
 			continue;
 		struct moved moved = {
 			.insn = step->insn,
+			.springboard = step->springboard,
 			.redirect = target == NO_STEP ? NO_REDIRECT : positions[target],
 			.sites = step->sites,
 			.starts_window = step->starts_window,
@@ -98,7 +102,8 @@ static void collect_moved(struct plan *plan, const struct body *body)
 			moved.redirect = NO_REDIRECT;
 		if (step->sites & SITE_BIT(SITE_IMPORT))
 			moved.slot = import_slot(body->survey->code, step->insn.target);
-		moved.in_place = is_alone && !step->is_trap && !step->sites &&
+		plan->has_springboards |= moved.springboard;
+		moved.in_place = is_alone && !step->is_sealed && !step->is_trap && !step->sites &&
 				 moved.redirect != NO_REDIRECT && insn_reaches_far(&step->insn);
 		count_sites(plan, step);
 		g_array_append_val(plan->moved, moved);

@@ -48,6 +48,7 @@ struct plan_request {
 struct moved {
 	struct insn insn;
 	uint64_t slot; /* of a tail call through the PLT */
+	uint64_t springboard; /* where the jump lies, if the window has room only for a short one */
 	uint32_t redirect; /* the moved instruction that a direct jump now leads to */
 	uint32_t probes_at; /* offsets in the stub */
 	uint32_t after_entry_at;
@@ -78,6 +79,7 @@ struct plan {
 	GArray *marks; /* struct stub_mark, by offset */
 	GArray *tail_callees; /* uint32_t functions, which end this one's calls */
 	GArray *tail_slots; /* uint64_t GOT slots, likewise */
+	bool has_springboards;
 	uint32_t stub_size;
 	uint32_t jump_sites;
 	uint32_t trap_sites;

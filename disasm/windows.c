@@ -38,7 +38,7 @@ static bool is_interior(const struct step *step)
 
 static bool can_move(const struct step *step)
 {
-	return !step->insn.stays && !step->overlapped && !step->is_trap;
+	return !step->insn.stays && !step->overlapped && !step->is_sealed;
 }
 
 static uint64_t window_room(const struct step *steps, const struct window *window)
@@ -48,13 +48,13 @@ static uint64_t window_room(const struct step *steps, const struct window *windo
 }
 
 /* Grows forward until a jump fits, and swallows any window that it touches. */
-static enum refusal window_grow(const struct body *body, struct window *window)
+static enum refusal window_grow(const struct body *body, struct window *window, unsigned room)
 {
 	const struct step *steps = body->steps;
 
 	while (is_interior(&steps[window->first]))
 		window->first--;
-	while (window_room(steps, window) < insn_abi.jump_len ||
+	while (window_room(steps, window) < room ||
 	       (window->last + 1 < body->count && is_interior(&steps[window->last + 1]))) {
 		if (window->last + 1 == body->count || !steps[window->last + 1].joined)
 			return REFUSE_TOO_SHORT;
@@ -117,7 +117,7 @@ static void undo(struct search *search, guint kept)
 	g_array_set_size(search->changes, kept);
 }
 
-static enum refusal cover(struct search *search, uint32_t index, unsigned depth);
+static enum refusal cover(struct search *search, uint32_t index, unsigned room, unsigned depth);
 
 static bool redirect_sources(struct search *search, const struct window *window, unsigned depth)
 {
@@ -125,7 +125,7 @@ static bool redirect_sources(struct search *search, const struct window *window,
 
 	for (uint32_t i = window->first + 1; i <= window->last; i++)
 		for (uint32_t s = steps[i].first_source; s != NO_STEP; s = steps[s].next_source)
-			if (cover(search, s, depth + 1))
+			if (!steps[s].moved && cover(search, s, insn_abi.jump_len, depth + 1))
 				return false;
 	return true;
 }
@@ -139,19 +139,17 @@ static int compare_costs(const void *a, const void *b)
 	return (left->first < right->first) - (left->first > right->first);
 }
 
-static enum refusal cover(struct search *search, uint32_t index, unsigned depth)
+static enum refusal cover(struct search *search, uint32_t index, unsigned room, unsigned depth)
 {
 	struct window windows[MAX_CANDIDATES];
 	enum refusal refusal = REFUSE_TOO_SHORT;
 	size_t count = 0;
 
-	if (search->body->steps[index].moved)
-		return REFUSE_NONE;
 	if (depth > MAX_DEPTH || search->attempts++ > MAX_ATTEMPTS)
 		return REFUSE_BRANCH_INSIDE;
 	for (uint32_t back = 0; back < MAX_CANDIDATES && back <= index; back++) {
 		struct window window = { .first = index - back, .last = index };
-		enum refusal found = window_grow(search->body, &window);
+		enum refusal found = window_grow(search->body, &window, room);
 
 		if (!found)
 			found = window_check(search->body, &window);
@@ -180,5 +178,79 @@ enum refusal windows_cover(struct body *body, uint32_t index, struct inspector *
 	g_autoptr(GArray) changes = g_array_new(false, false, sizeof(struct change));
 	struct search search = { .body = body, .inspector = inspector, .changes = changes };
 
-	return cover(&search, index, 0);
+	return body->steps[index].moved ? REFUSE_NONE : cover(&search, index, insn_abi.jump_len, 0);
+}
+
+static struct window window_around(const struct body *body, uint32_t index)
+{
+	struct window window = { .first = index, .last = index };
+
+	window_grow(body, &window, 0);
+	return window;
+}
+
+static bool is_in_reach(const struct step *step, uint64_t vaddr)
+{
+	return MAX(step->insn.vaddr, vaddr) - MIN(step->insn.vaddr, vaddr) <= insn_abi.short_jump_reach;
+}
+
+static void seal(struct body *body, const struct window *window)
+{
+	for (uint32_t i = window->first; i <= window->last; i++)
+		body->steps[i].is_sealed = true;
+}
+
+/* A window with room for two jumps has dead bytes behind its own. One can be made for the purpose. */
+static uint64_t make_springboard(struct search *search, const struct step *user, uint32_t host)
+{
+	struct body *body = search->body;
+	guint kept = search->changes->len;
+
+	if (cover(search, host, 2 * insn_abi.jump_len, MAX_DEPTH))
+		return 0;
+	struct window window = window_around(body, host);
+	uint64_t vaddr = body->steps[window.first].insn.vaddr + insn_abi.jump_len;
+
+	if (!is_in_reach(user, vaddr) || !body_holds(body, vaddr)) {
+		undo(search, kept);
+		return 0;
+	}
+	seal(body, &window);
+	return vaddr;
+}
+
+/* Hosts that cost nothing come first: code that has moved already, and then code before padding. */
+static uint64_t find_springboard(struct search *search, uint32_t user)
+{
+	const struct step *steps = search->body->steps;
+	uint32_t first = user, last = user;
+	uint64_t vaddr = 0;
+
+	while (first && is_in_reach(&steps[user], steps[first - 1].insn.vaddr))
+		first--;
+	while (last + 1 < search->body->count && is_in_reach(&steps[user], steps[last + 1].insn.vaddr))
+		last++;
+	for (int pass = 0; pass < 3; pass++)
+		for (uint32_t i = last + 1; i-- > first && !vaddr;)
+			if (pass == (steps[i].moved ? 0 : steps[i].padding ? 1 : 2))
+				vaddr = make_springboard(search, &steps[user], i);
+	return vaddr;
+}
+
+void windows_cover_by_springboard(struct body *body, uint32_t index, struct inspector *inspector)
+{
+	g_autoptr(GArray) changes = g_array_new(false, false, sizeof(struct change));
+	struct search search = { .body = body, .inspector = inspector, .changes = changes };
+
+	if (cover(&search, index, insn_abi.short_jump_len, 0))
+		return;
+	struct window window = window_around(body, index);
+
+	seal(body, &window);
+	body->steps[window.first].springboard = find_springboard(&search, window.first);
+	if (body->steps[window.first].springboard)
+		return;
+	undo(&search, 0);
+	for (uint32_t i = window.first; i <= window.last; i++)
+		body->steps[i].is_sealed = false;
 }

@@ -10,3 +10,8 @@
 
 /* Marks the steps that move. On a refusal nothing has changed. */
 enum refusal windows_cover(struct body *body, uint32_t index, struct inspector *inspector);
+/*
+ * For a step that no jump fits over: a short jump, to a jump in dead bytes nearby. Call it only
+ * after every windows_cover().
+ */
+void windows_cover_by_springboard(struct body *body, uint32_t index, struct inspector *inspector);

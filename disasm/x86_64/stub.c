@@ -13,6 +13,7 @@ enum {
 	WORD = 8,
 	OPCODE_CALL = 0xe8,
 	OPCODE_JUMP = 0xe9,
+	OPCODE_SHORT_JUMP = 0xeb,
 	OPCODE_TRAP = 0xcc,
 	GROUP5_JUMP = 4,
 	GROUP5_PUSH = 6,
@@ -363,6 +364,13 @@ void stub_patches(const struct plan *plan, const struct code *code,
 
 		if (!moved->starts_window)
 			continue;
+		if (moved->springboard) {
+			struct patch hop = { patch.vaddr, 2, { OPCODE_SHORT_JUMP, moved->springboard - patch.vaddr - 2 } };
+
+			g_array_append_val(patches, hop);
+			patch.vaddr = moved->springboard;
+			w.placement.stub = patch.vaddr + placement->bias;
+		}
 		if (moved->is_trap) {
 			put_byte(&w, OPCODE_TRAP);
 		} else if (moved->in_place) {

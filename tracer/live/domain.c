@@ -6,6 +6,7 @@
 #include "tracer/live/signals.h"
 #include "tracer/live/sigtrap.h"
 #include "tracer/live/thread.h"
+#include "tracer/probe/position.h"
 
 struct domain *domain_new(struct session *session, struct space *space)
 {
@@ -118,6 +119,8 @@ void domain_on_pause(struct thread *thread)
 
 	if (regs_read(tid, &regs)) {
 		signals_after_delivery(thread, &regs);
+		if (domain->space && position_leave_springboard(domain->space, &regs))
+			regs_write(tid, &regs);
 		/* Job control interrupts these calls in an untraced program too. */
 		if (!tracee_is_group_stopped(tid) && syscalls_hide_interruption(&regs))
 			regs_write(tid, &regs);

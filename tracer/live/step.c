@@ -56,6 +56,7 @@ static enum step_result step_once(const struct thread *thread, struct regs *regs
 static struct position settle(struct thread *thread, struct regs *regs, bool may_rewind)
 {
 	relocate_leave_recorder(thread, regs);
+	position_leave_springboard(thread->domain->space, regs);
 	struct position position = position_of(thread->domain->space, regs_pc(regs));
 
 	if (may_rewind)

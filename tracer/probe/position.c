@@ -26,6 +26,23 @@ struct position position_of(const struct space *space, uint64_t pc)
 	return position;
 }
 
+bool position_leave_springboard(const struct space *space, struct regs *regs)
+{
+	struct load *load;
+	const struct routine *routine = layout_find_routine(space->layout, regs_pc(regs), &load);
+	const struct plan *plan = routine ? load->probes[routine->index].planted : NULL;
+
+	for (guint i = 0; plan && plan->has_springboards && i < plan->moved->len; i++) {
+		const struct moved *moved = &g_array_index(plan->moved, struct moved, i);
+
+		if (moved->springboard + load->bias == regs_pc(regs)) {
+			regs_set_pc(regs, moved->insn.vaddr + load->bias);
+			return true;
+		}
+	}
+	return false;
+}
+
 uint64_t position_recorder(const struct space *space, uint64_t pc)
 {
 	const struct arena *arena = find_arena(space, pc);

@@ -11,6 +11,8 @@ struct position {
 };
 
 struct position position_of(const struct space *space, uint64_t pc);
+/* Takes a thread that is on a springboard back to the short jump. True if it was. */
+bool position_leave_springboard(const struct space *space, struct regs *regs);
 /* The recorder that holds `pc`, or 0. */
 uint64_t position_recorder(const struct space *space, uint64_t pc);
 /* Steps back over a half-made probe or call, to where nothing has been pushed. */
