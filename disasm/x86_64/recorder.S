@@ -8,6 +8,7 @@
 #include <asm/prctl.h>
 #include <asm/unistd.h>
 
+#define WRITE_AHEAD 512 /* ctrace's core holds the line from the last lap */
 #define FUTEX_OWNER_DIED 0x40000000
 #define SIGTRAP 5
 #define SIG_UNBLOCK 1
@@ -49,6 +50,7 @@ flags_saved:
 	jae wait
 	and %gs:RING_MASK, %rcx
 	add %gs:RING_DATA, %rcx
+	prefetchw WRITE_AHEAD(%rcx)
 	rdtsc
 	mov %eax, RECORD_TICKS(%rcx)
 	mov %edx, RECORD_TICKS + 4(%rcx)

@@ -91,6 +91,7 @@ enum backlog drain_thread(struct thread *thread)
 	while (ring->tail != end) {
 		struct record record = ring_next(ring);
 
+		ring_prefetch(ring, end);
 		dispatch(thread, &record, now_ticks);
 		if (!(ring->tail & (ring->size / RELEASES_PER_RING - 1)))
 			ring_release(ring);

@@ -15,6 +15,7 @@ struct ring {
 };
 
 #define RING_HEADER_SIZE 4096
+#define RING_PREFETCH 1024
 
 void ring_reset(struct ring *ring);
 /* Bytes waiting. If the head makes no sense, what it covered is skipped and `is_corrupt` set. */
@@ -23,6 +24,15 @@ uint64_t ring_backlog(struct ring *ring, bool *is_corrupt);
 void ring_release(struct ring *ring);
 bool ring_has_summons(const struct ring *ring);
 void ring_clear_summons(struct ring *ring);
+
+/* The records were written on another core, and the hardware does not fetch far enough ahead. */
+static inline void ring_prefetch(const struct ring *ring, uint64_t end)
+{
+	uint64_t ahead = ring->tail + RING_PREFETCH;
+
+	if (ahead < end)
+		__builtin_prefetch(&ring->records[(ahead & (ring->size - 1)) / RECORD_SIZE]);
+}
 
 static inline struct record ring_next(struct ring *ring)
 {
