@@ -84,12 +84,26 @@ static bool is_entered_inside(const struct survey *survey, const struct insn *in
 	return false;
 }
 
+/*
+ * Runtimes make up addresses that no instruction shows. A stack is started with a return to just
+ * past a leading nop, and Go resumes a function that has recovered from a panic at one of its
+ * calls.
+ */
+static bool is_resumed_by_runtime(const struct body *body, const struct step *step)
+{
+	uint64_t entry = survey_range(body->survey, body->function)->vaddr;
+
+	return insn_is_call(&step->insn) &&
+	       (body->survey->code->is_go ||
+		(step->joined && step[-1].insn.kind == INSN_NOP && step[-1].insn.vaddr == entry));
+}
+
 static void link_step(struct body *body, uint32_t index)
 {
 	struct step *step = &body->steps[index];
 	unsigned marks = survey_marks(body->survey, step->insn.vaddr);
 
-	step->pinned |= !!(marks & MARK_PINNED);
+	step->pinned |= marks & MARK_PINNED || is_resumed_by_runtime(body, step);
 	step->insn.stays |= marks & MARK_READ || is_entered_inside(body->survey, &step->insn);
 	if (!insn_falls_through(&step->insn))
 		step->padding = measure_padding(body, index);

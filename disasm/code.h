@@ -38,6 +38,7 @@ struct code {
 	GArray *landing_pads; /* uint64_t */
 	GArray *objects; /* uint64_t: symbols that are not functions */
 	bool fixed_address; /* instructions may hold absolute addresses */
+	bool is_go; /* its runtime resumes code at addresses that it keeps in its own tables */
 	struct cfa (*cfa_at)(void *context, uint64_t vaddr);
 	/* The function of this module that a GOT slot names, or 0. */
 	uint64_t (*slot_value)(void *context, uint64_t vaddr);

@@ -127,7 +127,7 @@ static void read_sections(struct image *image, const GArray *executable, struct 
 			read_dynamic(image, section, &header);
 		if (g_str_equal(name, ".eh_frame"))
 			found->eh_frame = header.sh_addr;
-		image->is_go |= g_str_equal(name, ".go.buildinfo");
+		image->code.is_go |= g_str_equal(name, ".go.buildinfo");
 	}
 	if (!image->code.texts->len)
 		g_array_append_vals(image->code.texts, executable->data, executable->len);

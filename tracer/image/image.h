@@ -33,7 +33,6 @@ struct image {
 	uint64_t end;
 	bool is_program;
 	bool has_text_relocations;
-	bool is_go;
 
 	Elf *elf;
 	void *memory;

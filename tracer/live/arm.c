@@ -8,6 +8,7 @@
 #include "tracer/live/sigtrap.h"
 #include "tracer/live/stacks.h"
 #include "tracer/probe/plant.h"
+#include "tracer/probe/preempted.h"
 
 enum {
 	RINGS_UNDER_FILTER = 256
@@ -141,6 +142,8 @@ static void open_frames(struct domain *domain)
 /* Threads move before the patches go in, so that at no moment is one under a jump. */
 static bool plant(struct domain *domain, struct thread *helper, GError **error)
 {
+	if (domain->attached_pid)
+		preempted_avoid(domain->space, helper->task.tid);
 	struct edit *edit = plant_changes(domain->space, helper->task.tid, error);
 
 	if (!edit)

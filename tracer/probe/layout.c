@@ -138,8 +138,7 @@ static void satisfy(struct layout *layout, GArray *needs, struct need need)
 {
 	struct probe *probe = &need.load->probes[need.routine->index];
 
-	if (probe->asked != need.coverage + 1 ||
-	    (probe->is_demoted && layout->catalog->tactics == TACTICS_JUMP))
+	if (probe->asked != need.coverage + 1 || probe->is_dropped)
 		return;
 	for (int coverage = need.coverage; coverage >= COVER_HIDDEN; coverage--) {
 		const struct plan *plan =
@@ -232,9 +231,16 @@ void layout_demote(struct layout *layout, struct load *load, struct routine *rou
 	if (!probe->asked)
 		return;
 	probe->is_demoted = true;
+	probe->is_dropped = layout->catalog->tactics == TACTICS_JUMP;
 	want(load, routine->index, NULL);
 	satisfy(layout, needs, (struct need){ load, routine, probe->asked - 1 });
 	satisfy_all(layout, needs);
+}
+
+void layout_drop(struct load *load, const struct routine *routine)
+{
+	load->probes[routine->index].is_dropped = true;
+	want(load, routine->index, NULL);
 }
 
 bool layout_has_changes(const struct layout *layout)

@@ -9,6 +9,7 @@ struct probe {
 	uint64_t stub;
 	uint8_t asked; /* one more than the widest coverage asked for */
 	bool is_demoted;
+	bool is_dropped;
 	bool is_changed; /* it is in the load's list */
 };
 
@@ -38,6 +39,7 @@ struct load *layout_add(struct layout *layout, struct module *module, uint64_t b
 void layout_remove(struct layout *layout, struct load *load);
 /* Gives the function breakpoints only, or no probes where those are ruled out. */
 void layout_demote(struct layout *layout, struct load *load, struct routine *routine);
+void layout_drop(struct load *load, const struct routine *routine);
 bool layout_has_changes(const struct layout *layout);
 
 struct load *layout_find(const struct layout *layout, uint64_t addr);

@@ -1,0 +1,54 @@
+#include "tracer/probe/preempted.h"
+
+#include "tracer/target/maps.h"
+#include "tracer/target/memory.h"
+
+enum {
+	CHUNK_WORDS = 1 << 15
+};
+
+static void check_word(struct load *load, uint64_t word)
+{
+	struct routine *routine = module_find(load->module, word - load->bias);
+	const struct plan *plan = routine ? load->probes[routine->index].wanted : NULL;
+	const struct moved *moved = plan ? plan_find_moved(plan, word - load->bias) : NULL;
+
+	if (!moved || moved->starts_window)
+		return;
+	if (plan->request.coverage == COVER_CALLS)
+		catalog_skip(routine, "a goroutine may be preempted where its jump would lie");
+	layout_drop(load, routine);
+}
+
+static void search(struct space *space, struct load *load, const struct mapping *mapping)
+{
+	g_autofree uint64_t *words = g_new(uint64_t, CHUNK_WORDS);
+
+	for (uint64_t at = mapping->start; at < mapping->end; at += CHUNK_WORDS * sizeof(*words)) {
+		size_t count = MIN(CHUNK_WORDS, (mapping->end - at) / sizeof(*words));
+
+		if (!memory_read(space->memory, at, words, count * sizeof(*words)))
+			return;
+		for (size_t i = 0; i < count; i++)
+			if (words[i] >= load->start && words[i] < load->end)
+				check_word(load, words[i]);
+	}
+}
+
+void preempted_avoid(struct space *space, int tid)
+{
+	for (guint i = 0; i < space->layout->loads->len; i++) {
+		struct load *load = space->layout->loads->pdata[i];
+
+		if (!load->module->image->code.is_go)
+			continue;
+		g_autoptr(GArray) maps = maps_read(tid);
+
+		for (guint j = 0; j < maps->len; j++) {
+			const struct mapping *mapping = &g_array_index(maps, struct mapping, j);
+
+			if (mapping->is_writable && !mapping->inode)
+				search(space, load, mapping);
+		}
+	}
+}
