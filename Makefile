@@ -6,6 +6,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
+FUZZ_SECONDS ?= 600
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 
 LIBRARIES := capstone libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson
@@ -22,6 +23,7 @@ FOLDERS += $(FOLDERS:%=%/$(ARCH))
 CORE_SOURCES := $(wildcard $(FOLDERS:%=%/*.c) $(FOLDERS:%=%/*.S))
 CMD_SOURCES := $(wildcard cmd/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*.c $(FOLDERS:%=tests/unit/%/*.c))
+FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 C_FILES := $(shell find cmd tracer disasm tests -name '*.[ch]')
 SCRIPTS := .ci/run $(wildcard .ci/*.sh)
 PAGES := $(wildcard man/*.[1-8])
@@ -31,7 +33,7 @@ installed_page = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1)
 # Under -j, whatever was asked for beside `deps` must wait for it.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
-.PHONY: all deps demo test test-sanitized lint strict format install uninstall clean
+.PHONY: all deps demo test test-sanitized fuzz lint strict format install uninstall clean
 
 all: $(BUILD)/ctrace
 
@@ -72,6 +74,18 @@ test: $(BUILD)/ctrace $(BUILD)/unit-tests
 
 test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' test
+
+$(BUILD)/fuzz-%: $(call objects,tests/fuzz/%.c $(CORE_SOURCES))
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS)
+
+fuzz: $(BUILD)/demo/libgeo.so
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' \
+		$(FUZZERS:%=$(BUILD)/fuzz/fuzz-%)
+	for name in $(FUZZERS); do \
+		mkdir -p $(BUILD)/fuzz/$$name && cp $< $(BUILD)/fuzz/$$name && \
+		$(BUILD)/fuzz/fuzz-$$name -max_total_time=$(FUZZ_SECONDS) -max_len=65536 \
+			-artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/$$name || exit; \
+	done
 
 strict:
 	$(MAKE) BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror' all
