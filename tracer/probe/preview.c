@@ -104,7 +104,7 @@ bool preview_process(struct catalog *catalog, int pid, GError **error)
 	g_autoptr(GArray) maps = maps_read(tid);
 	struct layout *layout = layout_new(catalog);
 
-	scan_add_modules(layout, tid, memory, maps);
+	scan_add_modules(layout, tid, memory, maps, false);
 	settle(layout);
 	close(memory);
 	return true;

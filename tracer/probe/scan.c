@@ -1,9 +1,11 @@
 #include "tracer/probe/scan.h"
 
+#include <elf.h>
 #include <unistd.h>
 
 #include "tracer/target/maps.h"
 #include "tracer/target/memory.h"
+#include "tracer/target/proc.h"
 
 enum {
 	MAX_VDSO_SIZE = 1 << 20
@@ -74,24 +76,43 @@ static bool overlaps_a_load(const struct layout *layout, uint64_t start, uint64_
 	return false;
 }
 
-void scan_add_modules(struct layout *layout, int tid, int memory, const GArray *maps)
+static void add_mapping(struct layout *layout, int tid, int memory, const GArray *maps,
+			const struct mapping *mapping)
 {
+	struct module *module = NULL;
+	uint64_t bias;
+
+	if (!is_private_code(mapping) || overlaps_a_load(layout, mapping->start, mapping->end))
+		return;
+	if (mapping->inode)
+		module = open_file(layout->catalog, tid, mapping);
+	else if (g_str_equal(mapping->path, "[vdso]"))
+		module = open_vdso(layout->catalog, memory, mapping);
+	if (module && image_bias(module->image, mapping->offset, mapping->start, &bias) &&
+	    has_all_code(module->image, bias, maps) &&
+	    !overlaps_a_load(layout, module->image->start + bias, module->image->end + bias))
+		layout_add(layout, module, bias)->inode = mapping->inode;
+}
+
+void scan_add_modules(struct layout *layout, int tid, int memory, const GArray *maps,
+		      bool after_loader)
+{
+	uint64_t entry = after_loader ? 0 : proc_auxv(tid, AT_ENTRY);
+
+	add_mapping(layout, tid, memory, maps, maps_find(maps, entry));
+	const struct load *program = layout_find(layout, entry);
+	/* Other code in a static program may be an emulator's guest, which must not be patched. */
+	bool is_static = entry && program && !program->module->is_library &&
+			 !program->module->image->interpreter;
+
 	for (guint i = 0; i < maps->len; i++) {
 		const struct mapping *mapping = &g_array_index(maps, struct mapping, i);
-		struct module *module = NULL;
-		uint64_t bias;
 
-		if (!is_private_code(mapping) ||
-		    overlaps_a_load(layout, mapping->start, mapping->end))
-			continue;
-		if (mapping->inode)
-			module = open_file(layout->catalog, tid, mapping);
-		else if (g_str_equal(mapping->path, "[vdso]"))
-			module = open_vdso(layout->catalog, memory, mapping);
-		if (module && image_bias(module->image, mapping->offset, mapping->start, &bias) &&
-		    has_all_code(module->image, bias, maps) &&
-		    !overlaps_a_load(layout, module->image->start + bias,
-				     module->image->end + bias))
-			layout_add(layout, module, bias)->inode = mapping->inode;
+		if (!is_static || !mapping->inode)
+			add_mapping(layout, tid, memory, maps, mapping);
+		else if (is_private_code(mapping) && mapping->inode != program->inode)
+			omissions_add(layout->catalog->omissions,
+				      "%s was not traced: a static program mapped it",
+				      mapping->path);
 	}
 }

@@ -70,7 +70,7 @@ void space_scan(struct space *space, int tid)
 	for (guint i = space->layout->loads->len; maps->len && i-- > 0;)
 		if (!scan_is_mapped(space->layout->loads->pdata[i], maps))
 			forget_load(space, space->layout->loads->pdata[i]);
-	scan_add_modules(space->layout, tid, space->memory, maps);
+	scan_add_modules(space->layout, tid, space->memory, maps, space->control_addr);
 }
 
 void space_forget_range(struct space *space, uint64_t start, uint64_t end)
