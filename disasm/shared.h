@@ -34,7 +34,6 @@
 #define WATCH_UNMAP 8
 #define WATCH_EXEC 16
 #define WATCH_RING_REGISTER 32
-#define WATCH_STATIC 64 /* with WATCH_MAP: not every mapping of code here is by a loader */
 
 #ifndef __ASSEMBLER__
 #include <stddef.h>

@@ -3,10 +3,15 @@
 #include "tracer/live/arm.h"
 #include "tracer/live/attach.h"
 #include "tracer/live/detach.h"
+#include "tracer/live/reclaim.h"
 #include "tracer/live/signals.h"
 #include "tracer/live/sigtrap.h"
 #include "tracer/live/thread.h"
 #include "tracer/probe/position.h"
+
+enum {
+	RECLAIM_PAUSE_US = 1000
+};
 
 struct domain *domain_new(struct session *session, struct space *space)
 {
@@ -164,8 +169,18 @@ static void release_all(struct domain *domain)
 	}
 	session->stats.pause_ns =
 		MAX(session->stats.pause_ns, clock_now(&session->clock) - domain->held_since_ns);
-	if (domain->attached_pid)
-		attach_complete(domain);
+}
+
+static bool is_ready_to_attach(struct domain *domain, struct thread *helper)
+{
+	if (!attach_is_whole(domain, helper))
+		return false;
+	if (domain->is_leaving || reclaim_domain(domain, helper))
+		return true;
+	release_all(domain);
+	g_usleep(RECLAIM_PAUSE_US);
+	domain_hold(domain);
+	return false;
 }
 
 void domain_attend(struct domain *domain)
@@ -175,7 +190,7 @@ void domain_attend(struct domain *domain)
 					: NULL;
 
 	if (helper && domain->attached_pid && !domain->is_leaving &&
-	    !attach_is_whole(domain, helper))
+	    !is_ready_to_attach(domain, helper))
 		return;
 	if (helper && !domain->is_leaving)
 		arm_domain(domain, helper);
@@ -183,6 +198,8 @@ void domain_attend(struct domain *domain)
 		detach_domain(domain, helper);
 	else if (helper)
 		release_all(domain);
+	if (helper && domain->attached_pid && !domain->is_leaving)
+		attach_complete(domain);
 	if (!domain->threads->len)
 		domain_free(domain);
 }

@@ -33,6 +33,7 @@ struct domain {
 	GHashTable *stub_frames; /* signal frames that were left holding an address in a stub */
 	uint64_t held_since_ns;
 	unsigned still_count; /* threads that are held, or waiting in vfork */
+	unsigned reclaim_tries;
 	int attached_pid; /* nonzero until an attach is complete */
 	bool is_holding;
 	bool is_set_up;

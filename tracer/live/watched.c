@@ -1,7 +1,6 @@
 #include "tracer/live/watched.h"
 
 #include <limits.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "disasm/watch.h"
@@ -95,11 +94,6 @@ void watched_before(struct thread *thread, struct regs *regs, unsigned watches)
 	long number;
 	enum syscall_effect effect = syscalls_effect(regs, &number);
 
-	/* glibc's loader alone still passes this flag. An emulator would run the code without GS.
-	 */
-	if (effect == EFFECT_MAPS_CODE && watches & WATCH_STATIC &&
-	    !(regs_syscall_arg(regs, 3) & MAP_DENYWRITE))
-		return;
 	if (watches & WATCH_RING_REGISTER) {
 		before_ring_register(thread, regs);
 	} else if (effect && watch_class(number) & watches) {

@@ -125,7 +125,7 @@ static struct plan *plan_once(struct catalog *catalog, struct routine *routine,
 	};
 
 	if (module->maps_libraries)
-		request.watches |= WATCH_MAP | (module->is_library ? 0 : WATCH_STATIC);
+		request.watches |= WATCH_MAP;
 	/* Elsewhere munmap is also how malloc frees, and a stop for each would be dear. */
 	if (module->role == ROLE_SYSTEM)
 		request.watches |= WATCH_UNMAP;

@@ -88,7 +88,9 @@ static void assign_role(struct module *module)
 	bool is_vdso = image->memory;
 
 	module->is_library = !image->is_program;
-	module->maps_libraries = is_loader || (image->is_program && !image->interpreter);
+	/* A static program has a loader only if it has glibc, whose IFUNCs give it away. */
+	module->maps_libraries = is_loader || (image->is_program && !image->interpreter &&
+					       g_hash_table_size(module->resolvers));
 	if (is_vdso || (is_loader && !is_libc))
 		module->role = ROLE_SYSTEM;
 	else if (is_loader || runtime_is_library(module->name) || runtime_is_library(image->soname))

@@ -90,7 +90,7 @@ static char *map_ours(struct lifeline *lifeline, int tid, long their_fd)
 
 struct pool *pool_new(struct injector *injector, struct lifeline *lifeline, GError **error)
 {
-	static const char name[] = "ctrace";
+	static const char name[] = POOL_NAME;
 	size_t size = size_through(1);
 	long fd = -1, theirs = -1;
 

@@ -5,6 +5,8 @@
 #include "tracer/probe/ring.h"
 #include "tracer/target/inject.h"
 
+#define POOL_NAME "ctrace"
+
 struct pool;
 
 struct pool *pool_new(struct injector *injector, struct lifeline *lifeline, GError **error);
