@@ -82,9 +82,18 @@ int maps_open(int tid, const struct mapping *mapping)
 	struct stat file;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(paths); i++) {
-		if (!stat(paths[i], &file) && S_ISREG(file.st_mode) &&
+		/* O_PATH opens no device, and pins the file while it is checked. */
+		int handle = open(paths[i], O_PATH | O_CLOEXEC), fd = -1;
+		g_autofree char *pinned = g_strdup_printf("/proc/self/fd/%d", handle);
+
+		if (handle < 0)
+			continue;
+		if (!fstat(handle, &file) && S_ISREG(file.st_mode) &&
 		    (paths[i] == direct || file.st_ino == mapping->inode))
-			return open(paths[i], O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+			fd = open(pinned, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		close(handle);
+		if (fd >= 0)
+			return fd;
 	}
 	return -1;
 }
