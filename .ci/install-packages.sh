@@ -1,0 +1,32 @@
+#!/bin/sh
+# Installs the Debian packages that the build, the tests and the linters need, if any is missing.
+set -eu
+
+build='gcc libc6-dev make pkg-config libcapstone-dev libdw-dev libelf-dev libunwind-dev
+	libglib2.0-dev libjansson-dev libiberty-dev libzstd-dev zlib1g-dev'
+tests='check python3-pytest g++ clang musl-tools gcc-multilib golang-go libc6-dbg sqlite3
+	redis-server redis-tools valgrind xz-utils perl git util-linux procps'
+lint='clang-format clang-tidy libclang-rt-dev shellcheck flake8 mandoc'
+
+if ! command -v apt-get >/dev/null; then
+	echo "There is no apt here. Install what your system has for these Debian packages:"
+	printf '%s\n' "to build: $build" "to test: $tests" "to lint: $lint"
+	exit
+fi
+
+set --
+for package in $build $tests $lint; do
+	case $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) in
+	installed*) ;;
+	*) set -- "$@" "$package" ;;
+	esac
+done
+[ $# -gt 0 ] || exit 0
+
+as_root() {
+	if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+echo "Installing $*"
+as_root apt-get -q update
+as_root env DEBIAN_FRONTEND=noninteractive apt-get -q install -y --no-install-recommends "$@"

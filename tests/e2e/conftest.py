@@ -1,0 +1,77 @@
+import contextlib
+import functools
+import itertools
+import os
+import resource
+
+import pytest
+
+import harness
+from harness import CTRACE, FIXTURES, Trace, must, run
+
+os.environ.pop("DEBUGINFOD_URLS", None)
+os.environ.pop("NO_COLOR", None)
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    """Compiles a file of fixtures/, once for each set of flags."""
+    @functools.cache
+    def compile(source, *flags, compiler="gcc"):
+        program = tmp_path_factory.mktemp("build") / (FIXTURES / source).stem
+        must(compiler, "-O2", "-pthread", "-o", program, FIXTURES / source, *flags)
+        return program
+    return compile
+
+
+@pytest.fixture(scope="session")
+def demo(build):
+    """fixtures/demo/app, linked with its library."""
+    library = build("demo/geo.c", "-shared", "-fPIC", "-Wl,-soname,libgeo.so", "-lm")
+    library = library.rename(library.with_name("libgeo.so"))
+    return build("demo/app.c", library, f"-Wl,-rpath,{library.parent}")
+
+
+@pytest.fixture
+def start():
+    """Starts a process that ends with the test."""
+    with contextlib.ExitStack() as stack:
+        def start(*command, **options):
+            process = stack.enter_context(harness.start(*command, **options))
+            stack.callback(harness.end, process)
+            return process
+        yield start
+
+
+@pytest.fixture
+def traced(tmp_path):
+    """Traces a command as JSON, and holds its output and status to those of an untraced run."""
+    def traced(command, *flags, **options):
+        plain = run(*command, **options)
+        output = tmp_path / "trace.json"
+        result = run(CTRACE, "--json", "-o", output, *flags, "--", *command, **options)
+        assert (result.returncode, result.stdout) == (plain.returncode, plain.stdout), result.stderr
+        return Trace(output.read_text())
+    return traced
+
+
+@pytest.fixture
+def attach(start, tmp_path):
+    """Returns ctrace's process once the probes are live. Its detach() returns the Trace."""
+    numbers = itertools.count()
+
+    def attach(pid, *flags):
+        output = tmp_path / f"attach{next(numbers)}.json"
+        tracer = start(CTRACE, "--json", "-o", output, *flags, "-p", pid)
+        line = tracer.stderr.readline()
+        assert line.startswith(f"ctrace: attached to PID {pid}"), line
+
+        def detach(signal=harness.signal.SIGINT):
+            tracer.send_signal(signal)
+            assert tracer.wait(harness.TIMEOUT_S) == 0, tracer.stderr.read()
+            return Trace(output.read_text())
+
+        tracer.detach = detach
+        return tracer
+    return attach
