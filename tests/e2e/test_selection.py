@@ -96,7 +96,7 @@ def test_rust_names_lose_their_hashes(build, traced):
 def test_cold_part_belongs_to_its_function(build, traced):
     program = build("programs/split.c")
     assert "check.cold" in addresses(program)
-    assert traced([program], "-e", "check*", "-e", "complain").paths == {
+    assert traced([program], "-e", "check*@split", "-e", "complain").paths == {
         "check": 10, "check;complain": 2}
 
 
