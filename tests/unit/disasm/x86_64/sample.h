@@ -1,0 +1,55 @@
+/* A module written out in hex, and its plans. */
+#pragma once
+
+#include "disasm/stub.h"
+
+enum {
+	SAMPLE_TEXT = 0x1000,
+	SAMPLE_DATA = 0x2000,
+	SAMPLE_STUB = 0x3000,
+	SAMPLE_RECORDER = 0x4000,
+	SAMPLE_NUMBER = 2, /* so site ids start at 0x10 */
+};
+
+/*
+ * In `text`, brackets enclose each extent. A letter after the opening one makes it a part named as
+ * cold (K), a stripped function (S), or a symbol with no unwind entry (N).
+ */
+struct source {
+	const char *text;
+	const char *data;
+	uint64_t landing_pad;
+	uint64_t object;
+	uint64_t frame_start; /* from here to `frame_end`, the frame address is `frame` */
+	uint64_t frame_end;
+	struct cfa frame;
+	bool fixed_address;
+	bool is_go;
+};
+
+struct sample {
+	struct source source;
+	GByteArray *text;
+	GByteArray *data;
+	struct code code;
+	struct survey *survey;
+	struct inspector *inspector;
+	struct plan *plan; /* the latest */
+	GString *description;
+};
+
+GByteArray *sample_bytes(const char *hex);
+struct sample *sample_new(const struct source *source);
+void sample_free(struct sample *sample);
+typedef struct sample sample_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sample_t, sample_free)
+
+const struct plan *sample_plan(struct sample *sample, uint32_t function, enum coverage coverage,
+			       enum tactics tactics);
+/*
+ * The latest plan's windows, as offsets in the text: "0-5" is a jump over those bytes, "7!" a
+ * breakpoint, "7-9>14" a short jump to a springboard, and "7~" a branch redirected in place.
+ */
+const char *sample_windows(struct sample *sample);
+/* The latest plan's sites, such as "entry@0 return@5". */
+const char *sample_sites(struct sample *sample);
