@@ -1,0 +1,210 @@
+/*
+ * Takes bytes as what a target wrote into the rings of two threads, and drains them. Whatever they
+ * are, each call must open and close once, and a thread's times must not fall.
+ */
+#include "tracer/live/drain.h"
+
+enum {
+	RING_SIZE = 64 * RECORD_SIZE,
+	THREADS = 2,
+	ROUTINES = 4,
+	ROUTINE_SIZE = 0x100,
+	SIGNAL_STACK = 0x8000,
+	SIGNAL_STACK_SIZE = 0x1000,
+};
+
+enum action {
+	ACTION_RECORD, /* whole, from the input */
+	ACTION_SMALL_RECORD, /* from few bytes, so that addresses often match */
+	ACTION_HEADER,
+	ACTION_DRAIN,
+	ACTION_COUNT,
+};
+
+struct input {
+	const uint8_t *bytes;
+	size_t left;
+};
+
+struct checker {
+	struct sink sink;
+	GHashTable *open; /* ids */
+	uint64_t latest_ns[THREADS];
+};
+
+/* One made-up module, since draining reads no code. */
+struct program {
+	struct survey survey;
+	struct module module;
+	struct routine routines[ROUTINES];
+	struct function functions[ROUTINES];
+	struct probe probes[ROUTINES];
+	struct load load;
+	struct layout layout;
+	struct space space;
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void take(struct input *input, void *into, size_t size)
+{
+	size = MIN(size, input->left);
+	memcpy(into, input->bytes, size);
+	input->bytes += size;
+	input->left -= size;
+}
+
+static void check_time(struct checker *checker, const struct task *task, uint64_t ts_ns)
+{
+	g_assert(ts_ns >= checker->latest_ns[task->tid]);
+	checker->latest_ns[task->tid] = ts_ns;
+}
+
+static void check_enter(struct sink *sink, struct task *task, struct call *call,
+			const struct call *parent)
+{
+	struct checker *checker = (struct checker *)sink;
+	bool is_new = g_hash_table_add(checker->open, GSIZE_TO_POINTER(call->id));
+
+	g_assert(is_new);
+	g_assert(call->depth == (parent ? parent->depth + 1 : 0));
+	g_assert(!parent || g_hash_table_contains(checker->open, GSIZE_TO_POINTER(parent->id)));
+	check_time(checker, task, call->start_ns);
+}
+
+static void check_leave(struct sink *sink, struct task *task, const struct call *call,
+			uint64_t end_ns, G_GNUC_UNUSED enum how how)
+{
+	struct checker *checker = (struct checker *)sink;
+	bool was_open = g_hash_table_remove(checker->open, GSIZE_TO_POINTER(call->id));
+
+	g_assert(was_open);
+	g_assert(end_ns >= call->start_ns);
+	check_time(checker, task, end_ns);
+}
+
+static void program_init(struct program *program, struct catalog *catalog)
+{
+	static const struct plan shows_exits = { .request.coverage = COVER_CALLS };
+
+	*program = (struct program){
+		.survey.ranges = g_array_new(false, false, sizeof(struct range)),
+		.module = { .survey = &program->survey,
+			    .routines = program->routines,
+			    .count = ROUTINES },
+		.probes = { { .planted = &shows_exits } },
+		.load = { .module = &program->module,
+			  .end = (ROUTINES + 1) * ROUTINE_SIZE,
+			  .probes = program->probes },
+		.layout = { .catalog = catalog, .loads = g_ptr_array_new() },
+		.space.layout = &program->layout,
+	};
+	g_ptr_array_add(program->layout.loads, &program->load);
+	for (uint32_t i = 0; i < ROUTINES; i++) {
+		struct range range = { .vaddr = i * ROUTINE_SIZE,
+				       .end = (i + 1) * ROUTINE_SIZE,
+				       .owner = i };
+
+		g_array_append_val(program->survey.ranges, range);
+		program->functions[i] = (struct function){ .name = "f",
+							   .index = i * STACK_BUCKETS / 2,
+							   .focus = i == 1 };
+		program->routines[i] = (struct routine){
+			.module = &program->module,
+			.index = i,
+			.function = &program->functions[i],
+			.verdict.choice = i == ROUTINES - 1 ? CHOICE_IF_IMPORTED : CHOICE_YES,
+		};
+		g_ptr_array_add(catalog->routines, &program->routines[i]);
+	}
+}
+
+static void act(struct thread *thread, enum action action, struct input *input)
+{
+	struct ring *ring = thread->ring;
+	struct record record = { 0 };
+	uint8_t small[4] = { 0 };
+
+	if (action == ACTION_DRAIN) {
+		drain_thread(thread);
+		g_assert(ring->header->head - ring->tail < RECORD_SIZE);
+		g_assert(ring->header->limit == ring->tail + RING_SIZE);
+		return;
+	}
+	if (action == ACTION_HEADER) {
+		take(input, ring->header, sizeof(*ring->header));
+		return;
+	}
+	if (action == ACTION_RECORD) {
+		take(input, &record, sizeof(record));
+	} else {
+		take(input, small, sizeof(small));
+		record = (struct record){ small[0], small[1] % 64, small[2] << 8, small[3] << 8 };
+	}
+	((struct record *)ring->records)[ring->header->head % RING_SIZE / RECORD_SIZE] = record;
+	ring->header->head += RECORD_SIZE;
+}
+
+static void run_threads(struct domain *domain, struct input *input)
+{
+	struct process process = { .program = "input", .parked = parked_new() };
+	struct ring_header headers[THREADS];
+	struct thread threads[THREADS];
+	struct ring rings[THREADS];
+
+	for (int i = 0; i < THREADS; i++) {
+		rings[i] = (struct ring){ .header = &headers[i],
+					  .records = g_malloc0(RING_SIZE),
+					  .size = RING_SIZE };
+		threads[i] = (struct thread){ .task.tid = i,
+					      .session = domain->session,
+					      .process = &process,
+					      .domain = domain,
+					      .ring = &rings[i] };
+		ring_reset(&rings[i]);
+		pairing_init(&threads[i].pairing, &domain->session->calls, &threads[i].task,
+			     process.parked);
+	}
+	threads[0].pairing.alternate_start = SIGNAL_STACK;
+	threads[0].pairing.alternate_size = SIGNAL_STACK_SIZE;
+	for (uint8_t choice = 0; input->left;) {
+		take(input, &choice, 1);
+		act(&threads[choice / ACTION_COUNT % THREADS], choice % ACTION_COUNT, input);
+	}
+	for (int i = 0; i < THREADS; i++) {
+		act(&threads[i], ACTION_DRAIN, input);
+		pairing_end(&threads[i].pairing, 0, HOW_EXIT, i == THREADS - 1);
+		g_free((void *)rings[i].records);
+	}
+	parked_free(process.parked);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct input input = { data, size };
+	struct checker checker = { .sink = { .enter = check_enter, .leave = check_leave },
+				   .open = g_hash_table_new(NULL, NULL) };
+	struct catalog catalog = { .omissions = omissions_new(), .routines = g_ptr_array_new() };
+	struct program program;
+	uint8_t options = 0;
+
+	take(&input, &options, 1);
+	struct session session = {
+		.catalog = &catalog,
+		.calls = { .sink = &checker.sink,
+			   .needs_focus = options & 1,
+			   .max_depth = options & 2 ? 3 : UINT32_MAX },
+		.clock.ns_per_tick = 1,
+	};
+
+	program_init(&program, &catalog);
+	program.module.role = options & 4 ? ROLE_RUNTIME : ROLE_PROGRAM;
+	run_threads(&(struct domain){ .session = &session, .space = &program.space }, &input);
+	g_assert(!g_hash_table_size(checker.open));
+	g_hash_table_unref(checker.open);
+	g_ptr_array_unref(program.layout.loads);
+	g_array_unref(program.survey.ranges);
+	g_ptr_array_unref(catalog.routines);
+	omissions_free(catalog.omissions);
+	return 0;
+}
