@@ -173,6 +173,7 @@ static struct image *image_new(Elf *elf, void *memory, const char *path, int fd,
 	image->strings = g_string_chunk_new(1 << 16);
 	image->symbols = g_array_new(false, false, sizeof(struct symbol));
 	image->imports = g_ptr_array_new();
+	image->unwind_entries = g_array_new(false, false, sizeof(struct unwind_entry));
 	image->slots = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	image->code = (struct code){
 		.segments = g_array_new(false, false, sizeof(struct segment)),
@@ -219,6 +220,7 @@ void image_free(struct image *image)
 	g_array_unref(image->code.objects);
 	g_array_unref(image->symbols);
 	g_ptr_array_unref(image->imports);
+	g_array_unref(image->unwind_entries);
 	g_hash_table_unref(image->slots);
 	g_string_chunk_free(image->strings);
 	dwarf_cfi_end(image->cfi);

@@ -21,11 +21,18 @@ struct slot {
 	uint64_t vaddr; /* of the symbol, if this file defines it */
 };
 
+/* Where .eh_frame describes the code that starts at `code`. */
+struct unwind_entry {
+	uint64_t code;
+	uint64_t entry;
+};
+
 struct image {
 	struct code code;
 	GArray *symbols; /* struct symbol: those in code, sorted */
 	GPtrArray *imports; /* names */
 	GHashTable *slots; /* vaddr to struct slot */
+	GArray *unwind_entries; /* sorted */
 	const char *soname;
 	const char *interpreter;
 	uint64_t entry;

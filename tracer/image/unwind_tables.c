@@ -131,14 +131,17 @@ static void read_landing_pads(struct image *image, uint64_t lsda, const struct e
 	}
 }
 
-static void read_fde(struct image *image, struct reader reader, struct encodings encodings,
-		     GArray *frames)
+static void read_fde(struct image *image, uint64_t entry, struct reader reader,
+		     struct encodings encodings, GArray *frames)
 {
 	struct extent extent = { .has_unwind = true };
 	uint64_t available;
 
 	extent.vaddr = read_pointer(&reader, encodings.address);
 	extent.size = read_number(&reader, encodings.address);
+	if (!reader.failed && extent.size)
+		g_array_append_vals(image->unwind_entries,
+				    &(struct unwind_entry){ extent.vaddr, entry }, 1);
 	/* A signal trampoline's entry starts a byte early, in the middle of something else. */
 	if (reader.failed || encodings.is_signal_frame || !extent.size ||
 	    !code_bytes(image->code.texts, extent.vaddr, &available))
@@ -167,6 +170,13 @@ static uint64_t find_eh_frame(const struct image *image)
 	return 0;
 }
 
+static int compare_entries(gconstpointer a, gconstpointer b)
+{
+	const struct unwind_entry *left = a, *right = b;
+
+	return (left->code > right->code) - (left->code < right->code);
+}
+
 GArray *unwind_tables_read(struct image *image, uint64_t eh_frame)
 {
 	GArray *frames = g_array_new(false, false, sizeof(struct extent));
@@ -193,7 +203,24 @@ GArray *unwind_tables_read(struct image *image, uint64_t eh_frame)
 				      all.vaddr + (entry.fde.start - all.bytes), false };
 
 		if (encodings)
-			read_fde(image, fde, *encodings, frames);
+			read_fde(image, all.vaddr + at, fde, *encodings, frames);
 	}
+	g_array_sort(image->unwind_entries, compare_entries);
 	return frames;
+}
+
+uint64_t unwind_tables_find(const struct image *image, uint64_t vaddr)
+{
+	const struct unwind_entry *entries = (struct unwind_entry *)image->unwind_entries->data;
+	guint low = 0, high = image->unwind_entries->len;
+
+	while (low < high) {
+		guint middle = low + (high - low) / 2;
+
+		if (entries[middle].code <= vaddr)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? entries[low - 1].entry : 0;
 }

@@ -8,3 +8,5 @@
  * `eh_frame` is the section's vaddr, or 0 to find it through the program headers.
  */
 GArray *unwind_tables_read(struct image *image, uint64_t eh_frame);
+/* The vaddr of the last entry for code at or before `vaddr`, or 0. */
+uint64_t unwind_tables_find(const struct image *image, uint64_t vaddr);

@@ -132,7 +132,7 @@ static bool set_up(struct domain *domain, struct thread *helper, GError **error)
 
 static void open_frames(struct domain *domain)
 {
-	struct unwinder *unwinder = unwind_new();
+	struct unwinder *unwinder = stacks_new_unwinder(domain->space);
 
 	for (guint i = 0; i < domain->threads->len; i++)
 		stacks_open_frames(domain->threads->pdata[i], unwinder);

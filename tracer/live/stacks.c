@@ -1,11 +1,33 @@
 #include "tracer/live/stacks.h"
 
+#include "tracer/image/unwind_tables.h"
 #include "tracer/live/drain.h"
 
 enum {
 	MAX_OPEN_FRAMES = 4096,
 	MAX_SHOWN_FRAMES = 64,
 };
+
+static uint64_t find_unwind_entry(const void *layout, uint64_t pc)
+{
+	const struct load *load = layout_find(layout, pc);
+	uint64_t vaddr = load ? unwind_tables_find(load->module->image, pc - load->bias) : 0;
+
+	return vaddr ? vaddr + load->bias : 0;
+}
+
+struct unwinder *stacks_new_unwinder(const struct space *space)
+{
+	return unwind_new(space->memory, find_unwind_entry, space->layout);
+}
+
+static GArray *unwind(const struct thread *thread, struct unwinder *unwinder, unsigned max_frames)
+{
+	struct regs regs = { 0 };
+
+	regs_read(thread->task.tid, &regs);
+	return unwind_stack(unwinder, thread->task.tid, &regs, max_frames);
+}
 
 static struct routine *routine_of(const struct layout *layout, const struct unwound *frame,
 				  struct load **load)
@@ -24,7 +46,7 @@ static bool is_past_entry(const struct plan *plan, const struct routine *routine
 void stacks_open_frames(struct thread *thread, struct unwinder *unwinder)
 {
 	const struct layout *layout = thread->domain->space->layout;
-	g_autoptr(GArray) frames = unwind_stack(unwinder, thread->task.tid, MAX_OPEN_FRAMES);
+	g_autoptr(GArray) frames = unwind(thread, unwinder, MAX_OPEN_FRAMES);
 	uint64_t now_ns = clock_now(&thread->session->clock);
 
 	for (guint i = frames->len; i-- > 1;) {
@@ -49,8 +71,8 @@ void stacks_open_frames(struct thread *thread, struct unwinder *unwinder)
 GArray *stacks_describe(struct thread *thread)
 {
 	const struct layout *layout = thread->domain->space->layout;
-	struct unwinder *unwinder = unwind_new();
-	g_autoptr(GArray) frames = unwind_stack(unwinder, thread->task.tid, MAX_SHOWN_FRAMES);
+	struct unwinder *unwinder = stacks_new_unwinder(thread->domain->space);
+	g_autoptr(GArray) frames = unwind(thread, unwinder, MAX_SHOWN_FRAMES);
 	GArray *stack = g_array_new(false, false, sizeof(struct stack_frame));
 
 	for (guint i = 0; i < frames->len; i++) {

@@ -120,6 +120,9 @@ static bool place_trampoline(struct space *space, int tid, GError **error)
 		if (mapping && mapping->is_executable && !mapping->is_writable &&
 		    memory_read(space->memory, addr, displaced, trampoline_size) &&
 		    memory_write(space->memory, addr, trampoline_code, trampoline_size)) {
+			/* A killed ctrace has left its own, over what a linker fills with zeros. */
+			if (!memcmp(displaced, trampoline_code, trampoline_size))
+				memset(displaced, 0, trampoline_size);
 			space->trampoline = addr;
 			space->displaced = g_steal_pointer(&displaced);
 			return true;

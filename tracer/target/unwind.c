@@ -1,16 +1,113 @@
 #include "tracer/target/unwind.h"
 
 #include <libunwind-ptrace.h>
+#include <string.h>
+
+#include "tracer/target/memory.h"
+
+enum {
+	PAGE = 4096,
+	CACHED_PAGES = 8,
+	/* No process maps this, so a search table can be made to appear there. */
+	TABLE_ADDR = 8,
+};
+
+struct page {
+	uint64_t addr; /* 0 when empty */
+	uint8_t bytes[PAGE];
+};
 
 struct unwinder {
 	unw_addr_space_t space;
+	int memory;
+	unwind_finder *find;
+	const void *context;
+	void *thread;
+	const struct regs *regs;
+	struct page pages[CACHED_PAGES];
 };
 
-struct unwinder *unwind_new(void)
-{
-	struct unwinder *unwinder = g_new(struct unwinder, 1);
+/* libunwind exports this for callers with tables of their own, but declares it in no header. */
+int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t space, unw_word_t pc, unw_dyn_info_t *table,
+				       unw_proc_info_t *info, int needs_unwind_info, void *context);
 
-	unwinder->space = unw_create_addr_space(&_UPT_accessors, 0);
+/* The table has one row, of two zero offsets: from `pc`, and from the entry that was found. */
+static int find_entry(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info,
+		      int needs_unwind_info, void *context)
+{
+	const struct unwinder *unwinder = context;
+	unw_dyn_info_t table = {
+		.start_ip = pc,
+		.end_ip = pc + 1,
+		.format = UNW_INFO_FORMAT_IP_OFFSET,
+		.u.rti = { .segbase = unwinder->find(unwinder->context, pc),
+			   .table_len = 1,
+			   .table_data = TABLE_ADDR },
+	};
+
+	if (!table.u.rti.segbase)
+		return -UNW_ENOINFO;
+	return UNW_OBJ(dwarf_search_unwind_table)(space, pc, &table, info, needs_unwind_info,
+						  context);
+}
+
+static int read_word(unw_addr_space_t space G_GNUC_UNUSED, unw_word_t addr, unw_word_t *word,
+		     int is_write, void *context)
+{
+	struct unwinder *unwinder = context;
+	struct page *page = &unwinder->pages[addr / PAGE % CACHED_PAGES];
+	uint64_t start = addr - addr % PAGE;
+
+	if (is_write || (!start && addr != TABLE_ADDR))
+		return -UNW_EINVAL;
+	*word = 0;
+	if (addr == TABLE_ADDR)
+		return 0;
+	if (addr % PAGE > PAGE - sizeof(*word))
+		return memory_read(unwinder->memory, addr, word, sizeof(*word)) ? 0 : -UNW_EINVAL;
+	if (page->addr != start)
+		page->addr = memory_read(unwinder->memory, start, page->bytes, PAGE) ? start : 0;
+	memcpy(word, page->bytes + addr % PAGE, sizeof(*word));
+	return page->addr ? 0 : -UNW_EINVAL;
+}
+
+static int read_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *word,
+			 int is_write, void *context)
+{
+	const struct unwinder *unwinder = context;
+
+	if (number != UNW_REG_IP && number != UNW_REG_SP)
+		return _UPT_access_reg(space, number, word, is_write, unwinder->thread);
+	*word = number == UNW_REG_IP ? regs_pc(unwinder->regs) : regs_sp(unwinder->regs);
+	return 0;
+}
+
+static int find_no_list(unw_addr_space_t space G_GNUC_UNUSED, unw_word_t *addr G_GNUC_UNUSED,
+			void *context G_GNUC_UNUSED)
+{
+	return -UNW_ENOINFO;
+}
+
+static void keep_entry(unw_addr_space_t space G_GNUC_UNUSED, unw_proc_info_t *info G_GNUC_UNUSED,
+		       void *context G_GNUC_UNUSED)
+{
+}
+
+struct unwinder *unwind_new(int memory, unwind_finder *find, const void *context)
+{
+	struct unwinder *unwinder = g_new0(struct unwinder, 1);
+	unw_accessors_t accessors = {
+		.find_proc_info = find_entry,
+		.put_unwind_info = keep_entry,
+		.get_dyn_info_list_addr = find_no_list,
+		.access_mem = read_word,
+		.access_reg = read_register,
+	};
+
+	unwinder->space = unw_create_addr_space(&accessors, 0);
+	unwinder->memory = memory;
+	unwinder->find = find;
+	unwinder->context = context;
 	unw_set_caching_policy(unwinder->space, UNW_CACHE_GLOBAL);
 	return unwinder;
 }
@@ -23,21 +120,26 @@ void unwind_free(struct unwinder *unwinder)
 	g_free(unwinder);
 }
 
-GArray *unwind_stack(struct unwinder *unwinder, int tid, unsigned max_frames)
+GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs,
+		     unsigned max_frames)
 {
 	GArray *frames = g_array_new(false, false, sizeof(struct unwound));
-	void *thread = _UPT_create(tid);
 	unw_cursor_t cursor;
 	unw_word_t pc, sp;
 
-	for (bool more = !unw_init_remote(&cursor, unwinder->space, thread);
-	     more && frames->len<max_frames; more = unw_step(&cursor)> 0) {
+	unwinder->thread = _UPT_create(tid);
+	unwinder->regs = regs;
+	for (int i = 0; i < CACHED_PAGES; i++)
+		unwinder->pages[i].addr = 0;
+	bool has_frame = !unw_init_remote(&cursor, unwinder->space, unwinder);
+
+	for (; has_frame && frames->len != max_frames; has_frame = unw_step(&cursor) > 0) {
 		if (unw_get_reg(&cursor, UNW_REG_IP, &pc) || unw_get_reg(&cursor, UNW_REG_SP, &sp))
 			break;
 		struct unwound frame = { pc, sp, frames->len && unw_is_signal_frame(&cursor) <= 0 };
 
 		g_array_append_val(frames, frame);
 	}
-	_UPT_destroy(thread);
+	_UPT_destroy(unwinder->thread);
 	return frames;
 }

@@ -1,9 +1,12 @@
-/* A stopped thread's stack, by libunwind-ptrace. */
+/*
+ * A stopped thread's stack, by libunwind-ptrace. The caller supplies the unwind entries, since
+ * libunwind would open modules by a path that may be deleted or in another namespace.
+ */
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+
+#include "tracer/target/regs.h"
 
 struct unwound {
 	uint64_t pc;
@@ -11,10 +14,14 @@ struct unwound {
 	bool is_return_address; /* so it may lie just past its function */
 };
 
+/* The address of the .eh_frame entry that may cover `pc`, or 0. */
+typedef uint64_t unwind_finder(const void *context, uint64_t pc);
+
 /* Caches what it learns, so it serves one address space while its modules stay put. */
 struct unwinder;
 
-struct unwinder *unwind_new(void);
+struct unwinder *unwind_new(int memory, unwind_finder *find, const void *context);
 void unwind_free(struct unwinder *unwinder);
 /* Holds struct unwound, innermost first, as far as the stack could be followed. */
-GArray *unwind_stack(struct unwinder *unwinder, int tid, unsigned max_frames);
+GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs,
+		     unsigned max_frames);
