@@ -10,7 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "fixtures"
 CTRACE = os.environ.get("CTRACE", str(ROOT / "build/ctrace"))
-TIMEOUT_S = 120
+TIMEOUT_S = 60
 
 
 def start(*command, **options):
