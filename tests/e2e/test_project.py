@@ -1,0 +1,62 @@
+"""The layout of the sources, and their installation."""
+import os
+import re
+import shutil
+
+import pytest
+
+from harness import ROOT, Trace, must
+
+MANUAL = (ROOT / "man/ctrace-internals.7").read_text()
+LAYERS = re.findall(r"^\.It Pa (\S+)", MANUAL.split(".Sh LAYOUT")[1].split(".Sh")[0], re.MULTILINE)
+
+
+def layer_of(path):
+    return "/".join(path.parts[:2 if path.parts[0] == "tracer" else 1])
+
+
+def test_manual_lists_every_folder():
+    folders = {f"tracer/{folder.name}" for folder in (ROOT / "tracer").iterdir()}
+    assert set(LAYERS) == folders | {"cmd", "disasm"}
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_folder_includes_only_those_below_it(layer):
+    allowed = LAYERS[LAYERS.index(layer):]
+    if layer == "tracer/view":
+        allowed = [layer, "tracer/trace", "tracer/base"]
+    includes = [(source, header) for source in (ROOT / layer).rglob("*.[chS]")
+                for header in re.findall(r'#\s*include "(.*)"', source.read_text())]
+    assert includes
+    assert [(source.name, header) for source, header in includes
+            if layer_of((ROOT / header).resolve().relative_to(ROOT)) not in allowed] == []
+
+
+def test_top_level_is_tidy():
+    names = {entry.name for entry in ROOT.iterdir() if not entry.name.startswith(".")}
+    assert names <= {"Makefile", "README.md", "cmd", "tracer", "disasm", "tests", "fixtures", "man",
+                     "build"}
+
+
+def test_install_outlives_its_sources_and_uninstall_removes_it(demo, tmp_path):
+    sources, stage = tmp_path / "sources", tmp_path / "staging area"
+    shutil.copytree(ROOT, sources, ignore=shutil.ignore_patterns(".*", "build"))
+
+    def make(folder, goal):
+        # An outer make passes its flags and variables down in the environment.
+        must("make", f"-j{len(os.sched_getaffinity(0))}", goal, "CFLAGS=-O0", "PREFIX=/opt/tools",
+             f"DESTDIR={stage}", cwd=folder, env={"PATH": os.environ["PATH"]})
+
+    def staged():
+        return {str(path.relative_to(stage)) for path in stage.rglob("*") if not path.is_dir()}
+
+    make(sources, "install")
+    assert staged() == {"opt/tools/bin/ctrace", "opt/tools/share/man/man1/ctrace.1",
+                        "opt/tools/share/man/man7/ctrace-internals.7"}
+
+    shutil.rmtree(sources)
+    trace = Trace(must(stage / "opt/tools/bin/ctrace", "--json", "-o", "-", "-e", "job", demo))
+    assert trace.calls == {"job": 2}
+
+    make(ROOT, "uninstall")
+    assert staged() == set()
