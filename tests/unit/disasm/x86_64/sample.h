@@ -11,6 +11,9 @@ enum {
 	SAMPLE_NUMBER = 2, /* so site ids start at 0x10 */
 };
 
+/* An instruction of five bytes, which makes a window by itself. */
+#define MOV " b8 01000000 "
+
 /*
  * In `text`, brackets enclose each extent. A letter after the opening one makes it a part named as
  * cold (K), a stripped function (S), or a symbol with no unwind entry (N).
