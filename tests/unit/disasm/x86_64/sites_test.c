@@ -58,7 +58,7 @@ static const struct {
 	  "entry@0 return@11",
 	  NULL },
 	{ "jump back from a cold part is redirected",
-	  { .text = "[0f85 0b000000" MOV MOV "c3] [0f0b] [K e9 f8ffffff]" },
+	  { .text = "[0f85 0d000000" MOV MOV "c3] [0f0b] [K e9 f8ffffff]" },
 	  "entry@0 return@16",
 	  "0-6 11-17 19~" },
 
