@@ -107,11 +107,11 @@ static void link_step(struct body *body, uint32_t index)
 	step->insn.stays |= marks & MARK_READ || is_entered_inside(body->survey, &step->insn);
 	if (!insn_falls_through(&step->insn))
 		step->padding = measure_padding(body, index);
-	if (index + 1 < body->count) {
+	if (index + 1 < body->count)
 		step[1].joined = step[1].insn.vaddr == insn_end(&step->insn) + step->padding;
-		if (step[1].insn.vaddr < insn_end(&step->insn))
-			step->overlapped = step[1].overlapped = true;
-	}
+	for (uint32_t i = index + 1;
+	     i < body->count && body->steps[i].insn.vaddr < insn_end(&step->insn); i++)
+		step->overlapped = body->steps[i].overlapped = true;
 	if (insn_is_direct_jump(&step->insn))
 		step->target = find_step(body, step->insn.target);
 	if (step->target != NO_STEP) {

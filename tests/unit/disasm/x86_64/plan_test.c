@@ -128,6 +128,8 @@ static const struct {
 	{ { .text = "[" MOV "b8 01] 000000" }, REFUSE_UNDECODABLE },
 	/* The branch leads to a ret inside the second mov. */
 	{ { .text = "[" MOV "74 01 b8 c3000000" MOV "c3]" }, REFUSE_OVERLAP },
+	/* The same, with a nop before that ret. */
+	{ { .text = "[" MOV "74 01 b8 90c30000" MOV "c3]" }, REFUSE_OVERLAP },
 	{ { .text = "[48c7c0 0f000000 0f05]" }, REFUSE_SIGNAL_RETURN },
 	{ { .text = "[K" MOV "c3]" }, REFUSE_NOT_CALLED },
 	{ { .text = "[" MOV "c3]", .frame_end = SAMPLE_DATA, .frame = { 7, 32 } },
