@@ -45,6 +45,7 @@ struct control {
 	uint64_t owner; /* address of the robust futex that shows whether ctrace lives */
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps the cache lines apart. */
 struct ring_header {
 	uint64_t head; /* bytes ever written */
 	uint64_t mask;

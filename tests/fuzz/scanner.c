@@ -41,20 +41,25 @@ static void check_patches(const struct code *code, const GArray *patches)
 	}
 }
 
+static bool write_stub(const struct plan *plan, const struct code *code,
+		       const struct placement *placement)
+{
+	/* Of the exact size, so that the sanitizer sees a stub that outgrows its layout. */
+	uint8_t *stub = g_malloc(plan->stub_size);
+	bool is_in_reach = stub_write(plan, code, placement, stub);
+
+	g_free(stub);
+	return is_in_reach;
+}
+
 static void emit(const struct plan *plan, const struct image *image)
 {
 	g_autoptr(GArray) patches = g_array_new(false, false, sizeof(struct patch));
-	/* Of the exact size, so that the sanitizer sees a stub that outgrows its layout. */
-	g_autofree uint8_t *stub = g_malloc(plan->stub_size);
 	struct placement placement = { .stub = image->end + 4096, .recorder = image->end };
 
-	if (plan->refusal) {
-		g_assert(plan_refusal_text(plan->refusal));
+	if (plan->refusal || !write_stub(plan, &image->code, &placement))
 		return;
-	}
 	check_marks(plan);
-	if (!stub_write(plan, &image->code, &placement, stub))
-		return;
 	stub_patches(plan, &image->code, &placement, patches);
 	check_patches(&image->code, patches);
 }

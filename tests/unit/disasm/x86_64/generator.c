@@ -20,8 +20,8 @@ enum reference {
 /* Instructions that belong together. A displacement lies between `before` and `after`. */
 struct form {
 	const char *before;
-	enum reference reference;
 	const char *after;
+	enum reference reference;
 	unsigned immediate_len; /* how much of `after` is in the displacement's instruction */
 };
 
@@ -43,36 +43,36 @@ static const struct form middles[] = {
 	{ .before = "eb02 c3c3" }, /* data */
 	/* Both ends of the red zone, and the flags, are live across a load of the stack pointer. */
 	{ .before = "4889742480 48897c24f8 4989e1 4c89cc 4813442480 48335424f8" },
-	{ "74", TO_NEXT_SHORT, "", 0 },
-	{ "72", TO_NEXT_SHORT, "", 0 },
-	{ "7a", TO_NEXT_SHORT, "", 0 },
-	{ "70", TO_NEXT_SHORT, "", 0 },
-	{ "e3", TO_NEXT_SHORT, "", 0 }, /* jrcxz */
-	{ "e1", TO_NEXT_SHORT, "", 0 }, /* loope */
-	{ "7c02 eb", TO_NEXT_SHORT, "", 0 },
-	{ "0f88", TO_NEXT, "", 0 },
-	{ "0f87", TO_NEXT, "", 0 },
-	{ "7305 e9", TO_NEXT, "", 0 },
-	{ "49ffc8 7f", TO_EARLIER_SHORT, "", 0 }, /* dec %r8; jg */
-	{ "49ffc8 0f8f", TO_EARLIER, "", 0 },
-	{ "e8", TO_FUNCTION, "", 0 },
-	{ "0f8e", TO_FUNCTION, "", 0 },
-	{ "4c8d15", TO_FUNCTION, "41ffd2", 0 }, /* lea f,%r10; call *%r10 */
-	{ "4c8d15", TO_FUNCTION, "4152 ff1424 415a", 0 }, /* ...push %r10; call *(%rsp); pop %r10 */
-	{ "480305", TO_VARIABLE, "", 0 }, /* add v,%rax */
-	{ "48893d", TO_VARIABLE, "", 0 }, /* mov %rdi,v */
-	{ "803d", TO_VARIABLE, "40", 1 }, /* cmpb $64,v */
-	{ "668115", TO_VARIABLE, "3412", 2 }, /* adcw $0x1234,v */
+	{ "74", "", TO_NEXT_SHORT, 0 },
+	{ "72", "", TO_NEXT_SHORT, 0 },
+	{ "7a", "", TO_NEXT_SHORT, 0 },
+	{ "70", "", TO_NEXT_SHORT, 0 },
+	{ "e3", "", TO_NEXT_SHORT, 0 }, /* jrcxz */
+	{ "e1", "", TO_NEXT_SHORT, 0 }, /* loope */
+	{ "7c02 eb", "", TO_NEXT_SHORT, 0 },
+	{ "0f88", "", TO_NEXT, 0 },
+	{ "0f87", "", TO_NEXT, 0 },
+	{ "7305 e9", "", TO_NEXT, 0 },
+	{ "49ffc8 7f", "", TO_EARLIER_SHORT, 0 }, /* dec %r8; jg */
+	{ "49ffc8 0f8f", "", TO_EARLIER, 0 },
+	{ "e8", "", TO_FUNCTION, 0 },
+	{ "0f8e", "", TO_FUNCTION, 0 },
+	{ "4c8d15", "41ffd2", TO_FUNCTION, 0 }, /* lea f,%r10; call *%r10 */
+	{ "4c8d15", "4152 ff1424 415a", TO_FUNCTION, 0 }, /* ...push %r10; call *(%rsp); pop %r10 */
+	{ "480305", "", TO_VARIABLE, 0 }, /* add v,%rax */
+	{ "48893d", "", TO_VARIABLE, 0 }, /* mov %rdi,v */
+	{ "803d", "40", TO_VARIABLE, 1 }, /* cmpb $64,v */
+	{ "668115", "3412", TO_VARIABLE, 2 }, /* adcw $0x1234,v */
 	/* A switch on the low bits of %edi. */
-	{ "4189fb 4183e303 4c8d15", TO_TABLE, "4f631c9a 4d01d3 41ffe3", 0 },
-	{ "7506 ff25", TO_POINTER, "", 0 }, /* a computed goto */
+	{ "4189fb 4183e303 4c8d15", "4f631c9a 4d01d3 41ffe3", TO_TABLE, 0 },
+	{ "7506 ff25", "", TO_POINTER, 0 }, /* a computed goto */
 };
 
 static const struct form endings[] = {
 	{ .before = "c3" },
 	{ .before = "f3c3" },
-	{ "e9", TO_FUNCTION, "", 0 },
-	{ "4c8d15", TO_FUNCTION, "41ffe2", 0 },
+	{ "e9", "", TO_FUNCTION, 0 },
+	{ "4c8d15", "41ffe2", TO_FUNCTION, 0 },
 };
 
 struct piece {
