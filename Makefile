@@ -9,7 +9,7 @@ PYTHON ?= /usr/bin/python3
 FUZZ_SECONDS ?= 600
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 
-LIBRARIES := capstone libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson
+LIBRARIES := capstone libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson libzstd
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 

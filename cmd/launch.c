@@ -34,7 +34,9 @@ static G_GNUC_NORETURN void run_child(int gate, const char *path, char **argv,
 	execvp(path, argv);
 	int code = errno;
 
-	status_say("cannot run %s: %s", argv[0], g_strerror(code));
+	status_say("cannot run %s: %s", argv[0],
+		   code == ENOENT ? "the interpreter that it names is not found"
+				  : g_strerror(code));
 	_exit(code == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cmd/status.h"
+#include "cmd/streams.h"
 #include "cmd/wiring.h"
 #include "tracer/probe/preview.h"
 
@@ -27,9 +28,9 @@ static bool print(struct catalog *catalog, const struct options *options, int fd
 	g_autoptr(GPtrArray) omissions = omissions_list(catalog->omissions);
 
 	stats.omissions = omissions;
-	wiring_truncate_output(options, fd);
+	streams_truncate_output(options, fd);
 	list_print(output, &view, listings, &stats);
-	return wiring_close_output(output);
+	return streams_close_output(output);
 }
 
 int list_run(const struct options *options)
@@ -42,7 +43,9 @@ int list_run(const struct options *options)
 	if (options->arguments[0] && !path)
 		return status;
 	struct catalog *catalog = wiring_new_catalog(options, 0, &error);
-	int fd = catalog ? wiring_open_output(options, STDOUT_FILENO, &error) : -1;
+	int fd = catalog && (!path || streams_spare(options, path, &error))
+			 ? streams_open_output(options, STDOUT_FILENO, &error)
+			 : -1;
 
 	if (fd >= 0 && plan_target(catalog, options, path, &error)) {
 		status = print(catalog, options, fd) ? EXIT_SUCCESS : STATUS_TROUBLE;

@@ -2,8 +2,11 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
+#include "cmd/diff.h"
+#include "cmd/help.h"
 #include "cmd/list.h"
 #include "cmd/options.h"
+#include "cmd/report.h"
 #include "cmd/status.h"
 #include "cmd/trace.h"
 
@@ -15,11 +18,14 @@ static int print(const char *text)
 /* Returns a wait status. */
 static int run(const struct options *options)
 {
+	if (options->wants_help || options->wants_version)
+		return W_EXITCODE(
+			print(options->wants_help ? help_text : "ctrace " CTRACE_VERSION "\n"), 0);
 	switch (options->command) {
-	case COMMAND_HELP:
-		return W_EXITCODE(print(options_help()), 0);
-	case COMMAND_VERSION:
-		return W_EXITCODE(print("ctrace " CTRACE_VERSION "\n"), 0);
+	case COMMAND_REPORT:
+		return W_EXITCODE(report_run(options), 0);
+	case COMMAND_DIFF:
+		return W_EXITCODE(diff_run(options), 0);
 	case COMMAND_LIST:
 		return W_EXITCODE(list_run(options), 0);
 	default:
@@ -31,10 +37,15 @@ int main(int argc, char **argv)
 {
 	struct options options;
 	GError *error = NULL;
-	int status = options_parse(&options, argc, argv, &error)
-			     ? run(&options)
-			     : W_EXITCODE(status_fail(error), 0);
+	int status;
 
+	if (options_parse(&options, argc, argv, &error)) {
+		status = run(&options);
+	} else {
+		status_fail(error);
+		status = W_EXITCODE(options.command == COMMAND_DIFF ? DIFF_TROUBLE : STATUS_TROUBLE,
+				    0);
+	}
 	g_clear_error(&error);
 	options_clear(&options);
 	status_imitate(status);

@@ -2,222 +2,230 @@
 
 #include <getopt.h>
 
+#include "cmd/values.h"
 #include "tracer/base/error.h"
 
 enum {
-	OPTION_COLOR = 256,
+	FIRST_LONG = 256,
+	OPTION_BY = FIRST_LONG,
+	OPTION_COLOR,
 	OPTION_DURATION,
+	OPTION_EXACT,
 	OPTION_FORMAT,
 	OPTION_JSON,
+	OPTION_MAX_CALLS,
+	OPTION_MAX_TIME,
 	OPTION_NO_FOLLOW,
 	OPTION_PER_THREAD,
 	OPTION_PROBE,
 	OPTION_SORT,
+	OPTION_TIME_FLOOR,
 };
 
-/* + stops at the command, whose options are its own; : tells a missing value from a bad option. */
-static const char short_options[] = "+:cD:e:fF:ho:p:qV";
-
-static const struct option long_options[] = {
-	{ "color", required_argument, NULL, OPTION_COLOR },
-	{ "duration", required_argument, NULL, OPTION_DURATION },
-	{ "format", required_argument, NULL, OPTION_FORMAT },
-	{ "help", no_argument, NULL, 'h' },
-	{ "json", no_argument, NULL, OPTION_JSON },
-	{ "no-follow", no_argument, NULL, OPTION_NO_FOLLOW },
-	{ "per-thread", no_argument, NULL, OPTION_PER_THREAD },
-	{ "probe", required_argument, NULL, OPTION_PROBE },
-	{ "sort", required_argument, NULL, OPTION_SORT },
-	{ "version", no_argument, NULL, 'V' },
-	{ 0 },
+/* Sets of commands. */
+enum {
+	DIFF = 1 << COMMAND_DIFF,
+	LIST = 1 << COMMAND_LIST,
+	LIVE = 1 << COMMAND_TRACE | 1 << COMMAND_RECORD,
+	VIEWS = 1 << COMMAND_TRACE | 1 << COMMAND_REPORT,
+	CALLS = LIVE | VIEWS,
+	ALL = CALLS | DIFF | LIST,
 };
 
-const char *options_help(void)
+enum {
+	TIME_FLOOR_NS = 5000000
+};
+
+static const struct flag {
+	const char *name;
+	int id;
+	bool has_value;
+	unsigned commands;
+} flags[] = {
+	{ "-c", 'c', false, VIEWS },
+	{ "-D", 'D', true, CALLS },
+	{ "-e", 'e', true, CALLS | LIST },
+	{ "-f", 'f', false, LIVE },
+	{ "-F", 'F', true, CALLS | LIST },
+	{ "-o", 'o', true, ALL },
+	{ "-p", 'p', true, LIVE | LIST },
+	{ "-q", 'q', false, ALL },
+	{ "--by", OPTION_BY, true, DIFF },
+	{ "--color", OPTION_COLOR, true, ALL },
+	{ "--duration", OPTION_DURATION, true, LIVE },
+	{ "--exact", OPTION_EXACT, false, DIFF },
+	{ "--format", OPTION_FORMAT, true, VIEWS },
+	{ "--help", 'h', false, ALL },
+	{ "--json", OPTION_JSON, false, VIEWS | DIFF | LIST },
+	{ "--max-calls", OPTION_MAX_CALLS, true, DIFF },
+	{ "--max-time", OPTION_MAX_TIME, true, DIFF },
+	{ "--no-follow", OPTION_NO_FOLLOW, false, LIVE },
+	{ "--per-thread", OPTION_PER_THREAD, false, VIEWS },
+	{ "--probe", OPTION_PROBE, true, LIVE | LIST },
+	{ "--sort", OPTION_SORT, true, VIEWS },
+	{ "--time-floor", OPTION_TIME_FLOOR, true, DIFF },
+	{ "--version", 'V', false, ALL },
+};
+
+static const char *const command_names[] = {
+	[COMMAND_TRACE] = "a live trace", [COMMAND_RECORD] = "record", [COMMAND_REPORT] = "report",
+	[COMMAND_DIFF] = "diff",	  [COMMAND_LIST] = "list",
+};
+
+static const struct view *find_format(const char *name, GError **error)
 {
-	return "Usage: ctrace [OPTIONS] [--] COMMAND [ARG...]    start a program and trace it\n"
-	       "       ctrace [OPTIONS] -p PID                   attach, until Ctrl-C\n"
-	       "       ctrace list [OPTIONS] (PROGRAM | -p PID)  show what would be traced\n"
-	       "\n"
-	       "  -e [!]GLOB[@MODULE]  select functions; repeatable; ! excludes\n"
-	       "  -F GLOB              show only what happens inside these functions\n"
-	       "  -D N                 show at most N levels\n"
-	       "  --format=NAME        tree (the default) or summary\n"
-	       "  -c                   the same as --format=summary\n"
-	       "  --json               JSON Lines in place of text\n"
-	       "  -o FILE              write there, not to stderr; - is stdout\n"
-	       "  --per-thread         split the summary by thread\n"
-	       "  --sort KEY           self, total, calls, p50, p99, max or name\n"
-	       "  --probe=KIND         auto, trap (breakpoints only) or jump (never one)\n"
-	       "  --duration T         detach after T, such as 500ms or 5s\n"
-	       "  -f, --no-follow      trace child processes (the default), or leave them\n"
-	       "  --color=WHEN         auto, always or never\n"
-	       "  -q                   leave out forks, signals, exits and a needless footer\n"
-	       "  --help, --version\n"
-	       "\n"
-	       "See man ctrace.\n";
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (const struct view *view = view_table; view->name; view++)
+		g_string_append_printf(names, "%s%s", names->len ? ", " : "", view->name);
+	return &view_table[values_choice(name, names->str, error)];
 }
 
-/* The position of `value` among the words of `choices`, or -1. */
-static int choose(const char *option, const char *value, const char *choices, GError **error)
+static void apply_source(struct options *options, int id, char *value, GError **error)
 {
-	g_auto(GStrv) words = g_strsplit(choices, ", ", -1);
-
-	for (int i = 0; words[i]; i++)
-		if (g_str_equal(words[i], value))
-			return i;
-	error_set(error, "%s takes one of %s, not '%s'", option, choices, value);
-	return -1;
+	if (id == 'D')
+		options->max_depth = values_count(value, error);
+	else if (id == 'F' && *value == '!')
+		error_set(error, "cannot exclude; use -e '%s'", value);
+	else if (id == 'e' || id == 'F')
+		g_ptr_array_add(id == 'e' ? options->patterns : options->focus, value);
+	else if (id == 'f' || id == OPTION_NO_FOLLOW)
+		options->follows_children = id == 'f';
+	else if (id == 'p')
+		values_pids(value, options->pids, error);
+	else if (id == OPTION_DURATION)
+		options->duration_ns = values_duration(value, error);
+	else if (id == OPTION_PROBE)
+		options->tactics = values_choice(value, "auto, trap, jump", error);
 }
 
-static bool parse_duration(const char *text, uint64_t *ns, GError **error)
+static void apply_view(struct options *options, int id, const char *value, GError **error)
 {
-	static const struct {
-		const char *name;
-		double ns;
-	} units[] = { { "ns", 1 }, { "us", 1e3 }, { "ms", 1e6 },  { "s", 1e9 },
-		      { "", 1e9 }, { "m", 60e9 }, { "h", 3600e9 } };
-	char *unit;
-	double value = g_ascii_strtod(text, &unit);
-
-	for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
-		if (g_str_equal(unit, units[i].name) && value * units[i].ns >= 1 &&
-		    value * units[i].ns < 1e18) {
-			*ns = (uint64_t)(value * units[i].ns);
-			return true;
-		}
-	}
-	return error_set(error, "--duration takes a time such as 500ms or 5s, not '%s'", text);
-}
-
-static bool parse_pids(const char *text, GArray *pids, GError **error)
-{
-	g_auto(GStrv) words = g_strsplit_set(text, " \t\n,", -1);
-	guint before = pids->len;
-	guint64 number;
-
-	for (char **word = words; *word; word++) {
-		if (!**word)
-			continue;
-		if (!g_ascii_string_to_unsigned(*word, 10, 1, INT_MAX, &number, NULL))
-			return error_set(error, "-p takes a process id, not '%s'", *word);
-		int pid = (int)number;
-
-		g_array_append_val(pids, pid);
-	}
-	return pids->len > before || error_set(error, "-p was given no process id");
-}
-
-static bool parse_depth(const char *text, uint32_t *depth, GError **error)
-{
-	guint64 number;
-
-	if (!g_ascii_string_to_unsigned(text, 10, 1, UINT32_MAX, &number, NULL))
-		return error_set(error, "-D takes a number of levels from 1, not '%s'", text);
-	*depth = number;
-	return true;
-}
-
-static void apply_choice(struct options *options, int option, GError **error)
-{
-	if (option == OPTION_COLOR)
-		options->color = choose("--color", optarg, "auto, always, never", error);
-	else if (option == OPTION_FORMAT)
-		options->format = choose("--format", optarg, "tree, summary", error);
-	else if (option == OPTION_PROBE)
-		options->tactics = choose("--probe", optarg, "auto, trap, jump", error);
-	else
+	options->wants_help |= id == 'h';
+	options->wants_version |= id == 'V';
+	options->view.quiet |= id == 'q';
+	options->view.json |= id == OPTION_JSON;
+	options->view.per_thread |= id == OPTION_PER_THREAD;
+	if (id == 'c' || id == OPTION_FORMAT)
+		options->format = find_format(id == 'c' ? "summary" : value, error);
+	else if (id == 'o')
+		options->output = value;
+	else if (id == OPTION_COLOR)
+		options->color = values_choice(value, "auto, always, never", error);
+	else if (id == OPTION_SORT)
 		options->view.sort =
-			choose("--sort", optarg, "self, total, calls, p50, p99, max, name", error);
+			values_choice(value, "self, total, calls, p50, p99, max, name", error);
 }
 
-static bool apply(struct options *options, int option, const char *word, GError **error)
+static void apply_limit(struct options *options, int id, const char *value, GError **error)
 {
-	switch (option) {
-	case 'c':
-		options->format = FORMAT_SUMMARY;
-		break;
-	case 'D':
-		return parse_depth(optarg, &options->max_depth, error);
-	case 'e':
-	case 'F':
-		g_ptr_array_add(option == 'e' ? options->patterns : options->focus, optarg);
-		break;
-	case 'f':
-	case OPTION_NO_FOLLOW:
-		options->follows_children = option == 'f';
-		break;
-	case 'h':
-	case 'V':
-		options->command = option == 'h' ? COMMAND_HELP : COMMAND_VERSION;
-		break;
-	case 'o':
-		options->output = optarg;
-		break;
-	case 'p':
-		return parse_pids(optarg, options->pids, error);
-	case 'q':
-		options->view.quiet = true;
-		break;
-	case OPTION_DURATION:
-		return parse_duration(optarg, &options->duration_ns, error);
-	case OPTION_JSON:
-		options->view.json = true;
-		break;
-	case OPTION_PER_THREAD:
-		options->view.per_thread = true;
-		break;
-	case ':':
-		return error_set(error, "%s needs a value", word);
-	case '?':
-		return error_set(error, "unknown option '%s'; see ctrace --help", word);
-	default:
-		apply_choice(options, option, error);
-	}
+	options->limits.is_exact |= id == OPTION_EXACT;
+	if (id == OPTION_BY)
+		options->grouping = values_choice(value, "path, function", error);
+	else if (id == OPTION_MAX_CALLS)
+		options->limits.calls_percent = values_percent(value, error);
+	else if (id == OPTION_MAX_TIME)
+		options->limits.time_percent = values_percent(value, error);
+	else if (id == OPTION_TIME_FLOOR)
+		options->limits.time_floor_ns = values_duration(value, error);
+}
+
+/* `result` is getopt's, and `word` is the last that it has finished with. */
+static bool apply(struct options *options, int result, const char *word, GError **error)
+{
+	bool is_refused = result == '?' || result == ':';
+	const struct flag *flag = flags;
+
+	while (flag < flags + G_N_ELEMENTS(flags) && flag->id != (is_refused ? optopt : result))
+		flag++;
+	if (flag == flags + G_N_ELEMENTS(flags))
+		return optopt ? error_set(error, "unknown option '-%c'; see ctrace --help", optopt)
+			      : error_set(error, "unknown option '%s'; see ctrace --help", word);
+	if (is_refused)
+		return error_set(error, "%s %s value", flag->name,
+				 result == ':' ? "needs a" : "takes no");
+	if (!(flag->commands & 1 << options->command))
+		return error_set(error, "%s does not apply to %s", flag->name,
+				 command_names[options->command]);
+	apply_source(options, flag->id, optarg, error);
+	apply_view(options, flag->id, optarg, error);
+	apply_limit(options, flag->id, optarg, error);
+	g_prefix_error(error, "%s ", flag->name);
 	return !*error;
 }
 
-static bool check_target(const struct options *options, GError **error)
+static bool read_flags(struct options *options, int argc, char **argv, GError **error)
+{
+	/* + stops at a command, whose options are its own; : tells a missing value from the rest.
+	 */
+	g_autoptr(GString) letters = g_string_new(LIVE & 1 << options->command ? "+:" : ":");
+	struct option words[G_N_ELEMENTS(flags) + 1] = { 0 }, *word = words;
+
+	for (const struct flag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++) {
+		if (flag->id < FIRST_LONG)
+			g_string_append_printf(letters, "%c%s", flag->id,
+					       flag->has_value ? ":" : "");
+		if (flag->name[1] == '-')
+			*word++ =
+				(struct option){ flag->name + 2, flag->has_value, NULL, flag->id };
+	}
+	for (int result; (result = getopt_long(argc, argv, letters->str, words, NULL)) != -1;)
+		if (!apply(options, result, argv[optind - 1], error))
+			return false;
+	options->arguments = argv + optind;
+	return true;
+}
+
+static bool check_arguments(const struct options *options, GError **error)
 {
 	const char *what = options->command == COMMAND_LIST ? "program" : "command";
+	guint count = g_strv_length(options->arguments);
 
-	if (options->command == COMMAND_HELP || options->command == COMMAND_VERSION)
-		return true;
-	if (options->arguments[0] && options->pids->len)
-		return error_set(error, "give either a %s or -p PID, not both", what);
-	if (!options->arguments[0] && !options->pids->len)
-		return error_set(error, "no %s or -p PID was given; see ctrace --help", what);
-	if (options->command == COMMAND_LIST && options->arguments[0] && options->arguments[1])
-		return error_set(error, "list takes one program, but '%s' follows it",
+	if (options->command == COMMAND_DIFF)
+		return count == 2 || error_set(error, "diff takes two files, OLD and NEW");
+	if (count > 1 && !(LIVE & 1 << options->command))
+		return error_set(error, "%s takes one %s, but '%s' follows it",
+				 command_names[options->command],
+				 options->command == COMMAND_LIST ? what : "file",
 				 options->arguments[1]);
-	return true;
+	if (count && options->pids->len)
+		return error_set(error, "give either a %s or -p PID, not both", what);
+	return count || options->pids->len || options->command == COMMAND_REPORT ||
+	       error_set(error, "no %s or -p PID was given; see ctrace --help", what);
+}
+
+static bool settle_format(struct options *options, GError **error)
+{
+	if (options->command == COMMAND_RECORD && !options->output)
+		options->output = DEFAULT_TRACE_FILE;
+	if (!(VIEWS & 1 << options->command))
+		return true;
+	if (!options->format)
+		options->format =
+			find_format(options->command == COMMAND_TRACE ? "tree" : "summary", NULL);
+	return !options->view.json || options->format->has_json ||
+	       error_set(error, "--json does not apply to --format=%s", options->format->name);
 }
 
 bool options_parse(struct options *options, int argc, char **argv, GError **error)
 {
 	*options = (struct options){
 		.pids = g_array_new(false, false, sizeof(int)),
-		.patterns = g_ptr_array_new_null_terminated(0, NULL, true),
-		.focus = g_ptr_array_new_null_terminated(0, NULL, true),
+		.patterns = g_ptr_array_new_null_terminated(1, NULL, true),
+		.focus = g_ptr_array_new_null_terminated(1, NULL, true),
 		.max_depth = UINT32_MAX,
 		.follows_children = true,
+		.limits = { .time_percent = -1, .time_floor_ns = TIME_FLOOR_NS },
 	};
-	if (argc > 1 && g_str_equal(argv[1], "list")) {
-		options->command = COMMAND_LIST;
-		argc--;
-		argv++;
-	}
-	/* `list` has no command whose options must be left alone. */
-	const char *letters = short_options + (options->command == COMMAND_LIST);
+	for (enum command command = COMMAND_RECORD; argc > 1 && command <= COMMAND_LIST; command++)
+		if (g_str_equal(argv[1], command_names[command]))
+			options->command = command;
+	int skipped = options->command != COMMAND_TRACE;
 
-	for (int option; (option = getopt_long(argc, argv, letters, long_options, NULL)) != -1;) {
-		char letter[] = { '-', (char)optopt, '\0' };
-		bool is_long = g_str_has_prefix(argv[optind - 1], "--") || !g_ascii_isgraph(optopt);
-
-		if (!apply(options, option, is_long ? argv[optind - 1] : letter, error))
-			return false;
-	}
-	options->arguments = argv + optind;
-	return check_target(options, error);
+	if (!read_flags(options, argc - skipped, argv + skipped, error))
+		return false;
+	return options->wants_help || options->wants_version ||
+	       (check_arguments(options, error) && settle_format(options, error));
 }
 
 void options_clear(struct options *options)

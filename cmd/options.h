@@ -2,18 +2,17 @@
 #pragma once
 
 #include "disasm/plan.h"
+#include "tracer/view/compare.h"
 #include "tracer/view/view.h"
+
+#define DEFAULT_TRACE_FILE "ctrace.data"
 
 enum command {
 	COMMAND_TRACE,
+	COMMAND_RECORD,
+	COMMAND_REPORT,
+	COMMAND_DIFF,
 	COMMAND_LIST,
-	COMMAND_HELP,
-	COMMAND_VERSION,
-};
-
-enum format {
-	FORMAT_TREE,
-	FORMAT_SUMMARY,
 };
 
 enum color_choice {
@@ -22,23 +21,31 @@ enum color_choice {
 	COLOR_NEVER,
 };
 
+enum grouping {
+	BY_PATH,
+	BY_FUNCTION,
+};
+
 struct options {
 	enum command command;
+	bool wants_help;
+	bool wants_version;
 	char **arguments; /* what follows the options; ends with NULL */
 	GArray *pids; /* int */
 	GPtrArray *patterns; /* these two end with NULL */
 	GPtrArray *focus;
 	const char *output;
-	enum format format;
+	const struct view *format; /* NULL for record, diff and list */
 	enum color_choice color;
 	enum tactics tactics;
 	struct view_options view;
 	uint64_t duration_ns;
 	uint32_t max_depth;
 	bool follows_children;
+	struct limits limits;
+	enum grouping grouping;
 };
 
 /* The options point into `argv`, and must be cleared even after a failure. */
 bool options_parse(struct options *options, int argc, char **argv, GError **error);
 void options_clear(struct options *options);
-const char *options_help(void);

@@ -9,6 +9,7 @@
 
 #include "cmd/front.h"
 #include "cmd/status.h"
+#include "cmd/streams.h"
 #include "cmd/wiring.h"
 #include "tracer/base/error.h"
 #include "tracer/live/session.h"
@@ -24,6 +25,13 @@ struct job {
 static void announce(int pid, unsigned threads)
 {
 	status_say("attached to PID %d (%u thread%s)", pid, threads, threads == 1 ? "" : "s");
+}
+
+static void truncate_output(void *context)
+{
+	const struct job *job = context;
+
+	streams_truncate_output(job->options, job->output_fd);
 }
 
 static void become_tracer(const struct job *job, int front)
@@ -48,18 +56,15 @@ static void become_tracer(const struct job *job, int front)
 static bool take_target(struct job *job, struct session *session, GError **error)
 {
 	if (!job->launch.pid) {
-		if (session_attach(session, job->options->pids))
-			wiring_truncate_output(job->options, job->output_fd);
+		session_attach(session, job->options->pids);
 		return true;
 	}
 	launch_allow_tracing(&job->launch);
 	bool is_adopted = session_adopt(session, job->launch.pid, error);
 
 	g_prefix_error(error, "cannot trace %s: ", job->options->arguments[0]);
-	if (is_adopted) {
-		wiring_truncate_output(job->options, job->output_fd);
+	if (is_adopted)
 		launch_release(&job->launch);
-	}
 	close(job->launch.gate);
 	return is_adopted;
 }
@@ -67,18 +72,17 @@ static bool take_target(struct job *job, struct session *session, GError **error
 static int run_tracer(struct job *job)
 {
 	const struct options *options = job->options;
-	struct view_options view = wiring_view_options(options, job->output_fd);
 	struct output *output = output_new(job->output_fd, job->launch.pid);
-	struct sink *sink =
-		(options->format == FORMAT_TREE ? tree_new : summary_new)(output, &view);
+	struct sink *sink = wiring_new_sink(options, output, job->output_fd);
 	struct session_options session_options = {
+		.calls = wiring_calls(options, sink),
 		.duration_ns = options->duration_ns,
-		.max_depth = options->max_depth,
-		.has_focus = options->focus->len,
 		.follows_children = options->follows_children,
+		.on_started = truncate_output,
 		.on_attached = announce,
+		.context = job,
 	};
-	struct session *session = session_new(job->catalog, sink, &session_options);
+	struct session *session = session_new(job->catalog, &session_options);
 	g_autoptr(GError) error = NULL;
 	bool is_good = take_target(job, session, &error) && session_run(session, &error);
 	bool has_traced = session_has_traced(session);
@@ -87,7 +91,7 @@ static int run_tracer(struct job *job)
 		session_finish(session);
 	session_free(session);
 	sink->free(sink);
-	is_good &= wiring_close_output(output);
+	is_good &= streams_close_output(output);
 	if (error)
 		status_fail(error);
 	else if (has_traced)
@@ -147,7 +151,9 @@ int trace_run(const struct options *options)
 	if (command && (!path || !check_runnable(command, path, &status)))
 		return W_EXITCODE(status, 0);
 	job.catalog = wiring_new_catalog(options, session_watches(), &error);
-	job.output_fd = job.catalog ? wiring_open_output(options, STDERR_FILENO, &error) : -1;
+	job.output_fd = job.catalog && (!path || streams_spare(options, path, &error))
+				? streams_open_output(options, STDERR_FILENO, &error)
+				: -1;
 	if (job.output_fd < 0 || !start(&job, path, &status, &error))
 		status = W_EXITCODE(status_fail(error), 0);
 	catalog_free(job.catalog);

@@ -1,42 +1,15 @@
 #include "cmd/wiring.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cmd/status.h"
-#include "tracer/base/error.h"
 #include "tracer/probe/suggest.h"
+#include "tracer/trace/writer.h"
 
-static bool is_file(const struct options *options)
+static void warn(const char *sentence)
 {
-	return options->output && !g_str_equal(options->output, "-");
-}
-
-int wiring_open_output(const struct options *options, int default_fd, GError **error)
-{
-	int fd = is_file(options)
-			 ? open(options->output, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666)
-		 : options->output ? STDOUT_FILENO
-				   : default_fd;
-	/* If a standard stream is closed, it must stay so for the program. */
-	int copy = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-
-	if (copy < 0)
-		error_set_errno(error, "cannot write to %s",
-				is_file(options) ? options->output : "the output");
-	if (fd >= 0 && is_file(options))
-		close(fd);
-	return copy;
-}
-
-void wiring_truncate_output(const struct options *options, int fd)
-{
-	struct stat file;
-
-	if (is_file(options) && !fstat(fd, &file) && S_ISREG(file.st_mode) && ftruncate(fd, 0))
-		status_say("cannot empty %s: %s", options->output, g_strerror(errno));
+	status_say("warning: %s", sentence);
 }
 
 struct view_options wiring_view_options(const struct options *options, int fd)
@@ -44,6 +17,7 @@ struct view_options wiring_view_options(const struct options *options, int fd)
 	struct view_options view = options->view;
 	const char *no_color = g_getenv("NO_COLOR");
 
+	view.warn = warn;
 	view.color =
 		!view.json && !(no_color && *no_color) &&
 		(options->color == COLOR_ALWAYS || (options->color == COLOR_AUTO && isatty(fd) &&
@@ -51,10 +25,29 @@ struct view_options wiring_view_options(const struct options *options, int fd)
 	return view;
 }
 
+struct sink *wiring_new_sink(const struct options *options, struct output *output, int fd)
+{
+	struct view_options view = wiring_view_options(options, fd);
+
+	return options->format ? options->format->new (output, &view) : writer_new(output);
+}
+
+struct calls wiring_calls(const struct options *options, struct sink *sink)
+{
+	return (struct calls){ .sink = sink,
+			       .needs_focus = options->focus->len,
+			       .max_depth = options->max_depth };
+}
+
+struct selection *wiring_new_selection(const struct options *options, GError **error)
+{
+	return selection_new((char **)options->patterns->pdata, (char **)options->focus->pdata,
+			     error);
+}
+
 struct catalog *wiring_new_catalog(const struct options *options, unsigned watches, GError **error)
 {
-	struct selection *selection = selection_new((char **)options->patterns->pdata,
-						    (char **)options->focus->pdata, error);
+	struct selection *selection = wiring_new_selection(options, error);
 
 	return selection ? catalog_new(selection, options->tactics, watches) : NULL;
 }
@@ -64,17 +57,7 @@ void wiring_warn_unmatched(const struct catalog *catalog)
 	g_autoptr(GPtrArray) warnings = suggest_for_unmatched(catalog);
 
 	for (guint i = 0; i < warnings->len; i++)
-		status_say("warning: %s", (const char *)warnings->pdata[i]);
-}
-
-bool wiring_close_output(struct output *output)
-{
-	g_autoptr(GError) error = NULL;
-
-	if (output_close(output, &error) || error->code == EPIPE)
-		return true;
-	status_fail(error);
-	return false;
+		warn(warnings->pdata[i]);
 }
 
 char *wiring_find_program(const char *command, int *status)

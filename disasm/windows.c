@@ -191,7 +191,8 @@ static struct window window_around(const struct body *body, uint32_t index)
 
 static bool is_in_reach(const struct step *step, uint64_t vaddr)
 {
-	return MAX(step->insn.vaddr, vaddr) - MIN(step->insn.vaddr, vaddr) <= insn_abi.short_jump_reach;
+	return MAX(step->insn.vaddr, vaddr) - MIN(step->insn.vaddr, vaddr) <=
+	       insn_abi.short_jump_reach;
 }
 
 static void seal(struct body *body, const struct window *window)
@@ -200,7 +201,8 @@ static void seal(struct body *body, const struct window *window)
 		body->steps[i].is_sealed = true;
 }
 
-/* A window with room for two jumps has dead bytes behind its own. One can be made for the purpose. */
+/* A window with room for two jumps has dead bytes behind its own. One can be made for the purpose.
+ */
 static uint64_t make_springboard(struct search *search, const struct step *user, uint32_t host)
 {
 	struct body *body = search->body;
@@ -228,7 +230,8 @@ static uint64_t find_springboard(struct search *search, uint32_t user)
 
 	while (first && is_in_reach(&steps[user], steps[first - 1].insn.vaddr))
 		first--;
-	while (last + 1 < search->body->count && is_in_reach(&steps[user], steps[last + 1].insn.vaddr))
+	while (last + 1 < search->body->count &&
+	       is_in_reach(&steps[user], steps[last + 1].insn.vaddr))
 		last++;
 	for (int pass = 0; pass < 3; pass++)
 		for (uint32_t i = last + 1; i-- > first && !vaddr;)

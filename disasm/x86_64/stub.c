@@ -365,7 +365,10 @@ void stub_patches(const struct plan *plan, const struct code *code,
 		if (!moved->starts_window)
 			continue;
 		if (moved->springboard) {
-			struct patch hop = { patch.vaddr, 2, { OPCODE_SHORT_JUMP, moved->springboard - patch.vaddr - 2 } };
+			struct patch hop = { patch.vaddr,
+					     2,
+					     { OPCODE_SHORT_JUMP,
+					       moved->springboard - patch.vaddr - 2 } };
 
 			g_array_append_val(patches, hop);
 			patch.vaddr = moved->springboard;

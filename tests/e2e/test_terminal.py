@@ -6,7 +6,7 @@ import termios
 
 import pytest
 
-from harness import CTRACE, TIMEOUT_S
+from harness import CTRACE, TIMEOUT_S, wait_until
 
 CTRL_C, CTRL_D, CTRL_Z = "\x03", "\x04", "\x1a"
 
@@ -15,9 +15,10 @@ class Terminal:
     def __init__(self, start):
         self.fd, inner = os.openpty()
         self.unread = ""
-        start("bash", "--norc", "--noediting", "-i", stdin=inner, stdout=inner, stderr=inner,
-              env={**os.environ, "PS1": "<shell>", "HISTFILE": ""},
-              preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+        self.shell = start("bash", "--norc", "--noediting", "-i",
+                           stdin=inner, stdout=inner, stderr=inner,
+                           env={**os.environ, "PS1": "<shell>", "HISTFILE": ""},
+                           preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
         os.close(inner)
         self.type("", "<shell>")
 
@@ -69,5 +70,6 @@ def test_ctrl_z_on_an_attach_leaves_the_program_running(terminal, build, start):
     server.stdin.flush()
     assert server.stdout.readline() == "59999900000\n"
     terminal.type("fg\n", "-e work")
+    wait_until(lambda: os.tcgetpgrp(terminal.fd) != terminal.shell.pid)
     assert "200000" in terminal.type(CTRL_C, "<shell>")
     assert terminal.status() == 0

@@ -19,6 +19,7 @@ enum {
 struct output {
 	int fd;
 	bool is_pipe;
+	bool is_abandoned;
 	GString *buffer;
 	atomic_int failure; /* the first errno; nothing is written after it */
 
@@ -159,8 +160,18 @@ bool output_is_congested(const struct output *output)
 	return output->queued_bytes > CONGESTED_BYTES;
 }
 
+void output_abandon(struct output *output)
+{
+	output->is_abandoned = true;
+	fail(output, ETIMEDOUT);
+}
+
 bool output_close(struct output *output, GError **error)
 {
+	/* The writer may be blocked for ever, so it keeps what it uses until the process ends. */
+	if (output->is_abandoned)
+		return error_set(error,
+				 "the output was read too slowly, so the trace was cut short");
 	pass_on(output);
 	if (output->writer)
 		writer_stop(output);

@@ -18,5 +18,7 @@ void output_commit(struct output *output);
 /* Passes the buffer on now. False once a write has failed. */
 bool output_flush(struct output *output);
 bool output_is_congested(const struct output *output);
+/* Fails a congested output, so that closing it does not wait. */
+void output_abandon(struct output *output);
 /* Writes what is left and frees. A failed write's errno is the error's code. */
 bool output_close(struct output *output, GError **error);

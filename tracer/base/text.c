@@ -26,16 +26,23 @@ static void append_escape(GString *text, unsigned char byte)
 		g_string_append_printf(text, "\\x%02x", byte);
 }
 
+size_t text_printable_len(const char *bytes)
+{
+	gunichar c = g_utf8_get_char_validated(bytes, -1);
+
+	return g_unichar_validate(c) && is_printable(c) ? g_utf8_next_char(bytes) - bytes : 0;
+}
+
 char *text_printable(const char *bytes)
 {
 	GString *text = g_string_new(NULL);
 
 	while (*bytes) {
-		gunichar c = g_utf8_get_char_validated(bytes, -1);
+		size_t len = text_printable_len(bytes);
 
-		if (g_unichar_validate(c) && is_printable(c)) {
-			g_string_append_unichar(text, c);
-			bytes = g_utf8_next_char(bytes);
+		if (len) {
+			g_string_append_len(text, bytes, (gssize)len);
+			bytes += len;
 		} else {
 			append_escape(text, *bytes++);
 		}

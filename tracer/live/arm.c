@@ -148,8 +148,10 @@ static bool plant(struct domain *domain, struct thread *helper, GError **error)
 
 	if (!edit)
 		return false;
-	if (domain->attached_pid)
+	if (domain->attached_pid) {
+		session_note_start(domain->session);
 		open_frames(domain);
+	}
 	relocate_all(domain);
 	bool is_planted = edit_commit(edit, error);
 

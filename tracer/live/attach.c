@@ -154,7 +154,7 @@ void attach_complete(struct domain *domain)
 {
 	struct session *session = domain->session;
 
-	session->has_traced = true;
+	session_note_start(session);
 	session->options.on_attached(domain->attached_pid, domain->threads->len);
 	domain->attached_pid = 0;
 }

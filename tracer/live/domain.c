@@ -62,7 +62,7 @@ static const char *program_of(const struct domain *domain)
 	return thread->process->program;
 }
 
-void domain_give_up(struct domain *domain, const char *reason)
+void domain_step_aside(struct domain *domain, const char *reason)
 {
 	if (domain->is_leaving)
 		return;
@@ -72,6 +72,12 @@ void domain_give_up(struct domain *domain, const char *reason)
 		omissions_add(domain->session->catalog->omissions, "%s %s: %s", program_of(domain),
 			      domain->is_set_up ? "was detached early" : "ran untraced", reason);
 	domain_leave(domain);
+}
+
+void domain_give_up(struct domain *domain, const char *reason)
+{
+	domain->session->stats.partial += !domain->is_leaving;
+	domain_step_aside(domain, reason);
 }
 
 void domain_drop_rings(struct domain *domain, const char *reason)

@@ -13,6 +13,8 @@ void domain_hold(struct domain *domain);
 void domain_leave(struct domain *domain);
 /* Leaves, and says why. */
 void domain_give_up(struct domain *domain, const char *reason);
+/* The same, for a program that is done with its own work, so the counts are still whole. */
+void domain_step_aside(struct domain *domain, const char *reason);
 /* From now on each probe stops its thread, or, where that is ruled out, ctrace leaves. */
 void domain_drop_rings(struct domain *domain, const char *reason);
 /* Gets ready for a seccomp filter, under which no call may be injected. */

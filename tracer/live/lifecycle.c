@@ -94,7 +94,8 @@ static void start_program(struct thread *thread)
 	process->program = g_path_get_basename(path ?: "?");
 	sigtrap_note_exec(process);
 	thread_read_name(thread);
-	thread->session->has_traced |= !thread->domain->attached_pid;
+	if (!thread->domain->attached_pid)
+		session_note_start(thread->session);
 	thread_notify(thread, &(struct notice){ .kind = NOTICE_EXEC, .path = path ?: "?" });
 	if (process->is_muted)
 		domain_leave(thread->domain);

@@ -23,6 +23,7 @@ struct session {
 	bool is_privileged;
 	bool is_ending;
 	bool has_traced;
+	bool has_program; /* it was started, not attached to */
 };
 
 /* The threads that run in one address space. Its code changes only while all of them are held. */

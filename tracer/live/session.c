@@ -25,16 +25,13 @@ unsigned session_watches(void)
 	return privilege_can_trace_anything() ? 0 : WATCH_EXEC;
 }
 
-struct session *session_new(struct catalog *catalog, struct sink *sink,
-			    const struct session_options *options)
+struct session *session_new(struct catalog *catalog, const struct session_options *options)
 {
 	struct session *session = g_new0(struct session, 1);
 
 	session->options = *options;
 	session->catalog = catalog;
-	session->calls = (struct calls){ .sink = sink,
-					 .needs_focus = options->has_focus,
-					 .max_depth = options->max_depth };
+	session->calls = options->calls;
 	session->threads = g_hash_table_new(NULL, NULL);
 	session->unclaimed = g_hash_table_new(NULL, NULL);
 	session->domains = g_ptr_array_new();
@@ -63,6 +60,7 @@ bool session_adopt(struct session *session, int pid, GError **error)
 		thread_new(domain_new(session, NULL), thread_new_process(pid, NULL), pid);
 
 	thread_set_state(thread, THREAD_RUNNING);
+	session->has_program = true;
 	return true;
 }
 
@@ -74,7 +72,7 @@ static bool is_planned(const struct session *session, int pid)
 	return false;
 }
 
-bool session_attach(struct session *session, const GArray *pids)
+void session_attach(struct session *session, const GArray *pids)
 {
 	GError **error = &session->failure;
 	struct proc_status status;
@@ -92,12 +90,16 @@ bool session_attach(struct session *session, const GArray *pids)
 		attach_seize(session->domains->pdata[i], error);
 	}
 	g_prefix_error(error, "cannot attach to PID %d: ", pid);
-	return !*error;
 }
 
 static void end(struct session *session)
 {
 	session->is_ending = true;
+	if (session->has_program && session->domains->len) {
+		session->stats.partial++;
+		omissions_add(session->catalog->omissions,
+			      "the trace ended before the program did");
+	}
 	for (guint i = session->domains->len; i-- > 0;) {
 		domain_leave(session->domains->pdata[i]);
 		domain_attend(session->domains->pdata[i]);
@@ -186,7 +188,7 @@ static void loop(struct session *session)
 		if (now_ns - ticked_ns > TICK_NS) {
 			ticked_ns = now_ns;
 			clock_adjust(&session->clock);
-			must_end |= !sink->tick(sink, now_ns) || nap(0);
+			must_end |= (session->has_traced && !sink->tick(sink, now_ns)) || nap(0);
 		}
 		nap_ns = backlog || is_spinning ? SHORTEST_NAP_NS
 						: MIN(nap_ns + nap_ns / 2, LONGEST_NAP_NS);
@@ -205,6 +207,13 @@ bool session_run(struct session *session, GError **error)
 		return true;
 	g_propagate_error(error, g_steal_pointer(&session->failure));
 	return false;
+}
+
+void session_note_start(struct session *session)
+{
+	if (!session->has_traced)
+		session->options.on_started(session->options.context);
+	session->has_traced = true;
 }
 
 bool session_has_traced(const struct session *session)

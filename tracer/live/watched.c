@@ -73,8 +73,8 @@ static void before(struct thread *thread, struct regs *regs, enum syscall_effect
 		domain_give_up(domain, "it turns on a shadow stack");
 		break;
 	case EFFECT_OWN_TRACER:
-		domain_give_up(domain,
-			       "it is about to be traced by its own tool, such as LeakSanitizer");
+		domain_step_aside(
+			domain, "it is about to be traced by its own tool, such as LeakSanitizer");
 		break;
 	case EFFECT_UNDUMPABLE:
 		if (!thread->session->is_privileged)

@@ -13,7 +13,8 @@ enum chain_state {
 };
 
 enum {
-	MAX_CHAIN_DEPTH = 256
+	MAX_CHAIN_DEPTH = 256,
+	MAX_ALIASES = 64,
 };
 
 struct catalog *catalog_new(struct selection *selection, enum tactics tactics, unsigned watches)
@@ -171,6 +172,15 @@ const struct plan *catalog_plan(struct catalog *catalog, struct routine *routine
 	return plan;
 }
 
+static char **symbols_of(const struct routine *routine)
+{
+	char **names = g_new0(char *, MAX_ALIASES + 1), **name = names;
+
+	for (const GSList *at = routine->symbols; at && name < names + MAX_ALIASES; at = at->next)
+		*name++ = (char *)((const struct symbol *)at->data)->name;
+	return g_renew(char *, names, name - names + 1);
+}
+
 const struct function *catalog_function(struct catalog *catalog, struct routine *routine)
 {
 	if (routine->function)
@@ -183,6 +193,9 @@ const struct function *catalog_function(struct catalog *catalog, struct routine 
 		.index = catalog->function_count++,
 		.in_library = routine->module->is_library,
 		.focus = routine->verdict.is_focus,
+		.is_unnamed = !routine->symbols,
+		.soname = routine->module->image->soname,
+		.symbols = symbols_of(routine),
 	};
 	return routine->function;
 }
@@ -239,11 +252,12 @@ void catalog_tally(struct catalog *catalog, struct stats *stats)
 	}
 	for (guint i = 0; i < all->len; i++) {
 		const struct skips *skips = &g_array_index(all, struct skips, i);
-		g_autofree char *others = g_strdup_printf(" and %u more", skips->count - 1);
+		g_autofree char *others =
+			g_strdup_printf("; and %u more like it", skips->count - 1);
 
-		omissions_add(catalog->omissions, "skipped %s%s: %s",
-			      catalog_function(catalog, skips->first)->name,
-			      skips->count > 1 ? others : "", skips->reason);
+		omissions_add(catalog->omissions, "skipped %s, since %s%s",
+			      catalog_function(catalog, skips->first)->name, skips->reason,
+			      skips->count > 1 ? others : "");
 	}
 }
 

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "disasm/resolver.h"
-#include "tracer/image/demangle.h"
 #include "tracer/probe/runtime.h"
+#include "tracer/probe/spellings.h"
 
 struct routine *module_find(const struct module *module, uint64_t vaddr)
 {
@@ -97,40 +97,13 @@ static void assign_role(struct module *module)
 		module->role = ROLE_RUNTIME;
 }
 
-static void add_spelling(GArray *spellings, char *text, const char *symbol)
-{
-	struct spelling spelling = { text, symbol };
-
-	if (text)
-		g_array_append_val(spellings, spelling);
-}
-
-static void clear_spelling(gpointer spelling)
-{
-	g_free((char *)((struct spelling *)spelling)->text);
-}
-
 static void collect_spellings(const struct routine *routine, GArray *spellings)
 {
-	for (const GSList *at = routine->symbols; at; at = at->next) {
-		const char *name = ((const struct symbol *)at->data)->name;
-		size_t stem_len = demangle_stem_len(name);
-
-		add_spelling(spellings, g_strdup(name), name);
-		add_spelling(spellings, demangle_name(name, false), name);
-		add_spelling(spellings, demangle_name(name, true), name);
-		if (!name[stem_len])
-			continue;
-		char *stem = g_strndup(name, stem_len);
-
-		add_spelling(spellings, stem, name);
-		add_spelling(spellings, demangle_name(stem, false), name);
-		add_spelling(spellings, demangle_name(stem, true), name);
-	}
+	for (const GSList *at = routine->symbols; at; at = at->next)
+		spellings_add_symbol(spellings, ((const struct symbol *)at->data)->name);
 	if (!routine->symbols)
-		add_spelling(spellings,
-			     module_address_name(routine->module, module_range(routine)->vaddr),
-			     NULL);
+		spellings_add_name(spellings, module_address_name(routine->module,
+								  module_range(routine)->vaddr));
 }
 
 static bool is_start_up(const struct routine *routine)
@@ -171,9 +144,8 @@ static void judge(struct routine *routine, struct selection *selection, GArray *
 struct module *module_new(struct image *image, const char *name, struct selection *selection)
 {
 	struct module *module = g_new0(struct module, 1);
-	g_autoptr(GArray) spellings = g_array_new(false, false, sizeof(struct spelling));
+	g_autoptr(GArray) spellings = spellings_new();
 
-	g_array_set_clear_func(spellings, clear_spelling);
 	module->name = g_strdup(name);
 	module->image = image;
 	module->survey = survey_new(&image->code);
@@ -197,8 +169,10 @@ static void clear_routine(struct routine *routine)
 		plan_free(routine->plans[false][coverage]);
 		plan_free(routine->plans[true][coverage]);
 	}
-	if (routine->function)
+	if (routine->function) {
 		g_free((char *)routine->function->name);
+		g_free(routine->function->symbols);
+	}
 	g_free(routine->function);
 	g_slist_free(routine->symbols);
 }

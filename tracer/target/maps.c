@@ -30,7 +30,11 @@ static bool parse_line(char *line, struct mapping *mapping)
 	path[strcspn(path, "\n")] = '\0';
 	if (g_str_has_suffix(path, deleted))
 		path[strlen(path) - strlen(deleted)] = '\0';
-	mapping->path = g_strdup(path);
+	/* A newline is all that the kernel escapes. */
+	GString *real = g_string_new(path);
+
+	g_string_replace(real, "\\012", "\n", 0);
+	mapping->path = g_string_free(real, false);
 	mapping->is_writable = access[1] == 'w';
 	mapping->is_executable = access[2] == 'x';
 	mapping->is_shared = access[3] == 's';

@@ -12,6 +12,9 @@ struct function {
 	uint32_t index; /* dense from 0, so that a view can keep an array */
 	bool in_library;
 	bool focus; /* matches -F */
+	bool is_unnamed; /* it has no symbol */
+	const char *soname; /* these two may be NULL, and serve only to match patterns */
+	char **symbols;
 };
 
 struct task {
@@ -19,6 +22,7 @@ struct task {
 	int tid;
 	char name[16];
 	void *view; /* the sink's own; NULL at first, and the sink's to free in task_end */
+	uint64_t overhead_ns; /* what tracing has cost the thread so far */
 };
 
 struct call {
@@ -26,6 +30,7 @@ struct call {
 	uint64_t id; /* from 1 */
 	uint64_t start_ns;
 	uint64_t child_ns; /* spent in the shown children that have closed */
+	uint64_t overhead_ns; /* at leave: what tracing cost the thread during this call */
 	uintptr_t view; /* the sink's own, from enter to leave; 0 at first */
 	uint32_t depth; /* 0 for a root */
 	bool was_open; /* predates an attach or fork: a parent, but not counted */
@@ -39,3 +44,11 @@ enum how {
 	HOW_EXIT,
 	HOW_DETACH,
 };
+
+/* Never below the sum of the children, since the overhead is only an estimate. */
+static inline uint64_t call_duration(const struct call *call, uint64_t end_ns)
+{
+	int64_t own_ns = (int64_t)(end_ns - call->start_ns - call->overhead_ns - call->child_ns);
+
+	return call->child_ns + (own_ns > 0 ? own_ns : 0);
+}

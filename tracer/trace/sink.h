@@ -36,6 +36,7 @@ struct stats {
 	uint64_t calls;
 	uint64_t trap_hits;
 	uint64_t lost;
+	uint64_t partial; /* processes, files and functions whose calls went uncounted for a time */
 	uint64_t pause_ns;
 	const GPtrArray *omissions; /* a sentence for each kind of thing that was left out */
 };
@@ -58,3 +59,6 @@ struct sink {
 	void (*finish)(struct sink *sink, const struct stats *stats);
 	void (*free)(struct sink *sink);
 };
+
+/* Does nothing, and has no finish or free. A sink starts as a copy of it. */
+extern const struct sink sink_idle;

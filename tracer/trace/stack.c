@@ -42,8 +42,10 @@ struct frame *stack_push(struct stack *stack, struct calls *calls, struct task *
 	*frame = (struct frame){
 		.call = { .function = function,
 			  .start_ns = ts_ns,
+			  .overhead_ns = task->overhead_ns,
 			  .depth = parent ? parent->depth + 1 : 0,
 			  .was_open = was_open },
+		.tid = task->tid,
 		.is_in_focus = parent || function->focus || !calls->needs_focus,
 	};
 	frame->is_shown = frame->is_in_focus && frame->call.depth < calls->max_depth;
@@ -61,17 +63,20 @@ struct frame *stack_push(struct stack *stack, struct calls *calls, struct task *
 void stack_pop(struct stack *stack, struct calls *calls, struct task *task, uint64_t ts_ns,
 	       enum how how)
 {
-	const struct frame *frame = &stack->frames[--stack->len];
-	const struct call *call = &frame->call;
+	struct frame *frame = &stack->frames[--stack->len];
+	struct call *call = &frame->call;
 
 	if (!frame->is_shown)
 		return;
 	/* A coroutine may end on a thread whose clock reading was drained earlier. */
 	ts_ns = MAX(ts_ns, call->start_ns);
+	call->overhead_ns = calls->wants_raw_times || frame->tid != task->tid
+				    ? 0
+				    : task->overhead_ns - call->overhead_ns;
 	if (!call->was_open && !call->recursive)
 		*bucket_of(stack, call->function) = frame->next_in_bucket;
 	if (call->depth)
-		stack_top(stack)->call.child_ns += MAX(ts_ns - call->start_ns, call->child_ns);
+		stack_top(stack)->call.child_ns += call_duration(call, ts_ns);
 	calls->sink->leave(calls->sink, task, call, ts_ns, how);
 }
 

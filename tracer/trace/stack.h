@@ -10,6 +10,7 @@
 struct calls {
 	struct sink *sink;
 	bool needs_focus;
+	bool wants_raw_times;
 	uint32_t max_depth;
 	uint64_t last_id;
 	uint64_t count;
@@ -26,6 +27,7 @@ struct frame {
 	bool is_shown;
 	bool is_in_focus;
 	uint32_t next_in_bucket;
+	int tid; /* a coroutine may leave it on another thread, whose overhead is unrelated */
 };
 
 struct stack {

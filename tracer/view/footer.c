@@ -40,7 +40,17 @@ static void append_text(GString *lines, const struct stats *stats, const char *v
 		append_omission(lines, view_omission);
 }
 
-static void append_json(GString *line, const struct stats *stats, const char *view_omission)
+void footer_warn(const struct stats *stats, void (*warn)(const char *sentence))
+{
+	g_autofree char *lost = g_strdup_printf("%" PRIu64 " calls were lost", stats->lost);
+
+	if (stats->lost)
+		warn(lost);
+	for (unsigned i = 0; i < omission_count(stats); i++)
+		warn(stats->omissions->pdata[i]);
+}
+
+json_t *footer_json(const struct stats *stats, const char *view_omission)
 {
 	json_t *object = json_pack("{ss}", "type", "stats");
 	json_t *omissions = json_array();
@@ -52,20 +62,21 @@ static void append_json(GString *line, const struct stats *stats, const char *vi
 	jsonl_set_number(object, "calls", stats->calls);
 	jsonl_set_number(object, "trap_hits", stats->trap_hits);
 	jsonl_set_number(object, "lost", stats->lost);
+	jsonl_set_number(object, "partial", stats->partial);
 	jsonl_set_number(object, "pause_ns", stats->pause_ns);
 	for (unsigned i = 0; i < omission_count(stats); i++)
 		json_array_append_new(omissions, jsonl_string(stats->omissions->pdata[i]));
 	if (view_omission)
 		json_array_append_new(omissions, jsonl_string(view_omission));
 	json_object_set_new(object, "omissions", omissions);
-	jsonl_append_line(line, object);
+	return object;
 }
 
 void footer_print(struct output *output, const struct view_options *options,
 		  const struct stats *stats, const char *view_omission)
 {
 	if (options->json)
-		append_json(output_buffer(output), stats, view_omission);
+		jsonl_append_line(output_buffer(output), footer_json(stats, view_omission));
 	else
 		append_text(output_buffer(output), stats, view_omission);
 	output_commit(output);

@@ -24,6 +24,17 @@ void jsonl_set_number(json_t *object, const char *key, uint64_t number)
 	json_object_set_new(object, key, json_integer(MIN(number, INT64_MAX)));
 }
 
+void jsonl_set_task(json_t *object, const struct task *task)
+{
+	if (!task)
+		return;
+	g_autofree char *name = g_strndup(task->name, sizeof(task->name));
+
+	jsonl_set_number(object, "pid", task->pid);
+	jsonl_set_number(object, "tid", task->tid);
+	json_object_set_new(object, "thread", jsonl_string(name));
+}
+
 /* JSON_ENSURE_ASCII leaves DEL as it is. */
 static int append_escaping_del(const char *text, size_t len, void *line)
 {

@@ -11,6 +11,8 @@ json_t *jsonl_string(const char *bytes);
 /* An object of type `function` that names it, for the view to add to. */
 json_t *jsonl_function(const struct function *function);
 void jsonl_set_number(json_t *object, const char *key, uint64_t number);
+/* Adds pid, tid and thread, unless `task` is NULL. */
+void jsonl_set_task(json_t *object, const struct task *task);
 /* Both take over the value. The second ends the line. */
 void jsonl_append(GString *line, json_t *value);
 void jsonl_append_line(GString *line, json_t *object);

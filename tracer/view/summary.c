@@ -1,20 +1,7 @@
 /* The summary view: adds up each function's calls, for the table at the end. */
-#include <inttypes.h>
-#include <signal.h>
-
-#include "tracer/view/duration.h"
-#include "tracer/view/footer.h"
-#include "tracer/view/format.h"
+#include "tracer/view/digest.h"
 #include "tracer/view/histogram.h"
-#include "tracer/view/notice.h"
 #include "tracer/view/summary_table.h"
-#include "tracer/view/view.h"
-
-/* Limited apart, so that a shell's many SIGPIPEs cannot crowd out a crash. */
-enum {
-	MAX_CRASHES = 16,
-	MAX_KILLS = 4,
-};
 
 struct tally {
 	uint64_t total_ns;
@@ -30,16 +17,10 @@ struct thread {
 };
 
 struct summary {
-	struct sink sink;
-	struct output *output;
-	struct view_options options;
+	struct digest digest;
 	GPtrArray *tallies; /* owns them all */
 	GPtrArray *by_index; /* unless split by thread */
 	GPtrArray *threads;
-	GString *deaths; /* ready to print */
-	uint64_t crashes;
-	uint64_t kills;
-	uint64_t unshown_deaths;
 };
 
 static struct tally *tally_new(struct summary *summary, const struct function *function,
@@ -63,7 +44,7 @@ static void tally_free(void *data)
 
 static void tally_add(struct tally *tally, const struct call *call, uint64_t end_ns)
 {
-	uint64_t duration_ns = duration_of(call, end_ns);
+	uint64_t duration_ns = call_duration(call, end_ns);
 
 	if (!call->recursive)
 		tally->total_ns += duration_ns;
@@ -106,11 +87,6 @@ static void thread_free(void *data)
 	g_free(thread);
 }
 
-static void summary_enter(struct sink *sink G_GNUC_UNUSED, struct task *task G_GNUC_UNUSED,
-			  struct call *call G_GNUC_UNUSED, const struct call *parent G_GNUC_UNUSED)
-{
-}
-
 static void summary_leave(struct sink *sink, struct task *task G_GNUC_UNUSED,
 			  const struct call *call, uint64_t end_ns, enum how how G_GNUC_UNUSED)
 {
@@ -143,47 +119,6 @@ static void summary_leave_per_thread(struct sink *sink, struct task *task, const
 	tally_add(tally, call, end_ns);
 }
 
-static bool dumps_core(int number)
-{
-	switch (number) {
-	case SIGABRT:
-	case SIGBUS:
-	case SIGFPE:
-	case SIGILL:
-	case SIGQUIT:
-	case SIGSEGV:
-	case SIGSYS:
-	case SIGTRAP:
-	case SIGXCPU:
-	case SIGXFSZ:
-		return true;
-	default:
-		return false;
-	}
-}
-
-static void summary_notice(struct sink *sink, struct task *task, const struct notice *notice)
-{
-	struct summary *summary = (struct summary *)sink;
-
-	if (!notice_is_death(notice) || (summary->options.quiet && !summary->options.json))
-		return;
-
-	bool has_room = dumps_core(notice->signal) ? summary->crashes++ < MAX_CRASHES
-						   : summary->kills++ < MAX_KILLS;
-
-	if (!has_room) {
-		summary->unshown_deaths++;
-	} else if (summary->options.json) {
-		notice_append_json(summary->deaths, task, notice);
-	} else {
-		g_autofree char *name = format_task(task);
-		g_autofree char *prefix = g_strconcat("[", name, "] ", NULL);
-
-		notice_append_text(summary->deaths, prefix, notice, summary->options.color);
-	}
-}
-
 static void summary_task_end(struct sink *sink G_GNUC_UNUSED, struct task *task)
 {
 	struct thread *thread = g_steal_pointer(&task->view);
@@ -195,28 +130,18 @@ static void summary_task_end(struct sink *sink G_GNUC_UNUSED, struct task *task)
 	g_clear_pointer(&thread->tallies, g_hash_table_unref);
 }
 
-static bool summary_tick(struct sink *sink, uint64_t now_ns G_GNUC_UNUSED)
-{
-	return output_flush(((struct summary *)sink)->output);
-}
-
 static void summary_finish(struct sink *sink, const struct stats *stats)
 {
 	struct summary *summary = (struct summary *)sink;
 	g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct summary_row));
-	g_autofree char *omission = NULL;
 
 	for (unsigned i = 0; i < summary->tallies->len; i++) {
 		struct summary_row row = tally_to_row(summary->tallies->pdata[i]);
 
 		g_array_append_val(rows, row);
 	}
-	summary_table_print(summary->output, &summary->options, rows);
-	g_string_append(output_buffer(summary->output), summary->deaths->str);
-	if (summary->unshown_deaths)
-		omission = g_strdup_printf("%" PRIu64 " more processes were killed by signals",
-					   summary->unshown_deaths);
-	footer_print(summary->output, &summary->options, stats, omission);
+	summary_table_print(summary->digest.output, &summary->digest.options, rows);
+	digest_finish(&summary->digest, stats);
 }
 
 static void summary_free(struct sink *sink)
@@ -228,28 +153,22 @@ static void summary_free(struct sink *sink)
 	g_ptr_array_unref(summary->tallies);
 	g_ptr_array_unref(summary->by_index);
 	g_ptr_array_unref(summary->threads);
-	g_string_free(summary->deaths, true);
+	digest_clear(&summary->digest);
 	g_free(summary);
 }
 
 struct sink *summary_new(struct output *output, const struct view_options *options)
 {
 	struct summary *summary = g_new0(struct summary, 1);
+	struct sink *sink = &summary->digest.sink;
 
-	summary->sink = (struct sink){
-		.enter = summary_enter,
-		.leave = options->per_thread ? summary_leave_per_thread : summary_leave,
-		.notice = summary_notice,
-		.task_end = summary_task_end,
-		.tick = summary_tick,
-		.finish = summary_finish,
-		.free = summary_free,
-	};
-	summary->output = output;
-	summary->options = *options;
+	digest_init(&summary->digest, output, options, false);
+	sink->leave = options->per_thread ? summary_leave_per_thread : summary_leave;
+	sink->task_end = summary_task_end;
+	sink->finish = summary_finish;
+	sink->free = summary_free;
 	summary->tallies = g_ptr_array_new_with_free_func(tally_free);
 	summary->by_index = g_ptr_array_new();
 	summary->threads = g_ptr_array_new_with_free_func(thread_free);
-	summary->deaths = g_string_new(NULL);
-	return &summary->sink;
+	return sink;
 }

@@ -59,13 +59,7 @@ static void append_json_row(GString *line, const struct summary_row *row)
 {
 	json_t *object = jsonl_function(row->function);
 
-	if (row->task) {
-		g_autofree char *name = g_strndup(row->task->name, sizeof(row->task->name));
-
-		jsonl_set_number(object, "pid", row->task->pid);
-		jsonl_set_number(object, "tid", row->task->tid);
-		json_object_set_new(object, "thread", jsonl_string(name));
-	}
+	jsonl_set_task(object, row->task);
 	jsonl_set_number(object, "calls", row->calls);
 	jsonl_set_number(object, "total_ns", row->total_ns);
 	jsonl_set_number(object, "self_ns", row->self_ns);

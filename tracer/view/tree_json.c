@@ -1,6 +1,5 @@
 #include "tracer/view/tree_json.h"
 
-#include "tracer/view/duration.h"
 #include "tracer/view/format.h"
 #include "tracer/view/jsonl.h"
 
@@ -57,6 +56,6 @@ void tree_json_leave(GString *line, struct names *names, const struct task *task
 	append_number(line, "{\"type\":\"leave\",\"id\":", call->id);
 	append_when_and_who(line, end_ns, task);
 	names_append(names, line, call->function);
-	append_number(line, ",\"duration_ns\":", duration_of(call, end_ns));
+	append_number(line, ",\"duration_ns\":", call_duration(call, end_ns));
 	g_string_append(line, endings[how]);
 }

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "tracer/view/duration.h"
 #include "tracer/view/format.h"
 #include "tracer/view/names.h"
 #include "tracer/view/notice.h"
@@ -215,7 +214,7 @@ void tree_text_leave(struct tree_text *text, struct task *task, const struct cal
 	}
 	append_label(text, text->lines, lane);
 	format_style(text->lines, text->color, STYLE_DURATION);
-	format_duration(text->lines, duration_of(call, end_ns), DURATION_WIDTH);
+	format_duration(text->lines, call_duration(call, end_ns), DURATION_WIDTH);
 	format_style(text->lines, text->color, STYLE_NONE);
 	append_indent(text, call->depth);
 	if (!is_leaf)

@@ -22,7 +22,21 @@ struct view_options {
 		       tree */
 	bool per_thread;
 	enum sort_key sort;
+	/* Takes a sentence that the format has no room for. */
+	void (*warn)(const char *sentence);
 };
+
+struct view {
+	const char *name;
+	struct sink *(*new)(struct output *output, const struct view_options *options);
+	bool has_json;
+	bool is_streamed; /* it prints as the calls come */
+	bool is_binary;
+	bool is_timeless;
+};
+
+/* Ends with a NULL name. */
+extern const struct view view_table[];
 
 struct sink *tree_new(struct output *output, const struct view_options *options);
 struct sink *summary_new(struct output *output, const struct view_options *options);

@@ -4,10 +4,11 @@
 #include <string.h>
 #include <unistd.h>
 
-const struct function rig_main = { "main", "app", 0x1100, 0, false, false };
-const struct function rig_job = { "job", "app", 0x1200, 1, false, false };
-const struct function rig_dist = { "geo_dist", "libgeo.so", 0x1a2b, 700, true, false };
-const struct function rig_hostile = { "a\"\n\x7f\xc2\x9b\xff", "\033m", 0x10, 2, true, false };
+const struct function rig_main = { "main", "app", 0x1100, .index = 0 };
+const struct function rig_job = { "job", "app", 0x1200, .index = 1 };
+const struct function rig_dist = { "geo_dist", "libgeo.so", 0x1a2b, 700, .in_library = true };
+const struct function rig_hostile = { "a\"\n\x7f\xc2\x9b\xff", "\033m", 0x10, 2,
+				      .in_library = true };
 
 void rig_start(struct rig *rig, rig_view *view, struct view_options options)
 {
@@ -16,7 +17,7 @@ void rig_start(struct rig *rig, rig_view *view, struct view_options options)
 	ck_assert_int_eq(pipe(fds), 0);
 	*rig = (struct rig){
 		.output = output_new(fds[1], false),
-		.tasks = { { 4312, 4312, "app", NULL }, { 4312, 4315, "app", NULL } },
+		.tasks = { { 4312, 4312, .name = "app" }, { 4312, 4315, .name = "app" } },
 		.task = &rig->tasks[0],
 		.read_fd = fds[0],
 	};

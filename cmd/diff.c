@@ -1,0 +1,71 @@
+#include "cmd/diff.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "cmd/status.h"
+#include "cmd/streams.h"
+#include "cmd/wiring.h"
+#include "tracer/base/error.h"
+#include "tracer/view/changes.h"
+#include "tracer/view/side.h"
+
+static bool read_side(const struct options *options, const char *path, struct side *side,
+		      GError **error)
+{
+	FILE *file = streams_open_input(options, path, error);
+
+	if (!file)
+		return false;
+	bool is_read = side_read(side, file, error) &&
+		       (side->has_times || options->limits.time_percent < 0 ||
+			error_set(error, "it is a paths file, which has no times for --max-time"));
+
+	fclose(file);
+	g_prefix_error(error, "%s: ", streams_input_name(path));
+	if (is_read && options->grouping == BY_FUNCTION) {
+		struct contexts *flat = compare_flatten(side->contexts);
+
+		contexts_free(side->contexts);
+		side->contexts = flat;
+	}
+	return is_read;
+}
+
+static int compare(const struct options *options, const struct side sides[2], int fd)
+{
+	g_autoptr(GArray) changes =
+		compare_contexts(sides[0].contexts, sides[1].contexts, &options->limits);
+	struct view_options view = wiring_view_options(options, fd);
+	struct output *output = output_new(fd, true);
+
+	/* A closed pipe must not hide the verdict. */
+	signal(SIGPIPE, SIG_IGN);
+	streams_truncate_output(options, fd);
+	unsigned failures = changes_print(output, &view, changes, &sides[1].stats);
+
+	if (!streams_close_output(output))
+		return DIFF_TROUBLE;
+	return failures ? DIFF_REGRESSED : DIFF_PASSED;
+}
+
+int diff_run(const struct options *options)
+{
+	char **paths = options->arguments;
+	g_autoptr(GError) error = NULL;
+	struct side sides[2] = { 0 };
+	int fd = -1;
+
+	if (g_str_equal(paths[0], "-") && g_str_equal(paths[1], "-"))
+		error_set(&error, "only one side of a diff can be standard input");
+	else if (read_side(options, paths[0], &sides[0], &error) &&
+		 read_side(options, paths[1], &sides[1], &error))
+		fd = streams_open_output(options, STDOUT_FILENO, &error);
+	if (error)
+		status_fail(error);
+	int status = error ? DIFF_TROUBLE : compare(options, sides, fd);
+
+	contexts_free(sides[0].contexts);
+	contexts_free(sides[1].contexts);
+	return status;
+}

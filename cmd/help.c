@@ -1,0 +1,22 @@
+#include "cmd/help.h"
+
+const char help_text[] =
+	"Usage: ctrace [OPTIONS] (COMMAND [ARG...] | -p PID)   start or attach, and trace\n"
+	"       ctrace record [OPTIONS] (COMMAND... | -p PID)  the same, into ctrace.data\n"
+	"       ctrace report [OPTIONS] [FILE]                 show a recorded trace\n"
+	"       ctrace diff [OPTIONS] OLD NEW                  fail if the calls regress\n"
+	"       ctrace list [OPTIONS] (PROGRAM | -p PID)       show what would be traced\n"
+	"What to trace:\n"
+	"  -e [!]GLOB[@MODULE]  select functions; repeatable; ! excludes\n"
+	"  -F GLOB, -D N        only what happens inside these; at most N levels\n"
+	"  --probe=KIND         auto, trap (breakpoints only) or jump (never one)\n"
+	"  --duration T         detach after T, such as 500ms or 5s\n"
+	"  --no-follow          leave child processes untraced\n"
+	"What to show:\n"
+	"  --format=NAME        tree, summary (also -c), graph, paths,\n"
+	"                       chrome, folded, flame, callgrind or pprof\n"
+	"  -o FILE, --json      write there (- is stdout); JSON Lines in place of text\n"
+	"  --sort KEY           self, total, calls, p50, p99, max or name\n"
+	"  --per-thread, -q, --color=WHEN, --help, --version\n"
+	"For diff: --max-calls PCT, --max-time PCT, --time-floor T, --exact, --by function\n"
+	"See man ctrace.\n";

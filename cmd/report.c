@@ -1,0 +1,122 @@
+#include "cmd/report.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cmd/status.h"
+#include "cmd/streams.h"
+#include "cmd/wiring.h"
+#include "tracer/probe/spellings.h"
+#include "tracer/trace/chunks.h"
+#include "tracer/trace/replay.h"
+
+enum {
+	PROGRESS_DELAY_US = 500000,
+	PROGRESS_INTERVAL_US = 100000,
+};
+
+struct report {
+	FILE *file;
+	struct selection *selection;
+	int64_t progress_due_us;
+	bool has_shown_progress;
+};
+
+static bool choose(void *context, struct function *function)
+{
+	g_autoptr(GArray) spellings = spellings_new();
+
+	spellings_add_name(spellings, g_strdup(function->name));
+	for (char **symbol = function->symbols; symbol && *symbol; symbol++)
+		spellings_add_symbol(spellings, *symbol);
+	struct candidate candidate = { .module = function->module,
+				       .soname = function->soname,
+				       .spellings = (const struct spelling *)spellings->data,
+				       .spelling_count = spellings->len };
+	struct verdict verdict = selection_judge(((struct report *)context)->selection, &candidate);
+
+	function->focus = verdict.is_focus;
+	return verdict.choice != CHOICE_NO;
+}
+
+static void show_progress(void *context, uint64_t calls, bool is_done)
+{
+	struct report *report = context;
+	struct stat file;
+
+	if (is_done && report->has_shown_progress)
+		fputs("\r\033[K", stderr);
+	if (is_done || g_get_monotonic_time() < report->progress_due_us)
+		return;
+	report->progress_due_us = g_get_monotonic_time() + PROGRESS_INTERVAL_US;
+	report->has_shown_progress = true;
+	fprintf(stderr, "\rctrace: %.1f million calls read", (double)calls / 1e6);
+	if (!fstat(fileno(report->file), &file) && S_ISREG(file.st_mode) && file.st_size)
+		fprintf(stderr, ", %d%%", (int)(100 * ftello(report->file) / file.st_size));
+}
+
+static void warn_unmatched(const struct selection *selection)
+{
+	g_autoptr(GPtrArray) patterns = selection_unmatched(selection);
+
+	for (guint i = 0; i < patterns->len; i++)
+		status_say("warning: no function that the trace calls matches '%s'",
+			   (const char *)patterns->pdata[i]);
+}
+
+static bool show(const struct options *options, struct report *report, int fd, GError **error)
+{
+	struct output *output = output_new(fd, true);
+	struct sink *sink = wiring_new_sink(options, output, fd);
+	/* A streamed view is its own progress, wherever it may reach the terminal. */
+	bool has_room = !options->format->is_streamed || lseek(fd, 0, SEEK_CUR) >= 0;
+	struct replay_options replay = {
+		.calls = wiring_calls(options, sink),
+		.choose = choose,
+		.on_progress = isatty(STDERR_FILENO) && has_room && !options->view.quiet
+				       ? show_progress
+				       : NULL,
+		.context = report,
+	};
+	bool is_cut;
+
+	signal(SIGPIPE, SIG_IGN);
+	streams_truncate_output(options, fd);
+	report->progress_due_us = g_get_monotonic_time() + PROGRESS_DELAY_US;
+	bool is_read = replay_run(report->file, &replay, &is_cut, error);
+	bool has_reader = output_flush(output);
+
+	sink->free(sink);
+	is_read &= streams_close_output(output);
+	/* An export has said so already. */
+	if (is_cut && options->format->has_json)
+		status_say("warning: the trace file was cut short; this is all that is left of it");
+	if (is_read && has_reader)
+		warn_unmatched(report->selection);
+	return is_read;
+}
+
+int report_run(const struct options *options)
+{
+	const char *path = options->arguments[0] ?: DEFAULT_TRACE_FILE;
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GError) damage = NULL;
+	struct report report = { .selection = wiring_new_selection(options, &error) };
+	int fd = -1;
+
+	report.file = report.selection ? streams_open_input(options, path, &error) : NULL;
+	if (report.file && chunks_read_header(report.file, &damage))
+		fd = streams_open_output(options, STDOUT_FILENO, &error);
+	bool is_shown = fd >= 0 && show(options, &report, fd, &damage);
+
+	if (error)
+		status_fail(error);
+	if (damage)
+		status_say("%s: %s", streams_input_name(path), damage->message);
+	if (report.file)
+		fclose(report.file);
+	selection_free(report.selection);
+	return is_shown ? EXIT_SUCCESS : STATUS_TROUBLE;
+}

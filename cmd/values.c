@@ -1,0 +1,77 @@
+#include "cmd/values.h"
+
+#include "tracer/base/error.h"
+
+struct unit {
+	const char *name;
+	double size;
+};
+
+int values_choice(const char *text, const char *choices, GError **error)
+{
+	g_auto(GStrv) words = g_strsplit(choices, ", ", -1);
+
+	for (int i = 0; words[i]; i++)
+		if (g_str_equal(words[i], text))
+			return i;
+	return error_set(error, "takes one of %s, not '%s'", choices, text);
+}
+
+/* Negative if it is no amount. */
+static double amount(const char *text, const struct unit *units)
+{
+	char *unit;
+	double value = g_ascii_strtod(text, &unit);
+
+	for (; unit != text && units->name; units++)
+		if (g_str_equal(unit, units->name) && value * units->size < 1e18)
+			return value * units->size;
+	return -1;
+}
+
+uint64_t values_duration(const char *text, GError **error)
+{
+	static const struct unit units[] = { { "ns", 1 },     { "us", 1e3 }, { "ms", 1e6 },
+					     { "s", 1e9 },    { "", 1e9 },   { "m", 60e9 },
+					     { "h", 3600e9 }, { 0 } };
+	double ns = amount(text, units);
+
+	if (ns >= 1)
+		return (uint64_t)ns;
+	return error_set(error, "takes a time such as 500ms or 5s, not '%s'", text);
+}
+
+double values_percent(const char *text, GError **error)
+{
+	static const struct unit units[] = { { "", 1 }, { "%", 1 }, { 0 } };
+	double percent = amount(text, units);
+
+	if (percent >= 0)
+		return percent;
+	return error_set(error, "takes a percentage such as 5 or 2.5%%, not '%s'", text);
+}
+
+uint32_t values_count(const char *text, GError **error)
+{
+	guint64 number;
+
+	if (g_ascii_string_to_unsigned(text, 10, 1, UINT32_MAX, &number, NULL))
+		return number;
+	return error_set(error, "takes a whole number from 1, not '%s'", text);
+}
+
+void values_pids(const char *text, GArray *pids, GError **error)
+{
+	g_auto(GStrv) words = g_strsplit_set(text, " \t\n,", -1);
+	guint before = pids->len;
+	guint64 number;
+
+	for (char **word = words; *word && !*error; word++) {
+		if (g_ascii_string_to_unsigned(*word, 10, 1, INT_MAX, &number, NULL))
+			g_array_append_vals(pids, &(int){ (int)number }, 1);
+		else if (**word)
+			error_set(error, "takes a process id, not '%s'", *word);
+	}
+	if (pids->len == before && !*error)
+		error_set(error, "was given no process id");
+}

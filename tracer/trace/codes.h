@@ -1,0 +1,20 @@
+/* The events in a trace file's chunks. ctrace(5) says what follows each. */
+#pragma once
+
+enum code {
+	CODE_LEAVE = 0, /* plus an enum how */
+	CODE_OPEN = 8,
+	CODE_SWITCH,
+	CODE_OVERHEAD,
+	CODE_TASK_END,
+	CODE_FACT,
+	CODE_ENTER = 16, /* plus a function's number */
+};
+
+/* A reader skips the kinds that it does not know. */
+enum fact {
+	FACT_FUNCTION,
+	FACT_TASK,
+	FACT_NOTICE,
+	FACT_STATS,
+};

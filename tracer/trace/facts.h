@@ -1,0 +1,22 @@
+/*
+ * The rare parts of a trace file, as GVariant dictionaries, to which later releases can add keys.
+ * A key that is missing, or of the wrong type, reads as zero.
+ */
+#pragma once
+
+#include "tracer/trace/sink.h"
+
+GVariant *facts_of_function(const struct function *function);
+GVariant *facts_of_task(const struct task *task);
+GVariant *facts_of_notice(const struct notice *notice);
+GVariant *facts_of_stats(const struct stats *stats);
+
+/* NULL if the bytes are not a dictionary. */
+GVariant *facts_parse(const uint8_t *bytes, size_t size);
+/* Strings point into `fact`. The function's `symbols` is the caller's to g_free(). */
+struct function facts_to_function(GVariant *fact);
+void facts_to_task(GVariant *fact, struct task *task);
+/* `stack` receives the struct stack_frame that the notice points to. */
+struct notice facts_to_notice(GVariant *fact, GArray *stack);
+/* Adds copies of the sentences to `omissions`. */
+void facts_to_stats(GVariant *fact, struct stats *stats, GPtrArray *omissions);

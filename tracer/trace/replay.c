@@ -1,0 +1,286 @@
+#include "tracer/trace/replay.h"
+
+#include "tracer/base/error.h"
+#include "tracer/trace/chunks.h"
+#include "tracer/trace/codes.h"
+#include "tracer/trace/facts.h"
+
+enum {
+	MAX_NUMBER = 1 << 20, /* of tasks, or of stacks, at one time */
+	MAX_OPEN_CALLS = 1 << 23,
+	MAX_FUNCTIONS = 1 << 22,
+};
+
+struct known {
+	struct function function;
+	bool is_chosen;
+	GVariant *fact; /* holds its strings */
+};
+
+struct lane {
+	struct task task;
+	uint64_t ts_ns;
+};
+
+/* Holds only the chosen calls. */
+struct track {
+	struct stack stack;
+	uint32_t unchosen; /* open calls above the top frame */
+	struct lane *lane; /* the last that ran on it */
+};
+
+struct replay {
+	struct span columns[COLUMN_COUNT];
+	struct lane *lane;
+	struct track *track;
+	uint64_t overhead_step;
+	uint32_t open_calls;
+	struct calls calls;
+	const struct replay_options *options;
+	GPtrArray *functions;
+	GPtrArray *lanes;
+	GPtrArray *tracks;
+	struct stats stats;
+	GPtrArray *omissions;
+	bool has_ended;
+};
+
+static inline bool get(struct span *column, uint64_t *number)
+{
+	*number = 0;
+	for (unsigned shift = 0; shift < 64 && column->start < column->end; shift += 7) {
+		uint8_t byte = *column->start++;
+
+		*number |= (uint64_t)(byte & 0x7f) << shift;
+		if (byte < 0x80)
+			return true;
+	}
+	return false;
+}
+
+static inline bool advance(struct replay *replay)
+{
+	uint64_t elapsed_ns;
+
+	if (!replay->lane || !get(&replay->columns[COLUMN_TIMES], &elapsed_ns))
+		return false;
+	replay->lane->ts_ns += elapsed_ns;
+	replay->lane->task.overhead_ns += replay->overhead_step;
+	return true;
+}
+
+static inline bool enter(struct replay *replay, uint64_t code, bool was_open)
+{
+	if (code - CODE_ENTER >= replay->functions->len || !advance(replay) ||
+	    ++replay->open_calls > MAX_OPEN_CALLS)
+		return false;
+	const struct known *known = replay->functions->pdata[code - CODE_ENTER];
+	struct track *track = replay->track;
+	struct frame *frame =
+		known->is_chosen ? stack_push(&track->stack, &replay->calls, &replay->lane->task,
+					      &known->function, replay->lane->ts_ns, was_open)
+				 : NULL;
+
+	track->lane = replay->lane;
+	if (frame)
+		frame->sp = track->unchosen;
+	track->unchosen = frame ? 0 : track->unchosen + 1;
+	return true;
+}
+
+static inline void pop(struct replay *replay, struct track *track, struct lane *lane, enum how how)
+{
+	track->unchosen = stack_top(&track->stack)->sp;
+	stack_pop(&track->stack, &replay->calls, &lane->task, lane->ts_ns, how);
+}
+
+static inline bool leave(struct replay *replay, enum how how)
+{
+	struct track *track = replay->track;
+
+	if (!advance(replay) || (!track->unchosen && !track->stack.len))
+		return false;
+	replay->open_calls--;
+	if (track->unchosen)
+		track->unchosen--;
+	else
+		pop(replay, track, replay->lane, how);
+	return true;
+}
+
+/* A number is either in use or the next one. */
+static void *find_or_add(GPtrArray *table, struct span *events, size_t size)
+{
+	uint64_t number;
+
+	if (!get(events, &number) || number > table->len || number >= MAX_NUMBER)
+		return NULL;
+	if (number == table->len)
+		g_ptr_array_add(table, g_malloc0(size));
+	return table->pdata[number];
+}
+
+static bool change_lane(struct replay *replay)
+{
+	replay->lane = find_or_add(replay->lanes, replay->columns, sizeof(struct lane));
+	replay->track = find_or_add(replay->tracks, replay->columns, sizeof(struct track));
+	return replay->lane && replay->track;
+}
+
+static bool end_task(struct replay *replay)
+{
+	struct lane *lane = g_steal_pointer(&replay->lane);
+
+	if (!lane)
+		return false;
+	replay->calls.sink->task_end(replay->calls.sink, &lane->task);
+	lane->task.overhead_ns = lane->ts_ns = 0;
+	return true;
+}
+
+static bool define_function(struct replay *replay, GVariant *fact)
+{
+	const struct replay_options *options = replay->options;
+	struct known *known = g_new(struct known, 1);
+
+	known->fact = g_variant_ref(fact);
+	known->function = facts_to_function(fact);
+	known->function.index = replay->functions->len;
+	known->is_chosen = !options->choose || options->choose(options->context, &known->function);
+	g_ptr_array_add(replay->functions, known);
+	return replay->functions->len <= MAX_FUNCTIONS;
+}
+
+static void pass_notice(struct replay *replay, GVariant *fact)
+{
+	g_autoptr(GArray) stack = g_array_new(false, false, sizeof(struct stack_frame));
+	struct notice notice = facts_to_notice(fact, stack);
+
+	if (notice.kind <= NOTICE_EXIT)
+		replay->calls.sink->notice(replay->calls.sink, &replay->lane->task, &notice);
+}
+
+static bool read_fact(struct replay *replay)
+{
+	struct span *events = replay->columns;
+	uint64_t kind, size;
+
+	if (!get(events, &kind) || !get(events, &size) ||
+	    size > (size_t)(events->end - events->start))
+		return false;
+	events->start += size;
+	if (kind > FACT_STATS)
+		return true;
+	g_autoptr(GVariant) fact = facts_parse(events->start - size, size);
+
+	if (!fact || (!replay->lane && kind != FACT_FUNCTION && kind != FACT_STATS))
+		return false;
+	if (kind == FACT_FUNCTION)
+		return define_function(replay, fact);
+	if (kind == FACT_TASK)
+		facts_to_task(fact, &replay->lane->task);
+	else if (kind == FACT_NOTICE)
+		pass_notice(replay, fact);
+	else
+		facts_to_stats(fact, &replay->stats, replay->omissions);
+	replay->has_ended = kind == FACT_STATS;
+	return true;
+}
+
+static bool play_rare(struct replay *replay, uint64_t code)
+{
+	switch (code) {
+	case CODE_OPEN:
+		return get(replay->columns, &code) && enter(replay, code, true);
+	case CODE_SWITCH:
+		return change_lane(replay);
+	case CODE_OVERHEAD:
+		return get(replay->columns, &replay->overhead_step);
+	case CODE_TASK_END:
+		return end_task(replay);
+	default:
+		return code == CODE_FACT && read_fact(replay);
+	}
+}
+
+static bool play_chunk(struct replay *replay, GError **error)
+{
+	struct span *events = replay->columns;
+	bool is_good = true;
+	uint64_t code;
+
+	while (is_good && events->start < events->end) {
+		if (replay->has_ended || !get(events, &code))
+			is_good = false;
+		else if (code >= CODE_ENTER)
+			is_good = enter(replay, code, false);
+		else if (code <= CODE_LEAVE + HOW_DETACH)
+			is_good = leave(replay, code - CODE_LEAVE);
+		else
+			is_good = play_rare(replay, code);
+	}
+	return is_good ||
+	       error_set(error, "it is corrupt: an event makes no sense, or passes a limit");
+}
+
+static void finish(struct replay *replay, const char *gap)
+{
+	struct sink *sink = replay->calls.sink;
+
+	for (guint i = 0; i < replay->tracks->len; i++)
+		for (struct track *track = replay->tracks->pdata[i]; track->stack.len;)
+			pop(replay, track, track->lane, HOW_DETACH);
+	for (guint i = 0; i < replay->lanes->len; i++)
+		sink->task_end(sink, &((struct lane *)replay->lanes->pdata[i])->task);
+	if (gap) {
+		g_ptr_array_add(replay->omissions, g_strdup(gap));
+		replay->stats.functions = MAX(replay->stats.functions, replay->functions->len);
+		replay->stats.partial++;
+	}
+	replay->stats.calls = replay->calls.count;
+	replay->stats.lost += replay->calls.too_deep;
+	replay->stats.omissions = replay->omissions;
+	sink->finish(sink, &replay->stats);
+}
+
+static void free_known(void *data)
+{
+	struct known *known = data;
+
+	g_free(known->function.symbols);
+	g_variant_unref(known->fact);
+	g_free(known);
+}
+
+bool replay_run(FILE *file, const struct replay_options *options, bool *is_cut, GError **error)
+{
+	g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(free_known);
+	g_autoptr(GPtrArray) lanes = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) tracks = g_ptr_array_new_with_free_func((GDestroyNotify)stack_free);
+	g_autoptr(GPtrArray) omissions = g_ptr_array_new_with_free_func(g_free);
+	struct replay replay = { .calls = options->calls,
+				 .options = options,
+				 .functions = functions,
+				 .lanes = lanes,
+				 .tracks = tracks,
+				 .omissions = omissions };
+	struct chunks *chunks = chunks_new();
+	bool has_reader = true;
+
+	while (has_reader && !replay.has_ended &&
+	       chunks_read(chunks, file, replay.columns, error) && play_chunk(&replay, error)) {
+		has_reader = replay.calls.sink->tick(replay.calls.sink, 0);
+		if (options->on_progress)
+			options->on_progress(options->context, replay.calls.count, false);
+	}
+	if (options->on_progress)
+		options->on_progress(options->context, replay.calls.count, true);
+	chunks_free(chunks);
+	if (!*error && replay.has_ended && getc(file) != EOF)
+		error_set(error, "it is corrupt: something follows its end");
+	*is_cut = !*error && has_reader && !replay.has_ended;
+	finish(&replay, *error	  ? "the trace file is corrupt, and was read up to the damage"
+			: *is_cut ? "the trace file was cut short, so the later calls are missing"
+				  : NULL);
+	return !*error;
+}

@@ -1,0 +1,21 @@
+/* Feeds a trace file, which is untrusted, to a sink. */
+#pragma once
+
+#include <stdio.h>
+
+#include "tracer/trace/stack.h"
+
+struct replay_options {
+	struct calls calls;
+	/* Both may be NULL. The first says whether to show a function, and may set its `focus`. */
+	bool (*choose)(void *context, struct function *function);
+	void (*on_progress)(void *context, uint64_t calls, bool is_done);
+	void *context;
+};
+
+/*
+ * The header has been read. The sink is always finished, with the whole chunks that there were, and
+ * with `partial` set if the end is missing. This fails if the file is corrupt, but not if it is
+ * cut.
+ */
+bool replay_run(FILE *file, const struct replay_options *options, bool *is_cut, GError **error);

@@ -1,0 +1,249 @@
+#include "tracer/trace/writer.h"
+
+#include <string.h>
+
+#include "tracer/trace/chunks.h"
+#include "tracer/trace/codes.h"
+#include "tracer/trace/facts.h"
+
+enum {
+	CHUNK_SIZE = 256 << 10,
+	/* More than any one hook writes, its facts aside. */
+	SLACK = 256,
+	/* The most that a crash of ctrace's can lose. */
+	FLUSH_INTERVAL_NS = 500000000,
+};
+
+/* Numbers that are used again, so that a reader's tables stay small. */
+struct numbers {
+	GArray *spare;
+	uint32_t next;
+};
+
+struct lane {
+	uint32_t number;
+	uint64_t ts_ns;
+	uint64_t overhead_ns;
+	char name[sizeof(((struct task *)NULL)->name)];
+};
+
+struct writer {
+	struct sink sink;
+	struct span columns[COLUMN_COUNT];
+	const struct task *task; /* these three are as the reader will have them */
+	uintptr_t stack;
+	uint64_t overhead_step;
+	GArray *function_codes; /* uint32_t, by index; 0 until it is defined */
+	uint32_t function_count;
+	struct numbers tasks;
+	struct numbers stacks;
+	uint64_t flushed_ns;
+	struct chunks *chunks;
+	struct output *output;
+};
+
+static uint32_t take_number(struct numbers *numbers)
+{
+	if (!numbers->spare->len)
+		return numbers->next++;
+	return g_array_index(numbers->spare, uint32_t, --numbers->spare->len);
+}
+
+static inline void put(struct span *column, uint64_t number)
+{
+	uint8_t *at = column->end;
+
+	for (; number >= 0x80; number >>= 7)
+		*at++ = number | 0x80;
+	*at++ = number;
+	column->end = at;
+}
+
+static void flush(struct writer *writer)
+{
+	if (writer->columns->end != writer->columns->start)
+		chunks_write(writer->chunks, writer->output, writer->columns);
+	for (int i = 0; i < COLUMN_COUNT; i++)
+		writer->columns[i].end = writer->columns[i].start;
+}
+
+static inline void flush_if_full(struct writer *writer)
+{
+	const struct span *events = writer->columns, *times = &writer->columns[COLUMN_TIMES];
+
+	if ((events->end - events->start) + (times->end - times->start) >= CHUNK_SIZE)
+		flush(writer);
+}
+
+static void put_fact(struct writer *writer, enum fact kind, GVariant *floating)
+{
+	g_autoptr(GVariant) fact = g_variant_ref_sink(floating);
+	struct span *events = writer->columns;
+	size_t size = g_variant_get_size(fact), used = events->end - events->start;
+
+	if (used + size > CHUNK_SIZE) {
+		events->start = g_realloc(events->start, used + size + SLACK);
+		events->end = events->start + used;
+	}
+	put(events, CODE_FACT);
+	put(events, kind);
+	put(events, size);
+	memcpy(events->end, g_variant_get_data(fact) ?: "", size);
+	events->end += size;
+	flush_if_full(writer);
+}
+
+/* Makes the task and the stack current, and tells the task's name if that is news. */
+static G_GNUC_NO_INLINE void put_switch(struct writer *writer, struct task *task, uintptr_t stack)
+{
+	struct lane *lane = task->view;
+	bool is_new = !lane;
+
+	if (is_new) {
+		lane = task->view = g_new0(struct lane, 1);
+		lane->number = take_number(&writer->tasks);
+	}
+	writer->task = task;
+	writer->stack = stack;
+	put(writer->columns, CODE_SWITCH);
+	put(writer->columns, lane->number);
+	put(writer->columns, stack);
+	if (is_new || memcmp(lane->name, task->name, sizeof(lane->name)) != 0)
+		put_fact(writer, FACT_TASK, facts_of_task(task));
+	memcpy(lane->name, task->name, sizeof(lane->name));
+}
+
+/* All that comes before an event's own code. */
+static inline void put_moment(struct writer *writer, struct task *task, uintptr_t stack,
+			      uint64_t ts_ns)
+{
+	if (task != writer->task || stack != writer->stack)
+		put_switch(writer, task, stack);
+	struct lane *lane = task->view;
+
+	if (task->overhead_ns - lane->overhead_ns != writer->overhead_step) {
+		writer->overhead_step = task->overhead_ns - lane->overhead_ns;
+		put(writer->columns, CODE_OVERHEAD);
+		put(writer->columns, writer->overhead_step);
+	}
+	put(&writer->columns[COLUMN_TIMES], ts_ns - lane->ts_ns);
+	lane->ts_ns = ts_ns;
+	lane->overhead_ns = task->overhead_ns;
+}
+
+static inline uint32_t code_of(struct writer *writer, const struct function *function)
+{
+	if (function->index >= writer->function_codes->len)
+		g_array_set_size(writer->function_codes, function->index + 1);
+	uint32_t *code = &g_array_index(writer->function_codes, uint32_t, function->index);
+
+	if (!*code) {
+		*code = CODE_ENTER + writer->function_count++;
+		put_fact(writer, FACT_FUNCTION, facts_of_function(function));
+	}
+	return *code;
+}
+
+static void writer_enter(struct sink *sink, struct task *task, struct call *call,
+			 const struct call *parent)
+{
+	struct writer *writer = (struct writer *)sink;
+	uint32_t code = code_of(writer, call->function);
+
+	call->view = parent ? parent->view : take_number(&writer->stacks);
+	put_moment(writer, task, call->view, call->start_ns);
+	if (call->was_open)
+		put(writer->columns, CODE_OPEN);
+	put(writer->columns, code);
+	flush_if_full(writer);
+}
+
+static void writer_leave(struct sink *sink, struct task *task, const struct call *call,
+			 uint64_t end_ns, enum how how)
+{
+	struct writer *writer = (struct writer *)sink;
+	uint32_t stack = call->view;
+
+	put_moment(writer, task, stack, end_ns);
+	put(writer->columns, CODE_LEAVE + how);
+	if (!call->depth)
+		g_array_append_val(writer->stacks.spare, stack);
+	flush_if_full(writer);
+}
+
+static void writer_notice(struct sink *sink, struct task *task, const struct notice *notice)
+{
+	struct writer *writer = (struct writer *)sink;
+
+	put_switch(writer, task, writer->stack);
+	put_fact(writer, FACT_NOTICE, facts_of_notice(notice));
+}
+
+static void writer_task_end(struct sink *sink, struct task *task)
+{
+	struct writer *writer = (struct writer *)sink;
+
+	if (!task->view)
+		return;
+	put_switch(writer, task, writer->stack);
+	put(writer->columns, CODE_TASK_END);
+	g_array_append_val(writer->tasks.spare, ((struct lane *)task->view)->number);
+	g_clear_pointer(&task->view, g_free);
+	writer->task = NULL;
+	flush_if_full(writer);
+}
+
+static bool writer_tick(struct sink *sink, uint64_t now_ns)
+{
+	struct writer *writer = (struct writer *)sink;
+
+	if (now_ns - writer->flushed_ns >= FLUSH_INTERVAL_NS) {
+		writer->flushed_ns = now_ns;
+		flush(writer);
+	}
+	if (output_is_congested(writer->output))
+		output_abandon(writer->output);
+	return output_flush(writer->output);
+}
+
+static void writer_finish(struct sink *sink, const struct stats *stats)
+{
+	put_fact((struct writer *)sink, FACT_STATS, facts_of_stats(stats));
+	flush((struct writer *)sink);
+}
+
+static void writer_free(struct sink *sink)
+{
+	struct writer *writer = (struct writer *)sink;
+
+	for (int i = 0; i < COLUMN_COUNT; i++)
+		g_free(writer->columns[i].start);
+	g_array_unref(writer->function_codes);
+	g_array_unref(writer->tasks.spare);
+	g_array_unref(writer->stacks.spare);
+	chunks_free(writer->chunks);
+	g_free(writer);
+}
+
+struct sink *writer_new(struct output *output)
+{
+	struct writer *writer = g_new(struct writer, 1);
+
+	*writer = (struct writer){
+		.sink = { .enter = writer_enter,
+			  .leave = writer_leave,
+			  .notice = writer_notice,
+			  .task_end = writer_task_end,
+			  .tick = writer_tick,
+			  .finish = writer_finish,
+			  .free = writer_free },
+		.function_codes = g_array_new(false, true, sizeof(uint32_t)),
+		.tasks.spare = g_array_new(false, false, sizeof(uint32_t)),
+		.stacks.spare = g_array_new(false, false, sizeof(uint32_t)),
+		.chunks = chunks_new(),
+		.output = output,
+	};
+	for (int i = 0; i < COLUMN_COUNT; i++)
+		writer->columns[i].start = writer->columns[i].end = g_malloc(CHUNK_SIZE + SLACK);
+	return &writer->sink;
+}

@@ -1,0 +1,14 @@
+/* A view that gathers call paths, and prints them at the end in some format. */
+#pragma once
+
+#include "tracer/view/contexts.h"
+#include "tracer/view/view.h"
+
+/* The totals have been added up. */
+typedef void profile_printer(struct output *output, const struct contexts *contexts,
+			     const struct stats *stats);
+
+struct sink *profile_new(struct output *output, const struct view_options *options,
+			 enum context_rules rules, profile_printer *print);
+
+profile_printer paths_print;
