@@ -18,5 +18,6 @@ const char help_text[] =
 	"  -o FILE, --json      write there (- is stdout); JSON Lines in place of text\n"
 	"  --sort KEY           self, total, calls, p50, p99, max or name\n"
 	"  --per-thread, -q, --color=WHEN, --help, --version\n"
-	"For diff: --max-calls PCT, --max-time PCT, --time-floor T, --exact, --by function\n"
+	"What fails a diff, which by default is any new path or higher count:\n"
+	"  --max-calls PCT, --max-time PCT, --time-floor T, --exact, --by function\n"
 	"See man ctrace.\n";

@@ -207,6 +207,14 @@ static bool settle_format(struct options *options, GError **error)
 	       error_set(error, "--json does not apply to --format=%s", options->format->name);
 }
 
+static bool settle_limits(struct limits *limits, GError **error)
+{
+	if (limits->time_floor_ns && limits->time_percent < 0)
+		return error_set(error, "--time-floor has no effect without --max-time");
+	limits->time_floor_ns = limits->time_floor_ns ?: TIME_FLOOR_NS;
+	return true;
+}
+
 bool options_parse(struct options *options, int argc, char **argv, GError **error)
 {
 	*options = (struct options){
@@ -215,7 +223,7 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
 		.focus = g_ptr_array_new_null_terminated(1, NULL, true),
 		.max_depth = UINT32_MAX,
 		.follows_children = true,
-		.limits = { .time_percent = -1, .time_floor_ns = TIME_FLOOR_NS },
+		.limits = { .time_percent = -1 },
 	};
 	for (enum command command = COMMAND_RECORD; argc > 1 && command <= COMMAND_LIST; command++)
 		if (g_str_equal(argv[1], command_names[command]))
@@ -225,7 +233,8 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
 	if (!read_flags(options, argc - skipped, argv + skipped, error))
 		return false;
 	return options->wants_help || options->wants_version ||
-	       (check_arguments(options, error) && settle_format(options, error));
+	       (check_arguments(options, error) && settle_format(options, error) &&
+		settle_limits(&options->limits, error));
 }
 
 void options_clear(struct options *options)
