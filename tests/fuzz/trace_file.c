@@ -1,0 +1,171 @@
+/*
+ * Takes bytes as a trace file, and shows it in a view. Since no fuzzer gets past a checksum, most
+ * inputs are instead taken as the contents of chunks, after one that defines a few functions.
+ */
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "tracer/trace/chunks.h"
+#include "tracer/trace/codes.h"
+#include "tracer/trace/facts.h"
+#include "tracer/trace/replay.h"
+#include "tracer/view/view.h"
+
+/* The input starts with these, as they are in memory. */
+struct choices {
+	uint8_t view;
+	uint8_t sort;
+	bool is_raw : 1;
+	bool json : 1;
+	bool per_thread : 1;
+	bool filters : 1;
+	bool needs_focus : 1;
+	bool is_shallow : 1;
+	bool has_samples : 1;
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void append_fact(GByteArray *events, enum fact kind, GVariant *floating)
+{
+	g_autoptr(GVariant) fact = g_variant_ref_sink(floating);
+	size_t size = g_variant_get_size(fact);
+	uint8_t lead[] = { CODE_FACT, kind, size | 0x80, size >> 7 };
+
+	g_byte_array_append(events, lead, sizeof(lead));
+	g_byte_array_append(events, g_variant_get_data(fact), size);
+}
+
+static GByteArray *new_definitions(void)
+{
+	static const char *const names[] = { "f", "g", "f.part.0", "a;b%\n\xff<&\"", "app+0x10" };
+	GByteArray *events = g_byte_array_new();
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		struct function function = { .name = names[i],
+					     .module = "app",
+					     .in_library = i % 2,
+					     .is_unnamed = strchr(names[i], '+') };
+
+		append_fact(events, FACT_FUNCTION, facts_of_function(&function));
+	}
+	return g_byte_array_append(events, (uint8_t[]){ CODE_SWITCH, 0, 0 }, 3);
+}
+
+/* The input is laid over these, so that it can reach every key of a fact. */
+static GByteArray *new_samples(void)
+{
+	static const struct stack_frame frames[] = { { "f", "app" }, { NULL, NULL } };
+	static const struct notice notices[] = {
+		{ NOTICE_FORK, 1, .child_pid = 2 },
+		{ NOTICE_EXEC, 1, .path = "app" },
+		{ NOTICE_SIGNAL, 1, .signal = 1 },
+		{ NOTICE_EXIT, 1, .signal = 11, .status = 1, .stack = frames, .stack_len = 2 },
+	};
+	g_autoptr(GPtrArray) omissions = g_ptr_array_new();
+	struct stats stats = { .functions = 1, .skipped = 1, .lost = 1, .omissions = omissions };
+	GByteArray *events = g_byte_array_new();
+
+	g_ptr_array_add(omissions, "something was left out");
+	append_fact(events, FACT_TASK, facts_of_task(&(struct task){ .pid = 1, .name = "app" }));
+	for (size_t i = 0; i < G_N_ELEMENTS(notices); i++)
+		append_fact(events, FACT_NOTICE, facts_of_notice(&notices[i]));
+	append_fact(events, FACT_STATS, facts_of_stats(&stats));
+	return events;
+}
+
+/* The first half of the input is the events, and the second half their times. */
+static void write_chunks(int fd, bool has_samples, const uint8_t *data, size_t size)
+{
+	uint8_t *middle = (uint8_t *)data + size / 2;
+	g_autoptr(GByteArray) definitions = new_definitions();
+	g_autoptr(GByteArray) events =
+		has_samples ? new_samples()
+			    : g_byte_array_append(g_byte_array_sized_new(1), data, size / 2);
+	struct output *output = output_new(dup(fd), true);
+	struct chunks *chunks = chunks_new();
+
+	for (size_t i = 0; has_samples && i + 2 < size; i += 3)
+		events->data[(data[i] << 8 | data[i + 1]) % events->len] = data[i + 2];
+	chunks_write(chunks, output,
+		     (struct span[]){ { definitions->data, definitions->data + definitions->len },
+				      { middle, middle } });
+	chunks_write(chunks, output,
+		     (struct span[]){ { events->data, events->data + events->len },
+				      { middle, (uint8_t *)data + size } });
+	chunks_free(chunks);
+	output_close(output, NULL);
+}
+
+static FILE *new_trace(const struct choices *choices, const uint8_t *data, size_t size)
+{
+	FILE *file = fdopen(memfd_create("trace", 0), "r+");
+
+	if (choices->is_raw)
+		fwrite(data, 1, size, file);
+	else
+		write_chunks(fileno(file), choices->has_samples, data, size);
+	fseek(file, 0, SEEK_SET);
+	return file;
+}
+
+static bool choose(G_GNUC_UNUSED void *context, struct function *function)
+{
+	function->focus = function->index == 1;
+	return function->index != 2;
+}
+
+static void ignore(G_GNUC_UNUSED const char *sentence)
+{
+}
+
+static const struct view *pick_view(unsigned number)
+{
+	unsigned count = 1;
+
+	while (view_table[count].name)
+		count++;
+	return &view_table[number % count];
+}
+
+static void show(FILE *file, const struct choices *choices)
+{
+	const struct view *view = pick_view(choices->view);
+	struct view_options options = { .json = choices->json && view->has_json,
+					.per_thread = choices->per_thread,
+					.sort = choices->sort % (SORT_NAME + 1),
+					.warn = ignore };
+	struct output *output = output_new(open("/dev/null", O_WRONLY), true);
+	struct sink *sink = view->new (output, &options);
+	struct replay_options replay = {
+		.calls = { .sink = sink,
+			   .needs_focus = choices->needs_focus,
+			   .max_depth = choices->is_shallow ? 2 : UINT32_MAX },
+		.choose = choices->filters ? choose : NULL,
+	};
+	g_autoptr(GError) error = NULL;
+	bool is_cut;
+	bool is_read = replay_run(file, &replay, &is_cut, &error);
+
+	g_assert(is_read == !error);
+	sink->free(sink);
+	output_close(output, NULL);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct choices choices;
+
+	if (size < sizeof(choices))
+		return 0;
+	/* A misuse of GLib is a finding too. */
+	g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+	memcpy(&choices, data, sizeof(choices));
+	FILE *file = new_trace(&choices, data + sizeof(choices), size - sizeof(choices));
+
+	if (chunks_read_header(file, NULL))
+		show(file, &choices);
+	fclose(file);
+	return 0;
+}
