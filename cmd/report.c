@@ -92,7 +92,7 @@ static bool show(const struct options *options, struct report *report, int fd, G
 	is_read &= streams_close_output(output);
 	/* An export has said so already. */
 	if (is_cut && options->format->has_json)
-		status_say("warning: the trace file was cut short; this is all that is left of it");
+		status_say("warning: the trace file was cut short, so the later calls are missing");
 	if (is_read && has_reader)
 		warn_unmatched(report->selection);
 	return is_read;

@@ -1,5 +1,6 @@
 """Exit statuses, error messages, help, and what the program inherits."""
 import re
+import shutil
 import signal
 from pathlib import Path
 
@@ -36,6 +37,10 @@ def test_fatal_signal_is_raised_again(name):
     ([], 125, ["no command"]),
     (["--bogus", *TOUCH], 125, ["'--bogus'"]),
     (["-Z", *TOUCH], 125, ["'-Z'"]),
+    (["--json", "-Zq", *TOUCH], 125, ["'-Z'"]),
+    (["--json=yes", *TOUCH], 125, ["--json", "takes no value"]),
+    (["--json", "--format=paths", *TOUCH], 125, ["--json", "--format=paths"]),
+    (["--exact", *TOUCH], 125, ["--exact", "does not apply"]),
     (["-e"], 125, ["-e", "needs a value"]),
     (["--sort"], 125, ["--sort", "needs a value"]),
     (["-e", "", *TOUCH], 125, ["no function"]),
@@ -58,18 +63,51 @@ def test_fatal_signal_is_raised_again(name):
     (["/"], 126, ["Is a directory"]),
     (["list"], 125, ["no program"]),
     (["list", *TOUCH], 125, ["one program", "'touched'"]),
-    (["list", "./kept"], 125, ["./kept", "not an ELF"]),
+    (["list", "./kept"], 125, ["write over", "./kept"]),
+    (["list", "/dev/null"], 125, ["/dev/null", "not an ELF"]),
     (["list", "no-such-command"], 127, ["no-such-command", "not found"]),
     (["list", "-p", DEAD_PID], 125, [DEAD_PID, "no such process"]),
+    (["record"], 125, ["no command"]),
+    (["record", "--json", *TOUCH], 125, ["--json", "does not apply to record"]),
+    (["record", "./missing"], 127, ["./missing"]),
+    (["record", "-p", DEAD_PID], 125, [DEAD_PID, "no such process"]),
+    (["report"], 125, ["ctrace.data", "No such file"]),
+    (["report", "kept"], 125, ["write over", "kept"]),
+    (["report", "/"], 125, ["Is a directory"]),
+    (["report", "one", "two"], 125, ["one file", "'two'"]),
+    (["report", "--duration=1s"], 125, ["--duration", "does not apply to report"]),
+    (["diff", "one"], 2, ["two files"]),
+    (["diff", "one", "two"], 2, ["one", "No such file"]),
+    (["diff", "/", "/"], 2, ["/: cannot read it: Is a directory"]),
+    (["diff", "-", "-"], 2, ["only one side"]),
+    (["diff", "--by=module", "one", "two"], 2, ["--by", "'module'", "function"]),
+    (["diff", "--max-calls=-1", "one", "two"], 2, ["--max-calls", "'-1'"]),
+    (["diff", "--time-floor=1ms", "one", "two"], 2, ["--time-floor", "--max-time"]),
 ], ids=repr)
 def test_failure_is_one_line_and_changes_nothing(arguments, status, causes, tmp_path):
     kept = tmp_path / "kept"
     kept.write_text("an earlier trace")
-    options_at = 1 if arguments[:1] == ["list"] else 0
+    options_at = 1 if arguments[:1] in (["list"], ["record"], ["report"], ["diff"]) else 0
     result = ctrace(*arguments[:options_at], "-o", kept, *arguments[options_at:], cwd=tmp_path)
     assert_fails(result, status, *causes)
     assert list(tmp_path.iterdir()) == [kept]
     assert kept.read_text() == "an earlier trace"
+
+
+def test_failed_exec_keeps_the_output_file(tmp_path):
+    script, kept = tmp_path / "script", tmp_path / "kept"
+    script.write_text("#!/no/such/interpreter\n")
+    script.chmod(0o755)
+    kept.write_text("an earlier trace")
+    assert ctrace("-o", kept, script).returncode in (126, 127)
+    assert kept.read_text() == "an earlier trace"
+
+
+@pytest.mark.parametrize("words", [[], ["record"], ["list"]])
+def test_output_may_not_be_the_program(words, demo, tmp_path):
+    program = shutil.copy(demo, tmp_path)
+    assert_fails(ctrace(*words, "-o", program, program), 125, "write over")
+    assert (tmp_path / "app").read_bytes() == demo.read_bytes()
 
 
 def test_32_bit_program_is_refused(build):

@@ -2,6 +2,7 @@
 import os
 import pty
 import re
+import shutil
 import signal
 
 import pytest
@@ -14,7 +15,7 @@ CALL = EVENT | {"id", "function", "module"}
 FUNCTION = {"type", "function", "module", "address"}
 TIMES = {"total_ns", "self_ns", "p50_ns", "p99_ns", "max_ns"}
 STATS = {"type", "functions", "skipped", "jump_sites", "trap_sites", "calls", "trap_hits", "lost",
-         "pause_ns", "omissions"}
+         "partial", "pause_ns", "omissions"}
 
 
 def steady(text):
@@ -166,6 +167,11 @@ def test_control_characters_in_names_stay_text(view, demo, tmp_path):
     assert all(line.isprintable() for line in (text + lines).split("\n"))
     assert {(line["function"], line["module"]) for line in Trace(lines).of("enter", "function")
             } == {(name, program.name)}
+
+
+def test_newline_in_a_module_name(demo, traced, tmp_path):
+    program = shutil.copy(demo, tmp_path / "a\npp")
+    assert {call["module"] for call in traced([program], "-e", "job").of("enter")} == {"a\npp"}
 
 
 def test_list_text_and_the_program_does_not_run(demo):

@@ -52,6 +52,8 @@ bool side_read(struct side *side, FILE *file, GError **error)
 {
 	*side = (struct side){ .contexts = contexts_new(CONTEXTS_STABLE, UNIT_NS),
 			       .has_times = ungetc(getc(file), file) == (uint8_t)*CHUNKS_MAGIC };
+	if (ferror(file))
+		return error_set_errno(error, "cannot read it");
 	if (side->has_times ? !read_trace(side, file, error)
 			    : !paths_read(file, side->contexts, &side->stats, error))
 		return false;
