@@ -3,8 +3,8 @@
 #include <string.h>
 
 #define NO_CAUSE G_MAXUINT
-/* How much further than its caller a count may move, and still be put down to the caller. */
-#define LEEWAY 1.1
+/* The share by which a count may overshoot its caller's change, and still be put down to it. */
+#define LEEWAY 0.1
 
 /* One path on both sides. A side that lacks it has an empty context. */
 struct pair {
@@ -73,9 +73,11 @@ static bool explains(const struct change *parent, const struct change *child)
 	if (parent->kind != CHANGE_CALLS)
 		return true;
 	double expected = (double)child->before * (double)parent->after / (double)parent->before;
+	double overshoot =
+		((double)child->after - expected) * (child->after > child->before ? 1 : -1);
 
-	return child->after > child->before ? (double)child->after <= expected * LEEWAY
-					    : (double)child->after >= expected / LEEWAY;
+	/* A small change in the caller must not hide a larger one of the callee's own. */
+	return overshoot < 1 + MIN(expected * LEEWAY, ABS(expected - (double)child->before));
 }
 
 static void find_call_changes(GArray *pairs, const struct limits *limits, GArray *changes)
