@@ -55,8 +55,7 @@ void chunks_free(struct chunks *chunks)
 	g_free(chunks);
 }
 
-void chunks_write(struct chunks *chunks, struct output *output,
-		  const struct span columns[COLUMN_COUNT])
+void chunks_write(struct chunks *chunks, struct output *output, const struct span *columns)
 {
 	/* A search for matches among the times would cost more than all else that record does. */
 	static const int levels[] = { [COLUMN_EVENTS] = 1, [COLUMN_TIMES] = -64 };

@@ -25,9 +25,8 @@ struct chunks;
 
 struct chunks *chunks_new(void);
 void chunks_free(struct chunks *chunks);
-/* The first one comes after the file's header. */
-void chunks_write(struct chunks *chunks, struct output *output,
-		  const struct span columns[COLUMN_COUNT]);
+/* Takes COLUMN_COUNT columns. The first chunk comes after the file's header. */
+void chunks_write(struct chunks *chunks, struct output *output, const struct span *columns);
 
 bool chunks_read_header(FILE *file, GError **error);
 /* The columns are good until the next call. If the file ends first, this fails with no error. */
