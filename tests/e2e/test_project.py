@@ -52,6 +52,7 @@ def test_install_outlives_its_sources_and_uninstall_removes_it(demo, tmp_path):
 
     make(sources, "install")
     assert staged() == {"opt/tools/bin/ctrace", "opt/tools/share/man/man1/ctrace.1",
+                        "opt/tools/share/man/man5/ctrace.5",
                         "opt/tools/share/man/man7/ctrace-internals.7"}
 
     shutil.rmtree(sources)
