@@ -57,20 +57,21 @@ static GByteArray *new_definitions(void)
 static GByteArray *new_samples(void)
 {
 	static const struct stack_frame frames[] = { { "f", "app" }, { NULL, NULL } };
-	static const struct notice notices[] = {
-		{ NOTICE_FORK, 1, .child_pid = 2 },
-		{ NOTICE_EXEC, 1, .path = "app" },
-		{ NOTICE_SIGNAL, 1, .signal = 1 },
-		{ NOTICE_EXIT, 1, .signal = 11, .status = 1, .stack = frames, .stack_len = 2 },
-	};
+	struct notice notice = { .ts_ns = 1,
+				 .child_pid = 2,
+				 .path = "app",
+				 .signal = 11,
+				 .status = 1,
+				 .stack = frames,
+				 .stack_len = G_N_ELEMENTS(frames) };
 	g_autoptr(GPtrArray) omissions = g_ptr_array_new();
 	struct stats stats = { .functions = 1, .skipped = 1, .lost = 1, .omissions = omissions };
 	GByteArray *events = g_byte_array_new();
 
 	g_ptr_array_add(omissions, "something was left out");
 	append_fact(events, FACT_TASK, facts_of_task(&(struct task){ .pid = 1, .name = "app" }));
-	for (size_t i = 0; i < G_N_ELEMENTS(notices); i++)
-		append_fact(events, FACT_NOTICE, facts_of_notice(&notices[i]));
+	for (; notice.kind <= NOTICE_EXIT; notice.kind++)
+		append_fact(events, FACT_NOTICE, facts_of_notice(&notice));
 	append_fact(events, FACT_STATS, facts_of_stats(&stats));
 	return events;
 }
