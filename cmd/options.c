@@ -8,6 +8,7 @@
 enum {
 	FIRST_LONG = 256,
 	OPTION_BY = FIRST_LONG,
+	OPTION_BUDGET,
 	OPTION_COLOR,
 	OPTION_DURATION,
 	OPTION_EXACT,
@@ -18,6 +19,7 @@ enum {
 	OPTION_NO_FOLLOW,
 	OPTION_PER_THREAD,
 	OPTION_PROBE,
+	OPTION_RAW_TIMES,
 	OPTION_SORT,
 	OPTION_TIME_FLOOR,
 };
@@ -50,6 +52,7 @@ static const struct flag {
 	{ "-o", 'o', true, ALL },
 	{ "-p", 'p', true, LIVE | LIST },
 	{ "-q", 'q', false, ALL },
+	{ "--budget", OPTION_BUDGET, true, LIVE },
 	{ "--by", OPTION_BY, true, DIFF },
 	{ "--color", OPTION_COLOR, true, ALL },
 	{ "--duration", OPTION_DURATION, true, LIVE },
@@ -62,6 +65,7 @@ static const struct flag {
 	{ "--no-follow", OPTION_NO_FOLLOW, false, LIVE },
 	{ "--per-thread", OPTION_PER_THREAD, false, VIEWS },
 	{ "--probe", OPTION_PROBE, true, LIVE | LIST },
+	{ "--raw-times", OPTION_RAW_TIMES, false, VIEWS },
 	{ "--sort", OPTION_SORT, true, VIEWS },
 	{ "--time-floor", OPTION_TIME_FLOOR, true, DIFF },
 	{ "--version", 'V', false, ALL },
@@ -95,6 +99,8 @@ static void apply_source(struct options *options, int id, char *value, GError **
 		values_pids(value, options->pids, error);
 	else if (id == OPTION_DURATION)
 		options->duration_ns = values_duration(value, error);
+	else if (id == OPTION_BUDGET)
+		options->budget_percent = values_percent(value, error) ?: G_MINDOUBLE;
 	else if (id == OPTION_PROBE)
 		options->tactics = values_choice(value, "auto, trap, jump", error);
 }
@@ -103,6 +109,7 @@ static void apply_view(struct options *options, int id, const char *value, GErro
 {
 	options->wants_help |= id == 'h';
 	options->wants_version |= id == 'V';
+	options->wants_raw_times |= id == OPTION_RAW_TIMES;
 	options->view.quiet |= id == 'q';
 	options->view.json |= id == OPTION_JSON;
 	options->view.per_thread |= id == OPTION_PER_THREAD;

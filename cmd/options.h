@@ -40,7 +40,9 @@ struct options {
 	enum tactics tactics;
 	struct view_options view;
 	uint64_t duration_ns;
+	double budget_percent;
 	uint32_t max_depth;
+	bool wants_raw_times;
 	bool follows_children;
 	struct limits limits;
 	enum grouping grouping;

@@ -77,6 +77,8 @@ static int run_tracer(struct job *job)
 	struct session_options session_options = {
 		.calls = wiring_calls(options, sink),
 		.duration_ns = options->duration_ns,
+		.budget_percent = options->budget_percent,
+		.is_timeless = options->format && options->format->is_timeless,
 		.follows_children = options->follows_children,
 		.on_started = truncate_output,
 		.on_attached = announce,

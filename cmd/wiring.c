@@ -36,6 +36,7 @@ struct calls wiring_calls(const struct options *options, struct sink *sink)
 {
 	return (struct calls){ .sink = sink,
 			       .needs_focus = options->focus->len,
+			       .wants_raw_times = options->wants_raw_times,
 			       .max_depth = options->max_depth };
 }
 

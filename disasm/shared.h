@@ -5,10 +5,15 @@
 #define CONTROL_MODE 0
 #define CONTROL_MAY_SLEEP 4
 #define CONTROL_OWNER 8
+#define CONTROL_CLOCK 16
 
 #define MODE_OFF 0
 #define MODE_RING 1
 #define MODE_TRAP 2 /* rings are unusable: each probe stops the thread instead */
+
+#define CLOCK_BY_NOTHING 0
+#define CLOCK_BY_COUNTER 1
+#define CLOCK_BY_KERNEL 2 /* a system call */
 
 /* What the thread writes and what ctrace writes are on separate cache lines. */
 #define RING_HEAD 0
@@ -25,6 +30,8 @@
 #define RECORD_SP 16
 #define RECORD_VALUE 24
 #define RECORD_SIZE 32
+/* In place of a site's id: the thread starts to wait for ctrace. A ring keeps room for one. */
+#define RECORD_STALL 7
 
 /* In place of a site's id: the probe is a watch, and its value is a set of the bits below. */
 #define WATCH_ID (-1)
@@ -43,6 +50,7 @@ struct control {
 	uint32_t mode;
 	uint32_t may_sleep; /* a stub may make a system call while it waits */
 	uint64_t owner; /* address of the robust futex that shows whether ctrace lives */
+	uint32_t clock;
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps the cache lines apart. */
@@ -52,7 +60,7 @@ struct ring_header {
 	uint64_t data;
 	uint64_t self;
 	uint32_t trap_blocked;
-	_Alignas(64) uint64_t limit; /* the head stays below this */
+	_Alignas(64) uint64_t limit; /* a probe waits while the head is not below this */
 	uint32_t waiting;
 	int32_t summons; /* the thread waits until ctrace clears it */
 };
@@ -64,7 +72,7 @@ struct record {
 	uint64_t value;
 };
 
-_Static_assert(offsetof(struct control, owner) == CONTROL_OWNER, "layout");
+_Static_assert(offsetof(struct control, clock) == CONTROL_CLOCK, "layout");
 _Static_assert(offsetof(struct ring_header, trap_blocked) == RING_TRAP_BLOCKED, "layout");
 _Static_assert(offsetof(struct ring_header, summons) == RING_SUMMONS, "layout");
 _Static_assert(sizeof(struct record) == RECORD_SIZE, "layout");

@@ -19,10 +19,11 @@ bool sites_is_loop_to_entry(const struct body *body, const struct step *step)
 static bool add_tail_callee(const struct body *body, struct plan *plan, uint64_t vaddr)
 {
 	uint32_t range = survey_find(body->survey, vaddr);
+	uint32_t owner = range == NO_RANGE ? NO_RANGE : survey_range(body->survey, range)->owner;
 
-	if (range == NO_RANGE)
+	if (owner == NO_RANGE || survey_range(body->survey, owner)->is_retired)
 		return false;
-	g_array_append_val(plan->tail_callees, survey_range(body->survey, range)->owner);
+	g_array_append_val(plan->tail_callees, owner);
 	return true;
 }
 

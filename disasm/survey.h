@@ -31,6 +31,7 @@ struct range {
 	bool is_sizeless : 1;
 	bool is_fragment : 1; /* never entered by a call */
 	bool is_vouched : 1; /* surely code: it has an unwind entry, or such code branches to it */
+	bool is_retired : 1; /* its exits are not to be probed, so a jump to it ends a call */
 	bool has_hidden_sites : 1; /* may hold an instruction that is always probed */
 };
 

@@ -10,6 +10,7 @@
 
 #define WRITE_AHEAD 512 /* ctrace's core holds the line from the last lap */
 #define FUTEX_OWNER_DIED 0x40000000
+#define CLOCK_MONOTONIC 1
 #define SIGTRAP 5
 #define SIG_UNBLOCK 1
 #define SIG_SETMASK 2
@@ -20,6 +21,24 @@
 #define PR_SET_SECCOMP 22
 #define PR_SET_TSC 26
 #define ARCH_SHSTK_ENABLE 0x5001
+
+.macro stamp
+	rdtsc
+	mov %eax, RECORD_TICKS(%rcx)
+	mov %edx, RECORD_TICKS + 4(%rcx)
+.endm
+
+/* Applies a macro to each further register that a system call needs. */
+.macro for_syscall action
+	\action %rdi, FRAME_RDI(%rsp)
+	\action %rsi, FRAME_RSI(%rsp)
+	\action %r10, FRAME_R10(%rsp)
+	\action %r11, FRAME_R11(%rsp)
+.endm
+
+.macro restore register, slot
+	mov \slot, \register
+.endm
 
 	.section .rodata
 	.balign 64
@@ -47,13 +66,15 @@ flags_saved:
 	jne ringless
 	mov %gs:RING_HEAD, %rcx
 	cmp %gs:RING_LIMIT, %rcx
-	jae wait
+	jae stall
 	and %gs:RING_MASK, %rcx
 	add %gs:RING_DATA, %rcx
 	prefetchw WRITE_AHEAD(%rcx)
-	rdtsc
-	mov %eax, RECORD_TICKS(%rcx)
-	mov %edx, RECORD_TICKS + 4(%rcx)
+	cmpl $CLOCK_BY_COUNTER, CONTROL_CLOCK(%rdx)
+	jb stamped
+	ja ask_kernel
+	stamp
+stamped:
 	mov FRAME_SITE(%rsp), %rax
 	mov %rax, RECORD_SITE(%rcx)
 	lea FRAME_END(%rsp), %rax
@@ -78,6 +99,22 @@ ringless:
 trapped:
 	jmp done
 
+ask_kernel:
+	for_syscall mov
+	jmp read_clock
+
+stall:
+	mov %gs:RING_HEAD, %rcx
+	cmp %gs:RING_LIMIT, %rcx
+	ja wait
+	cmpl $CLOCK_BY_COUNTER, CONTROL_CLOCK(%rdx)
+	jne wait
+	and %gs:RING_MASK, %rcx
+	add %gs:RING_DATA, %rcx
+	stamp
+	movq $RECORD_STALL, RECORD_SITE(%rcx)
+	addq $RECORD_SIZE, %gs:RING_HEAD
+
 /* Waits for room in the ring, or for a summons to be answered. */
 wait:
 	mov control(%rip), %rdx
@@ -89,10 +126,7 @@ wait:
 1:	pause
 	cmpl $0, CONTROL_MAY_SLEEP(%rdx)
 	je awake
-	mov %rdi, FRAME_RDI(%rsp)
-	mov %rsi, FRAME_RSI(%rsp)
-	mov %r10, FRAME_R10(%rsp)
-	mov %r11, FRAME_R11(%rsp)
+	for_syscall mov
 sleeping:
 	mov %gs:RING_SELF, %rdi
 	add $RING_WAITING, %rdi
@@ -102,10 +136,19 @@ sleeping:
 	lea nap(%rip), %r10
 	mov $__NR_futex, %eax
 	syscall
-	mov FRAME_RDI(%rsp), %rdi
-	mov FRAME_RSI(%rsp), %rsi
-	mov FRAME_R10(%rsp), %r10
-	mov FRAME_R11(%rsp), %r11
+	for_syscall restore
+	jmp awake
+read_clock:
+	mov $CLOCK_MONOTONIC, %edi
+	mov %rcx, %rsi /* the record has room for a timespec */
+	mov $__NR_clock_gettime, %eax
+	syscall
+	mov %rsi, %rcx
+	imul $1000000000, (%rcx), %rax
+	add 8(%rcx), %rax
+	mov %rax, RECORD_TICKS(%rcx)
+	for_syscall restore
+	jmp stamped
 awake:
 	cmpl $WATCH_ID, FRAME_SITE(%rsp)
 	jne flags_saved
@@ -201,7 +244,7 @@ summon:
 	cmpl $MODE_RING, CONTROL_MODE(%rdx)
 	jne ringless
 	movl $1, %gs:RING_SUMMONS
-	jmp wait
+	jmp stall
 end:
 
 	.balign 4

@@ -128,7 +128,7 @@ static void act(struct thread *thread, enum action action, struct input *input)
 	if (action == ACTION_DRAIN) {
 		drain_thread(thread);
 		g_assert(ring->header->head - ring->tail < RECORD_SIZE);
-		g_assert(ring->header->limit == ring->tail + RING_SIZE);
+		g_assert(ring->header->limit == ring->tail + RING_SIZE - RECORD_SIZE);
 		return;
 	}
 	if (action == ACTION_HEADER) {
@@ -194,7 +194,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		.calls = { .sink = &checker.sink,
 			   .needs_focus = options & 1,
 			   .max_depth = options & 2 ? 3 : UINT32_MAX },
-		.clock.ns_per_tick = 1,
+		.clock.rate = INT64_C(1) << CLOCK_RATE_BITS,
 	};
 
 	program_init(&program, &catalog);

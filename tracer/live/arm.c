@@ -24,6 +24,7 @@ void arm_publish_mode(struct domain *domain)
 			: may_trap	      ? MODE_TRAP
 					      : MODE_OFF,
 		.may_sleep = !domain->is_filtered,
+		.clock = domain->session->probe_clock,
 		.owner = space->pool ? pool_lifeline(space->pool) : 0,
 	};
 	if (domain->is_set_up)
@@ -76,7 +77,8 @@ static void inspect_threads(struct domain *domain)
 		struct thread *thread = domain->threads->pdata[i];
 
 		sigtrap_read_mask(thread);
-		domain->is_filtered |= inject_is_filtered(thread->task.tid);
+		if (inject_is_filtered(thread->task.tid))
+			domain_expect_filter(domain);
 		if (!thread->has_ring_register && regs_read(thread->task.tid, &regs) &&
 		    regs_ring(&regs))
 			domain_drop_rings(domain, "it uses the segment register that jumps need");

@@ -1,7 +1,10 @@
 /* Turns the ticks that stubs record into CLOCK_MONOTONIC. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
+
+#define CLOCK_RATE_BITS 32
 
 struct reading {
 	uint64_t ticks;
@@ -11,16 +14,19 @@ struct reading {
 struct clock {
 	struct reading first;
 	struct reading latest;
-	double ns_per_tick;
+	int64_t rate; /* nanoseconds a tick, in fixed point */
+	bool has_counter; /* if not, a tick is a nanosecond of the kernel's clock */
 };
 
 void clock_start(struct clock *clock);
 /* Refines the rate, and follows any slew of the system's clock. */
 void clock_adjust(struct clock *clock);
+uint64_t clock_ticks(const struct clock *clock);
 uint64_t clock_now(const struct clock *clock);
 
 static inline uint64_t clock_convert(const struct clock *clock, uint64_t ticks)
 {
 	return clock->latest.ns +
-	       (int64_t)((double)(int64_t)(ticks - clock->latest.ticks) * clock->ns_per_tick);
+	       (uint64_t)((__int128)(int64_t)(ticks - clock->latest.ticks) * clock->rate >>
+			  CLOCK_RATE_BITS);
 }

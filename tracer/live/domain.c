@@ -3,6 +3,7 @@
 #include "tracer/live/arm.h"
 #include "tracer/live/attach.h"
 #include "tracer/live/detach.h"
+#include "tracer/live/overhead.h"
 #include "tracer/live/reclaim.h"
 #include "tracer/live/signals.h"
 #include "tracer/live/sigtrap.h"
@@ -99,6 +100,8 @@ void domain_expect_filter(struct domain *domain)
 	if (domain->is_filtered)
 		return;
 	domain->is_filtered = true;
+	if (domain->session->probe_clock == CLOCK_BY_KERNEL)
+		domain_drop_rings(domain, "its seccomp filter may forbid reading the clock");
 	arm_publish_mode(domain);
 	/* The hold also wakes any thread that sleeps in a stub, whose call the filter may forbid.
 	 */
@@ -129,6 +132,7 @@ void domain_on_pause(struct thread *thread)
 	struct regs regs;
 
 	if (regs_read(tid, &regs)) {
+		overhead_excuse(thread, &regs);
 		signals_after_delivery(thread, &regs);
 		if (domain->space && position_leave_springboard(domain->space, &regs))
 			regs_write(tid, &regs);

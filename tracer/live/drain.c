@@ -1,11 +1,11 @@
 #include "tracer/live/drain.h"
 
+#include "tracer/live/overhead.h"
 #include "tracer/probe/position.h"
-#include "tracer/target/ticks.h"
 
 enum {
 	/* A waiting thread gets room back this often, so that it runs while the rest is read. */
-	RELEASES_PER_RING = 4,
+	RELEASE_BYTES = 256 << 10,
 	HEAVY_FRACTION = 8,
 };
 
@@ -33,24 +33,10 @@ static void enter(struct thread *thread, struct routine *routine, struct event *
 		      caller ? caller->function : NULL);
 }
 
-static inline void dispatch(struct thread *thread, const struct record *record, uint64_t now_ticks)
+static G_GNUC_NO_INLINE void pair(struct thread *thread, struct routine *routine,
+				  enum site_kind kind, uint64_t sp, uint64_t value)
 {
-	struct session *session = thread->session;
-	const GPtrArray *routines = session->catalog->routines;
-	enum site_kind kind = record->site % (1 << SITE_KIND_BITS);
-
-	if (record->site >> SITE_KIND_BITS >= routines->len || kind > SITE_SWITCH) {
-		session->stats.lost++;
-		return;
-	}
-	struct routine *routine = routines->pdata[record->site >> SITE_KIND_BITS];
-	struct event event = {
-		.function = routine->function,
-		.ts_ns = clock_convert(&session->clock,
-				       CLAMP(record->ticks, session->clock.first.ticks, now_ticks)),
-		.sp = record->sp,
-		.value = record->value,
-	};
+	struct event event = { routine->function, thread->pairing.now_ns, sp, value };
 
 	if (kind == SITE_ENTRY)
 		enter(thread, routine, &event);
@@ -60,15 +46,91 @@ static inline void dispatch(struct thread *thread, const struct record *record, 
 		pairing_land(&thread->pairing, &event);
 	else if (kind == SITE_SWITCH)
 		pairing_switch(&thread->pairing, &event);
-	else if (!position_shows_exits(thread->domain->space, event.value, kind == SITE_IMPORT))
+	else if (!position_shows_exits(thread->domain->space, value, kind == SITE_IMPORT))
 		pairing_lose_tail(&thread->pairing, &event);
+}
+
+static G_GNUC_NO_INLINE void take_other(struct thread *thread, uint64_t site, uint64_t ts_ns)
+{
+	if (site != RECORD_STALL)
+		thread->session->stats.lost++;
+	else if (!thread->stalled_ns)
+		thread->stalled_ns = MAX(ts_ns, thread->pairing.now_ns);
+}
+
+/* What every record needs, copied so that it stays in registers. */
+struct batch {
+	struct clock clock;
+	uint64_t now_ticks;
+	struct routine **routines;
+	uint32_t routine_count;
+	uint32_t probe_ns;
+	bool is_timed;
+};
+
+static inline struct batch start_batch(const struct session *session)
+{
+	return (struct batch){
+		.clock = session->clock,
+		.now_ticks = clock_ticks(&session->clock),
+		.routines = (struct routine **)session->catalog->routines->pdata,
+		.routine_count = session->catalog->routines->len,
+		.probe_ns = session->probe_ns,
+		.is_timed = session->probe_clock != CLOCK_BY_NOTHING,
+	};
+}
+
+G_ALWAYS_INLINE static inline void dispatch(struct thread *thread, const struct batch *batch,
+					    struct record record)
+{
+	struct pairing *pairing = &thread->pairing;
+	enum site_kind kind = record.site % (1 << SITE_KIND_BITS);
+	uint64_t ts_ns = batch->is_timed
+				 ? clock_convert(&batch->clock, MIN(record.ticks, batch->now_ticks))
+				 : 0;
+
+	if (G_UNLIKELY(record.site >> SITE_KIND_BITS >= batch->routine_count ||
+		       kind > SITE_SWITCH)) {
+		take_other(thread, record.site, ts_ns);
+		return;
+	}
+	struct routine *routine = batch->routines[record.site >> SITE_KIND_BITS];
+
+	if (G_UNLIKELY(thread->stalled_ns))
+		overhead_end_stall(thread, ts_ns);
+	/* A time from before the machine started comes out negative. */
+	pairing->now_ns = MAX((int64_t)pairing->now_ns, (int64_t)ts_ns);
+	thread->task.overhead_ns += batch->probe_ns;
+	routine->recent_cost_ns += batch->probe_ns;
+	if (kind == SITE_RETURN ? pairing_try_return(pairing, record.sp)
+				: kind == SITE_ENTRY && routine->function &&
+					  routine->verdict.choice != CHOICE_IF_IMPORTED &&
+					  pairing_try_enter(pairing, routine->function, record.sp,
+							    record.value))
+		return;
+	pair(thread, routine, kind, record.sp, record.value);
 }
 
 void drain_record(struct thread *thread, struct record record)
 {
-	record.ticks = ticks_now();
+	struct batch batch = start_batch(thread->session);
+
+	record.ticks = batch.now_ticks;
 	if (!thread->process->is_muted)
-		dispatch(thread, &record, record.ticks);
+		dispatch(thread, &batch, record);
+	overhead_on_stop(thread);
+}
+
+static void drain_until(struct thread *thread, uint64_t end)
+{
+	const struct batch batch = start_batch(thread->session);
+	struct ring ring = *thread->ring;
+
+	while (ring.tail != end) {
+		ring_prefetch(&ring, end);
+		dispatch(thread, &batch, ring_next(&ring));
+	}
+	thread->ring->tail = end;
 }
 
 enum backlog drain_thread(struct thread *thread)
@@ -79,7 +141,6 @@ enum backlog drain_thread(struct thread *thread)
 	if (!ring)
 		return BACKLOG_NONE;
 	uint64_t backlog = ring_backlog(ring, &is_corrupt), end = ring->tail + backlog;
-	uint64_t now_ticks = backlog ? ticks_now() : 0;
 
 	if (is_corrupt) {
 		thread->session->stats.lost++;
@@ -88,15 +149,12 @@ enum backlog drain_thread(struct thread *thread)
 	}
 	if (thread->process->is_muted)
 		ring->tail = end;
-	while (ring->tail != end) {
-		struct record record = ring_next(ring);
-
-		ring_prefetch(ring, end);
-		dispatch(thread, &record, now_ticks);
-		if (!(ring->tail & (ring->size / RELEASES_PER_RING - 1)))
-			ring_release(ring);
-	}
-	ring_release(ring);
+	thread->recent_cost_ns += backlog / RECORD_SIZE * thread->session->probe_ns;
+	do {
+		if (ring->tail != end)
+			drain_until(thread, ring->tail + MIN(end - ring->tail, RELEASE_BYTES));
+		ring_release(ring);
+	} while (ring->tail != end);
 	if (!backlog)
 		return BACKLOG_NONE;
 	return backlog >= ring->size / HEAVY_FRACTION ? BACKLOG_HEAVY : BACKLOG_LIGHT;

@@ -20,6 +20,11 @@ struct session {
 	GPtrArray *domains;
 	GError *failure;
 	uint64_t deadline_ns;
+	uint32_t probe_clock; /* a CLOCK_BY_ value */
+	uint32_t probe_ns; /* what a probe costs */
+	uint64_t trap_exit_ns; /* the usual time from seeing a breakpoint to its record */
+	uint64_t budgeted_ns; /* when the budget was last looked at */
+	uint64_t ended_cost_ns; /* the recent cost of threads that have ended since */
 	bool is_privileged;
 	bool is_ending;
 	bool has_traced;
@@ -75,6 +80,13 @@ struct thread {
 	bool has_ring_register; /* it holds an address of ours: this thread's ring, or its parent's
 				 */
 	bool blocks_trap; /* the ring's header says, once there is one */
+
+	uint64_t stalled_ns; /* since when it has waited for ctrace, or 0 */
+	uint64_t unseen_ns; /* a guess at how long it had waited before that */
+	uint64_t resumed_ns;
+	uint64_t recent_cost_ns; /* of its probes, since the budget was last looked at */
+	struct routine *trapped_in;
+	bool stalls_until_record;
 
 	/* The watched system call that it is about to make. */
 	enum syscall_effect awaited;

@@ -1,13 +1,17 @@
 #include "tracer/live/session.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
 
 #include "tracer/base/error.h"
 #include "tracer/live/attach.h"
+#include "tracer/live/budget.h"
 #include "tracer/live/domain.h"
 #include "tracer/live/drain.h"
+#include "tracer/live/overhead.h"
 #include "tracer/live/stops.h"
 #include "tracer/live/thread.h"
+#include "tracer/probe/calibrate.h"
 #include "tracer/target/privilege.h"
 #include "tracer/target/proc.h"
 
@@ -37,6 +41,13 @@ struct session *session_new(struct catalog *catalog, const struct session_option
 	session->domains = g_ptr_array_new();
 	session->is_privileged = privilege_can_trace_anything();
 	clock_start(&session->clock);
+	session->probe_clock = options->is_timeless	    ? CLOCK_BY_NOTHING
+			       : session->clock.has_counter ? CLOCK_BY_COUNTER
+							    : CLOCK_BY_KERNEL;
+	session->probe_ns = calibrate_probe_ns(session->probe_clock);
+	session->budgeted_ns = session->clock.first.ns;
+	/* Naps are shorter than the slack that a timer has by default. */
+	prctl(PR_SET_TIMERSLACK, 1);
 	lifeline_start(&session->lifeline);
 	return session;
 }
@@ -188,6 +199,7 @@ static void loop(struct session *session)
 		if (now_ns - ticked_ns > TICK_NS) {
 			ticked_ns = now_ns;
 			clock_adjust(&session->clock);
+			budget_enforce(session, now_ns);
 			must_end |= (session->has_traced && !sink->tick(sink, now_ns)) || nap(0);
 		}
 		nap_ns = backlog || is_spinning ? SHORTEST_NAP_NS
@@ -228,11 +240,12 @@ void session_finish(struct session *session)
 
 	if (session->calls.too_deep)
 		omissions_add(omissions, "calls more than %u deep are lost", STACK_MAX_DEPTH);
+	budget_report(session);
+	overhead_name_traps(session);
 	catalog_tally(session->catalog, stats);
 	g_autoptr(GPtrArray) sentences = omissions_list(omissions);
 
-	stats->calls = session->calls.count;
-	stats->lost += session->calls.too_deep;
+	stack_tally(&session->calls, stats);
 	stats->omissions = sentences;
 	session->calls.sink->finish(session->calls.sink, stats);
 	stats->omissions = NULL;

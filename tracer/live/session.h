@@ -10,7 +10,9 @@
 struct session_options {
 	struct calls calls;
 	uint64_t duration_ns; /* 0 for no limit */
+	double budget_percent; /* 0 for none */
 	bool follows_children;
+	bool is_timeless; /* the sink has no use for times */
 	/* Called when there is sure to be a trace, before any of it is written. */
 	void (*on_started)(void *context);
 	/* Called once the probes of an attach are live. */

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "tracer/live/domain.h"
+#include "tracer/live/overhead.h"
 #include "tracer/live/relocate.h"
 #include "tracer/live/sigtrap.h"
 #include "tracer/live/step.h"
@@ -21,11 +22,18 @@ static bool take_breakpoint(struct thread *thread, struct regs *regs, const sigi
 	uint64_t stub;
 	const struct moved *moved = position_find_trap(space, regs_trap_addr(regs), &stub);
 
-	if (moved && (is_sure || moved->insn.len > insn_abi.trap_len))
+	if (moved && (is_sure || moved->insn.len > insn_abi.trap_len)) {
+		overhead_on_trap(thread,
+				 layout_find_routine(space->layout, regs_trap_addr(regs), NULL),
+				 moved->sites % SITE_BIT(SITE_SYSCALL));
 		regs_set_pc(regs, stub);
-	else if (!is_sure || !relocate_leave_recorder(thread, regs))
+	} else if (is_sure && position_recorder(space, regs_pc(regs))) {
+		overhead_on_trap(thread, NULL, false);
+		if (!relocate_leave_recorder(thread, regs))
+			return false;
+	} else {
 		return false;
-	thread->session->stats.trap_hits++;
+	}
 	regs_write(thread->task.tid, regs);
 	sigtrap_undo_breakpoint(thread);
 	return true;
@@ -110,6 +118,7 @@ static bool prepare_fault(struct thread *thread, struct regs *regs, siginfo_t *i
 /* False if the thread is ending. */
 static bool prepare_interruption(struct thread *thread, struct regs *regs, const siginfo_t *info)
 {
+	overhead_excuse(thread, regs);
 	syscalls_hide_interruption(regs);
 	if (!step_out_of_stub(thread, regs, info))
 		return false;

@@ -3,6 +3,7 @@
 #include "tracer/live/domain.h"
 #include "tracer/live/drain.h"
 #include "tracer/live/lifecycle.h"
+#include "tracer/live/overhead.h"
 #include "tracer/live/relocate.h"
 #include "tracer/live/signals.h"
 #include "tracer/live/thread.h"
@@ -27,6 +28,7 @@ static void handle_live(struct thread *thread, const struct stop *stop)
 {
 	/* What the thread recorded came before its stop. */
 	drain_thread(thread);
+	overhead_on_stop(thread);
 	switch (stop->kind) {
 	case STOP_SIGNAL:
 		signals_on_stop(thread, stop->code);

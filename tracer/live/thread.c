@@ -1,6 +1,7 @@
 #include "tracer/live/thread.h"
 
 #include "tracer/live/drain.h"
+#include "tracer/live/overhead.h"
 #include "tracer/target/proc.h"
 
 struct process *thread_new_process(int pid, const struct process *parent)
@@ -70,6 +71,7 @@ void thread_resume(struct thread *thread, int signal)
 {
 	bool follows_syscalls = thread->awaited || thread->is_in_masking_handler;
 
+	overhead_on_resume(thread);
 	/* Any stop cancels an interrupt, so it is asked for again each time. */
 	if (thread->interrupted_sp || (thread->domain && thread->domain->is_holding))
 		tracee_interrupt(thread->task.tid);
@@ -79,10 +81,12 @@ void thread_resume(struct thread *thread, int signal)
 void thread_release(struct thread *thread)
 {
 	thread_set_state(thread, THREAD_RUNNING);
-	if (tracee_is_group_stopped(thread->task.tid))
-		tracee_listen(thread->task.tid);
-	else
+	if (!tracee_is_group_stopped(thread->task.tid)) {
 		thread_resume(thread, 0);
+		return;
+	}
+	thread->stalled_ns = 0;
+	tracee_listen(thread->task.tid);
 }
 
 void thread_retire(struct thread *thread, enum how how)
@@ -90,6 +94,9 @@ void thread_retire(struct thread *thread, enum how how)
 	if (thread->state == THREAD_ENDING)
 		return;
 	drain_thread(thread);
+	overhead_on_resume(thread);
+	thread->session->ended_cost_ns += thread->recent_cost_ns;
+	thread->recent_cost_ns = 0;
 	if (thread->ring)
 		thread->ring->is_taken = false;
 	pairing_end(&thread->pairing, clock_now(&thread->session->clock), how,

@@ -29,6 +29,7 @@ struct catalog *catalog_new(struct selection *selection, enum tactics tactics, u
 	catalog->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	catalog->modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_free);
 	catalog->routines = g_ptr_array_new();
+	catalog->old_plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_free);
 	catalog->imported = g_hash_table_new(g_str_hash, g_str_equal);
 	return catalog;
 }
@@ -39,6 +40,7 @@ void catalog_free(struct catalog *catalog)
 		return;
 	g_hash_table_unref(catalog->imported);
 	g_ptr_array_unref(catalog->routines);
+	g_ptr_array_unref(catalog->old_plans);
 	g_ptr_array_unref(catalog->modules);
 	g_hash_table_unref(catalog->files);
 	omissions_free(catalog->omissions);
@@ -170,6 +172,60 @@ const struct plan *catalog_plan(struct catalog *catalog, struct routine *routine
 	if (!plan->refusal && !tail_callees_show_exits(catalog, routine->module, plan, 0))
 		plan->refusal = REFUSE_TAIL_CALLEE;
 	return plan;
+}
+
+static bool jumps_to_retired(const struct routine *routine, const struct plan *plan)
+{
+	for (guint i = 0; plan && i < plan->tail_callees->len; i++)
+		if (survey_range(routine->module->survey,
+				 g_array_index(plan->tail_callees, uint32_t, i))
+			    ->is_retired)
+			return true;
+	return false;
+}
+
+static bool replan_tail_caller(struct catalog *catalog, struct routine *routine)
+{
+	bool has_changed = false;
+
+	for (int i = 0; i < 2 * (COVER_CALLS + 1); i++) {
+		struct plan **plan = &routine->plans[i % 2][i / 2];
+
+		if (!jumps_to_retired(routine, *plan))
+			continue;
+		g_ptr_array_add(catalog->old_plans, g_steal_pointer(plan));
+		if (plan_once(catalog, routine, i / 2, i % 2)->refusal)
+			module_range(routine)->is_retired = true;
+		has_changed = true;
+	}
+	return has_changed;
+}
+
+GPtrArray *catalog_retire(struct catalog *catalog, const GPtrArray *routines)
+{
+	GPtrArray *changed = g_ptr_array_copy((GPtrArray *)routines, NULL, NULL);
+
+	for (guint i = 0; i < routines->len; i++)
+		module_range(routines->pdata[i])->is_retired = true;
+	/* A caller that has no room for the new probe retires too, and so on up. */
+	for (guint before = 0; before != changed->len;) {
+		before = changed->len;
+		for (guint i = 0; i < catalog->routines->len; i++) {
+			struct routine *routine = catalog->routines->pdata[i];
+
+			if (!module_range(routine)->is_retired &&
+			    replan_tail_caller(catalog, routine))
+				g_ptr_array_add(changed, routine);
+		}
+	}
+	for (guint i = 0; i < changed->len; i++) {
+		struct routine *routine = changed->pdata[i];
+
+		if (module_range(routine)->is_retired && routine->outcome == OUTCOME_TRACED &&
+		    catalog_function(catalog, routine))
+			routine->function->is_partial = true;
+	}
+	return changed;
 }
 
 static char **symbols_of(const struct routine *routine)

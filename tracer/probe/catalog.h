@@ -15,6 +15,7 @@ struct catalog {
 	GHashTable *files; /* identity to struct module, or to NULL if it cannot be read */
 	GPtrArray *modules;
 	GPtrArray *routines; /* by the number in a site's id */
+	GPtrArray *old_plans; /* replaced, but stubs still refer to them */
 	GHashTable *imported; /* names */
 	uint32_t function_count;
 };
@@ -31,6 +32,8 @@ struct module *catalog_open_memory(struct catalog *catalog, void *bytes, size_t 
 /* A plan is refused too if a function that it tail-calls cannot show its exits. */
 const struct plan *catalog_plan(struct catalog *catalog, struct routine *routine,
 				enum coverage coverage, bool traps_only);
+/* Takes away their probes for good. Returns all the routines whose plans that changes. */
+GPtrArray *catalog_retire(struct catalog *catalog, const GPtrArray *routines);
 const struct function *catalog_function(struct catalog *catalog, struct routine *routine);
 /* Notes that a selected function has no probes, unless another process gives it some. */
 void catalog_skip(struct routine *routine, const char *reason);

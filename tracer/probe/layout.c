@@ -140,6 +140,8 @@ static void satisfy(struct layout *layout, GArray *needs, struct need need)
 
 	if (probe->asked != need.coverage + 1 || probe->is_dropped)
 		return;
+	if (module_range(need.routine)->is_retired)
+		need.coverage = COVER_HIDDEN;
 	for (int coverage = need.coverage; coverage >= COVER_HIDDEN; coverage--) {
 		const struct plan *plan =
 			catalog_plan(layout->catalog, need.routine, coverage, probe->is_demoted);
@@ -234,6 +236,26 @@ void layout_demote(struct layout *layout, struct load *load, struct routine *rou
 	probe->is_dropped = layout->catalog->tactics == TACTICS_JUMP;
 	want(load, routine->index, NULL);
 	satisfy(layout, needs, (struct need){ load, routine, probe->asked - 1 });
+	satisfy_all(layout, needs);
+}
+
+void layout_replan(struct layout *layout, const GPtrArray *routines)
+{
+	g_autoptr(GArray) needs = g_array_new(false, false, sizeof(struct need));
+
+	for (guint i = 0; i < layout->loads->len; i++) {
+		struct load *load = layout->loads->pdata[i];
+
+		for (guint j = 0; j < routines->len; j++) {
+			struct routine *routine = routines->pdata[j];
+			int asked = routine->module == load->module
+					    ? load->probes[routine->index].asked
+					    : 0;
+
+			if (asked)
+				satisfy(layout, needs, (struct need){ load, routine, asked - 1 });
+		}
+	}
 	satisfy_all(layout, needs);
 }
 

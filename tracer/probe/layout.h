@@ -39,6 +39,8 @@ struct load *layout_add(struct layout *layout, struct module *module, uint64_t b
 void layout_remove(struct layout *layout, struct load *load);
 /* Gives the function breakpoints only, or no probes where those are ruled out. */
 void layout_demote(struct layout *layout, struct load *load, struct routine *routine);
+/* Follows a change of these routines' plans. */
+void layout_replan(struct layout *layout, const GPtrArray *routines);
 void layout_drop(struct load *load, const struct routine *routine);
 bool layout_has_changes(const struct layout *layout);
 

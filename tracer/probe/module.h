@@ -19,10 +19,13 @@ struct routine {
 	GSList *symbols; /* struct symbol: its aliases, and the IFUNCs that can resolve to it */
 	struct verdict verdict;
 	struct function *function; /* NULL until it needs a name */
+	uint64_t recent_cost_ns; /* of its probes, since the budget was last looked at */
 	struct plan *plans[2][COVER_CALLS + 1]; /* as asked for, and with traps only */
 	enum outcome outcome;
 	const char *skip_reason;
 	uint8_t chain_state;
+	uint64_t trap_hits;
+	uint64_t trap_ns;
 };
 
 struct module {
@@ -48,7 +51,7 @@ struct routine *module_find(const struct module *module, uint64_t vaddr);
 /* The name of a function that has no symbol. The caller frees it. */
 char *module_address_name(const struct module *module, uint64_t vaddr);
 
-static inline const struct range *module_range(const struct routine *routine)
+static inline struct range *module_range(const struct routine *routine)
 {
 	return survey_range(routine->module->survey, routine->index);
 }

@@ -122,5 +122,6 @@ bool position_shows_exits(const struct space *space, uint64_t addr, bool is_impo
 	/* A function that only makes direct tail calls needs no probe of its own. */
 	const struct plan *plan = routine->plans[false][COVER_EXITS];
 
-	return probe->asked > COVER_EXITS && plan && !plan->refusal && !plan->moved->len;
+	return probe->asked > COVER_EXITS && !module_range(routine)->is_retired && plan &&
+	       !plan->refusal && !plan->moved->len;
 }

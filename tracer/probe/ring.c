@@ -11,7 +11,7 @@ void ring_reset(struct ring *ring)
 		.mask = ring->size - 1,
 		.data = ring->addr + RING_HEADER_SIZE,
 		.self = ring->addr,
-		.limit = ring->size,
+		.limit = ring->size - RECORD_SIZE,
 	};
 }
 
@@ -29,9 +29,10 @@ uint64_t ring_backlog(struct ring *ring, bool *is_corrupt)
 void ring_release(struct ring *ring)
 {
 	struct ring_header *header = ring->header;
+	uint64_t limit = ring->tail + ring->size - RECORD_SIZE;
 
-	if (header->limit != ring->tail + ring->size)
-		__atomic_store_n(&header->limit, ring->tail + ring->size, __ATOMIC_RELEASE);
+	if (header->limit != limit)
+		__atomic_store_n(&header->limit, limit, __ATOMIC_RELEASE);
 	if (!__atomic_load_n(&header->waiting, __ATOMIC_RELAXED) || ring_has_summons(ring))
 		return;
 	__atomic_store_n(&header->waiting, 0, __ATOMIC_SEQ_CST);

@@ -40,3 +40,5 @@ bool syscalls_is_clone(const struct regs *regs);
 struct clone_request syscalls_clone_request(const struct regs *regs, int tid);
 /* Makes a call that failed with EINTR start again, unless a handler runs. True if it changed. */
 bool syscalls_hide_interruption(struct regs *regs);
+/* Whether the stop has woken the thread from a call in which it slept. */
+bool syscalls_is_interrupted(const struct regs *regs);

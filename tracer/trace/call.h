@@ -12,6 +12,7 @@ struct function {
 	uint32_t index; /* dense from 0, so that a view can keep an array */
 	bool in_library;
 	bool focus; /* matches -F */
+	bool is_partial; /* it lost its probes on the way */
 	bool is_unnamed; /* it has no symbol */
 	const char *soname; /* these two may be NULL, and serve only to match patterns */
 	char **symbols;

@@ -37,8 +37,13 @@ static uint64_t level(const struct pairing *pairing, uint64_t sp)
 
 static void pop(struct pairing *pairing, struct stack *stack, enum how how)
 {
-	stack_pop(stack, pairing->calls, pairing->task,
-		  pairing_stamp(pairing, stack_top(stack)->call.start_ns), how);
+	const struct call *call = &stack_top(stack)->call;
+
+	/* It was not skipped: its return had no probe any more. */
+	if (call->function->is_partial && (how == HOW_UNWIND || how == HOW_TAIL))
+		how = HOW_DETACH;
+	stack_pop(stack, pairing->calls, pairing->task, pairing_stamp(pairing, call->start_ns),
+		  how);
 }
 
 static void close_down_to(struct pairing *pairing, uint32_t len, enum how how)
@@ -131,8 +136,15 @@ static void shift(struct stack *stack, uint64_t distance)
 		stack->frames[i].sp += distance;
 }
 
+/* Another thread may have opened its calls, at times that this one has not reached. */
+static void resume_time(struct pairing *pairing, const struct stack *stack)
+{
+	pairing_stamp(pairing, stack_top(stack)->call.start_ns);
+}
+
 static void resume(struct pairing *pairing, struct stack *stack)
 {
+	resume_time(pairing, stack);
 	parked_remove(pairing->parked, stack);
 	stack_free(pairing->stack);
 	pairing->stack = stack;
@@ -274,6 +286,7 @@ static void change_stack(struct pairing *pairing, const struct event *event, str
 	pairing->arrived_at = known ? 0 : event->value;
 	if (known) {
 		stack_free(pairing->stack);
+		resume_time(pairing, known);
 		pairing->stack = known;
 	}
 }

@@ -56,3 +56,40 @@ void pairing_land(struct pairing *pairing, const struct event *event);
 void pairing_switch(struct pairing *pairing, const struct event *event);
 /* The entry that has just been seen will be seen again, after a signal handler. */
 void pairing_expect_retry(struct pairing *pairing, uint64_t sp);
+
+/*
+ * These two do nearly every entry of a selected function and nearly every return, inline. They are
+ * false if the event needs the full treatment. The event has been stamped.
+ */
+G_ALWAYS_INLINE static inline bool pairing_try_enter(struct pairing *pairing,
+						     const struct function *function, uint64_t sp,
+						     uint64_t return_address)
+{
+	struct stack *stack = pairing->stack;
+
+	if (G_UNLIKELY(pairing->arrived_at ||
+		       sp - pairing->alternate_start < pairing->alternate_size ||
+		       (stack->top && stack->top->sp <= sp)))
+		return false;
+	struct frame *frame =
+		stack_push(stack, pairing->calls, pairing->task, function, pairing->now_ns, false);
+
+	if (frame) {
+		frame->sp = sp;
+		frame->return_address = return_address;
+	}
+	return true;
+}
+
+G_ALWAYS_INLINE static inline bool pairing_try_return(struct pairing *pairing, uint64_t sp)
+{
+	struct stack *stack = pairing->stack;
+
+	if (G_UNLIKELY(pairing->arrived_at || !stack->top || stack->top->sp != sp ||
+		       stack->top->is_doomed))
+		return false;
+	do
+		stack_pop(stack, pairing->calls, pairing->task, pairing->now_ns, HOW_RETURN);
+	while (stack->top && stack->top->sp == sp);
+	return true;
+}

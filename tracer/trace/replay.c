@@ -237,8 +237,7 @@ static void finish(struct replay *replay, const char *gap)
 		replay->stats.functions = MAX(replay->stats.functions, replay->functions->len);
 		replay->stats.partial++;
 	}
-	replay->stats.calls = replay->calls.count;
-	replay->stats.lost += replay->calls.too_deep;
+	stack_tally(&replay->calls, &replay->stats);
 	replay->stats.omissions = replay->omissions;
 	sink->finish(sink, &replay->stats);
 }

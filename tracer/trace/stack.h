@@ -15,6 +15,8 @@ struct calls {
 	uint64_t last_id;
 	uint64_t count;
 	uint64_t too_deep;
+	uint64_t root_ns; /* what the roots took, and what tracing added to that */
+	uint64_t overhead_ns;
 };
 
 struct frame {
@@ -32,6 +34,7 @@ struct frame {
 
 struct stack {
 	struct frame *frames; /* outermost first */
+	struct frame *top; /* NULL when empty */
 	uint32_t len;
 	uint32_t capacity;
 	uint64_t left_at; /* the stack pointer when its thread switched away */
@@ -39,14 +42,88 @@ struct stack {
 	uint32_t buckets[STACK_BUCKETS];
 };
 
-/* NULL past the depth limit. The frame's address is good until the next push. */
-struct frame *stack_push(struct stack *stack, struct calls *calls, struct task *task,
-			 const struct function *function, uint64_t ts_ns, bool was_open);
-void stack_pop(struct stack *stack, struct calls *calls, struct task *task, uint64_t ts_ns,
-	       enum how how);
+/* False at the depth limit. */
+bool stack_grow(struct stack *stack, struct calls *calls);
 void stack_free(struct stack *stack);
+void stack_tally(const struct calls *calls, struct stats *stats);
 
 static inline struct frame *stack_top(const struct stack *stack)
 {
-	return stack->len ? &stack->frames[stack->len - 1] : NULL;
+	return stack->top;
+}
+
+static inline bool stack_note_recursion(struct stack *stack, struct frame *frame,
+					const struct function *function)
+{
+	uint32_t *bucket = &stack->buckets[function->index % STACK_BUCKETS];
+
+	for (uint32_t at = *bucket; at; at = stack->frames[at - 1].next_in_bucket)
+		if (stack->frames[at - 1].call.function == function)
+			return true;
+	frame->next_in_bucket = *bucket;
+	*bucket = stack->len;
+	return false;
+}
+
+/* NULL past the depth limit. The frame's address is good until the next push. */
+G_ALWAYS_INLINE static inline struct frame *stack_push(struct stack *stack, struct calls *calls,
+						       struct task *task,
+						       const struct function *function,
+						       uint64_t ts_ns, bool was_open)
+{
+	if (G_UNLIKELY(stack->len == stack->capacity) && !stack_grow(stack, calls))
+		return NULL;
+	/* Between a shown frame and the root of its focus, every frame is shown. */
+	const struct call *parent =
+		stack->top && stack->top->is_in_focus ? &stack->top->call : NULL;
+	struct frame *frame = stack->top = &stack->frames[stack->len++];
+	uint32_t depth = parent ? parent->depth + 1 : 0;
+	bool is_in_focus = parent || function->focus || !calls->needs_focus;
+
+	/* Field by field, since clearing the whole frame first would take as long as all the rest.
+	 */
+	frame->call.function = function;
+	frame->call.start_ns = ts_ns;
+	frame->call.depth = depth;
+	frame->is_runtime = frame->is_doomed = frame->expects_retry = false;
+	frame->is_in_focus = is_in_focus;
+	frame->is_shown = is_in_focus && depth < calls->max_depth;
+	if (!frame->is_shown)
+		return frame;
+	frame->tid = task->tid;
+	frame->call.id = ++calls->last_id;
+	frame->call.child_ns = frame->call.view = 0;
+	frame->call.overhead_ns = task->overhead_ns;
+	frame->call.was_open = was_open;
+	frame->call.recursive = !was_open && stack_note_recursion(stack, frame, function);
+	calls->count += !was_open;
+	calls->sink->enter(calls->sink, task, &frame->call, parent);
+	return frame;
+}
+
+G_ALWAYS_INLINE static inline void stack_pop(struct stack *stack, struct calls *calls,
+					     struct task *task, uint64_t ts_ns, enum how how)
+{
+	struct frame *frame = stack->top;
+	struct call *call = &frame->call;
+
+	stack->top = --stack->len ? frame - 1 : NULL;
+	if (!frame->is_shown)
+		return;
+	/* A coroutine may end on a thread whose clock reading was drained earlier. */
+	ts_ns = MAX(ts_ns, call->start_ns);
+	call->overhead_ns = calls->wants_raw_times || frame->tid != task->tid
+				    ? 0
+				    : task->overhead_ns - call->overhead_ns;
+	if (!call->was_open && !call->recursive)
+		stack->buckets[call->function->index % STACK_BUCKETS] = frame->next_in_bucket;
+	uint64_t duration_ns = call_duration(call, ts_ns);
+
+	if (call->depth) {
+		frame[-1].call.child_ns += duration_ns;
+	} else {
+		calls->root_ns += duration_ns;
+		calls->overhead_ns += MIN(call->overhead_ns, ts_ns - call->start_ns);
+	}
+	calls->sink->leave(calls->sink, task, call, ts_ns, how);
 }

@@ -32,9 +32,12 @@ static void append_text(GString *lines, const struct stats *stats, const char *v
 {
 	g_string_append_printf(lines, "# %" PRIu64 " of %" PRIu64 " functions traced, ",
 			       stats->functions, stats->functions + stats->skipped);
-	g_string_append_printf(lines,
-			       "%" PRIu64 " calls, %" PRIu64 " lost, %" PRIu64 " trap hits\n",
+	g_string_append_printf(lines, "%" PRIu64 " calls, %" PRIu64 " lost, %" PRIu64 " trap hits",
 			       stats->calls, stats->lost, stats->trap_hits);
+	if (stats->overhead_ns && stats->root_ns)
+		g_string_append_printf(lines, ", overhead about %.0f%%",
+				       100.0 * (double)stats->overhead_ns / (double)stats->root_ns);
+	g_string_append_c(lines, '\n');
 	footer_append_omissions(lines, stats);
 	if (view_omission)
 		append_omission(lines, view_omission);
@@ -63,6 +66,7 @@ json_t *footer_json(const struct stats *stats, const char *view_omission)
 	jsonl_set_number(object, "trap_hits", stats->trap_hits);
 	jsonl_set_number(object, "lost", stats->lost);
 	jsonl_set_number(object, "partial", stats->partial);
+	jsonl_set_number(object, "overhead_ns", stats->overhead_ns);
 	jsonl_set_number(object, "pause_ns", stats->pause_ns);
 	for (unsigned i = 0; i < omission_count(stats); i++)
 		json_array_append_new(omissions, jsonl_string(stats->omissions->pdata[i]));

@@ -4,17 +4,9 @@
 #include <string.h>
 
 enum {
-	STEP_BITS = 4,
-	STEPS = 1 << STEP_BITS, /* buckets in each power of two */
-	ALL_BUCKETS = (64 - STEP_BITS + 1) * STEPS,
+	STEPS = 1 << HISTOGRAM_STEP_BITS, /* buckets in each power of two */
+	ALL_BUCKETS = (64 - HISTOGRAM_STEP_BITS + 1) * STEPS,
 };
-
-static uint32_t bucket_of(uint64_t value)
-{
-	int shift = 63 - STEP_BITS - __builtin_clzll(value | STEPS);
-
-	return shift * STEPS + (value >> shift);
-}
 
 static uint64_t middle_of(uint32_t bucket)
 {
@@ -26,7 +18,7 @@ static uint64_t middle_of(uint32_t bucket)
 	return (STEPS + bucket % STEPS) * width + width / 2;
 }
 
-static __attribute__((cold)) void widen(struct histogram *histogram, uint32_t bucket)
+void histogram_widen(struct histogram *histogram, uint32_t bucket)
 {
 	uint32_t first = bucket - bucket % STEPS;
 	uint32_t end = first + STEPS;
@@ -47,23 +39,11 @@ static __attribute__((cold)) void widen(struct histogram *histogram, uint32_t bu
 	histogram->len = end - first;
 }
 
-static __attribute__((cold)) void carry(struct histogram *histogram, uint32_t bucket)
+void histogram_carry(struct histogram *histogram, uint32_t bucket)
 {
 	if (!histogram->carries)
 		histogram->carries = g_new0(uint64_t, ALL_BUCKETS);
 	histogram->carries[bucket]++;
-}
-
-void histogram_add(struct histogram *histogram, uint64_t value)
-{
-	uint32_t bucket = bucket_of(value);
-
-	if (bucket < histogram->first || bucket >= histogram->first + histogram->len)
-		widen(histogram, bucket);
-	if (++histogram->buckets[bucket - histogram->first] == 0)
-		carry(histogram, bucket);
-	histogram->min = histogram->count++ ? MIN(histogram->min, value) : value;
-	histogram->max = MAX(histogram->max, value);
 }
 
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent)

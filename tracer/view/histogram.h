@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#define HISTOGRAM_STEP_BITS 4
+
 /* All zeroes is an empty one. */
 struct histogram {
 	uint64_t count;
@@ -14,7 +16,23 @@ struct histogram {
 	uint32_t len;
 };
 
-void histogram_add(struct histogram *histogram, uint64_t value);
+__attribute__((cold)) void histogram_widen(struct histogram *histogram, uint32_t bucket);
+__attribute__((cold)) void histogram_carry(struct histogram *histogram, uint32_t bucket);
 /* By nearest rank, and never outside min and max. 0 when empty. */
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent);
 void histogram_clear(struct histogram *histogram);
+
+static inline void histogram_add(struct histogram *histogram, uint64_t value)
+{
+	int shift = 63 - HISTOGRAM_STEP_BITS - __builtin_clzll(value | 1 << HISTOGRAM_STEP_BITS);
+	uint32_t bucket = (shift << HISTOGRAM_STEP_BITS) + (value >> shift);
+
+	if (bucket - histogram->first >= histogram->len)
+		histogram_widen(histogram, bucket);
+	if (++histogram->buckets[bucket - histogram->first] == 0)
+		histogram_carry(histogram, bucket);
+	if (!histogram->count++ || value < histogram->min)
+		histogram->min = value;
+	if (value > histogram->max)
+		histogram->max = value;
+}

@@ -61,6 +61,8 @@ static void append_json_row(GString *line, const struct summary_row *row)
 
 	jsonl_set_task(object, row->task);
 	jsonl_set_number(object, "calls", row->calls);
+	if (row->function->is_partial)
+		json_object_set_new(object, "partial", json_true());
 	jsonl_set_number(object, "total_ns", row->total_ns);
 	jsonl_set_number(object, "self_ns", row->self_ns);
 	jsonl_set_number(object, "p50_ns", row->p50_ns);
@@ -129,6 +131,8 @@ static void append_text_row(GString *line, const struct layout *layout,
 	format_style(line, color, STYLE_DIM);
 	format_printable(line, row->function->module);
 	format_style(line, color, STYLE_NONE);
+	if (row->function->is_partial)
+		g_string_append(line, " (partial)");
 	g_string_append_c(line, '\n');
 }
 

@@ -11,7 +11,9 @@
 #include <sys/syscall.h>
 
 enum {
+	ERESTARTSYS = 512,
 	ERESTARTNOHAND = 514,
+	ERESTART_RESTARTBLOCK = 516,
 	ENABLE_SHADOW_STACK = 0x5001,
 };
 
@@ -104,4 +106,12 @@ bool syscalls_hide_interruption(struct regs *regs)
 		return false;
 	regs_set_syscall_result(regs, -ERESTARTNOHAND);
 	return true;
+}
+
+bool syscalls_is_interrupted(const struct regs *regs)
+{
+	long code = -regs_syscall_result(regs);
+
+	return regs_syscall(regs) != NO_SYSCALL &&
+	       (code == EINTR || (code >= ERESTARTSYS && code <= ERESTART_RESTARTBLOCK));
 }

@@ -79,7 +79,7 @@ static void machine_start(void)
 	memcpy(machine.base + DRIVER, bytes->data, bytes->len);
 	memcpy(machine.base + RECORDER, recorder_code, recorder_layout.size);
 	memcpy(machine.base + RECORDER, &control, sizeof(control));
-	machine.control.mode = MODE_RING;
+	machine.control = (struct control){ .mode = MODE_RING, .clock = CLOCK_BY_COUNTER };
 	machine.ring = (struct ring_header){ .mask = sizeof(machine.records) - 1,
 					     .data = (uintptr_t)machine.records,
 					     .limit = UINT64_MAX };

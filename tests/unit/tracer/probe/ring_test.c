@@ -57,7 +57,7 @@ TEST(release_makes_room_but_leaves_a_summons_waiting)
 	struct ring ring = { .header = &header, .size = SIZE, .tail = TAIL };
 
 	ring_release(&ring);
-	ck_assert_uint_eq(header.limit, TAIL + SIZE);
+	ck_assert_uint_eq(header.limit, TAIL + SIZE - RECORD_SIZE);
 	ck_assert_uint_eq(header.waiting, 1);
 	header.summons = 0;
 	ring_release(&ring);
