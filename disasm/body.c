@@ -2,8 +2,6 @@
 
 #include "disasm/flow.h"
 
-#include <stdlib.h>
-
 enum {
 	MAX_PADDING = 128
 };
@@ -18,22 +16,6 @@ bool body_holds(const struct body *body, uint64_t vaddr)
 		i = range->next_part;
 	}
 	return false;
-}
-
-/* Both an insn and a step start with their address. */
-static int compare_vaddrs(const void *a, const void *b)
-{
-	uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-
-	return (left > right) - (left < right);
-}
-
-static uint32_t find_step(const struct body *body, uint64_t vaddr)
-{
-	const struct step *step =
-		bsearch(&vaddr, body->steps, body->count, sizeof(*step), compare_vaddrs);
-
-	return step ? step - body->steps : NO_STEP;
 }
 
 size_t body_lead_up(const struct body *body, uint32_t index, bool past_targets,
@@ -98,7 +80,7 @@ static bool is_resumed_by_runtime(const struct body *body, const struct step *st
 		(step->joined && step[-1].insn.kind == INSN_NOP && step[-1].insn.vaddr == entry));
 }
 
-static void link_step(struct body *body, uint32_t index)
+static void link_step(struct body *body, const struct flow *flow, uint32_t index)
 {
 	struct step *step = &body->steps[index];
 	unsigned marks = survey_marks(body->survey, step->insn.vaddr);
@@ -113,7 +95,7 @@ static void link_step(struct body *body, uint32_t index)
 	     i < body->count && body->steps[i].insn.vaddr < insn_end(&step->insn); i++)
 		step->overlapped = body->steps[i].overlapped = true;
 	if (insn_is_direct_jump(&step->insn))
-		step->target = find_step(body, step->insn.target);
+		step->target = flow_rank(flow, step->insn.target);
 	if (step->target != NO_STEP) {
 		step->next_source = body->steps[step->target].first_source;
 		body->steps[step->target].first_source = index;
@@ -122,18 +104,18 @@ static void link_step(struct body *body, uint32_t index)
 
 static void build_steps(struct body *body, struct flow *flow)
 {
-	g_array_sort(flow->insns, compare_vaddrs);
-	body->count = flow->insns->len;
+	flow_rank_all(flow);
+	body->count = flow->count;
 	body->steps = g_renew(struct step, body->steps, body->count + 1);
 	for (uint32_t i = 0; i < body->count; i++)
-		body->steps[i] = (struct step){
-			.insn = g_array_index(flow->insns, struct insn, i),
+		body->steps[flow_rank(flow, flow->insns[i].vaddr)] = (struct step){
+			.insn = flow->insns[i],
 			.target = NO_STEP,
 			.first_source = NO_STEP,
 		};
 	for (uint32_t i = 0; i < body->count; i++)
-		link_step(body, i);
-	body->entry = find_step(body, survey_range(body->survey, body->function)->vaddr);
+		link_step(body, flow, i);
+	body->entry = flow_rank(flow, survey_range(body->survey, body->function)->vaddr);
 	if (body->entry != NO_STEP)
 		body->steps[body->entry].pinned = true;
 }
@@ -235,7 +217,7 @@ static void pin_targets_of_gaps(struct body *body, const struct flow *flow)
 			continue;
 		}
 		uint32_t target =
-			insn_has_direct_target(&insn) ? find_step(body, insn.target) : NO_STEP;
+			insn_has_direct_target(&insn) ? flow_rank(flow, insn.target) : NO_STEP;
 
 		if (target != NO_STEP)
 			body->steps[target].pinned = true;
@@ -254,7 +236,7 @@ static bool follow_everything(struct body *body, struct flow *flow, struct inspe
 		build_steps(body, flow);
 		struct jumps jumps = follow_jumps(body, flow, inspector);
 
-		if (!jumps.has_computed || flow->insns->len != body->count)
+		if (!jumps.has_computed || flow->count != body->count)
 			continue;
 		is_opaque |= !jumps.has_cases || jumps.takes_own_label || next_unexplained(flow, 0);
 		/* Only a block that follows known code is tried: data is never searched for code.
@@ -269,7 +251,7 @@ static bool follow_everything(struct body *body, struct flow *flow, struct inspe
 			    flow_guess(flow, at) != GUESS_DATA)
 				flow_follow(flow, at);
 		}
-	} while (flow->insns->len != body->count);
+	} while (flow->count != body->count);
 	return is_opaque;
 }
 

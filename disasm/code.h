@@ -39,10 +39,15 @@ struct code {
 	GArray *objects; /* uint64_t: symbols that are not functions */
 	bool fixed_address; /* instructions may hold absolute addresses */
 	bool is_go; /* its runtime resumes code at addresses that it keeps in its own tables */
+	/* Several threads may call these two at once. */
 	struct cfa (*cfa_at)(void *context, uint64_t vaddr);
 	/* The function of this module that a GOT slot names, or 0. */
 	uint64_t (*slot_value)(void *context, uint64_t vaddr);
 	void *context;
+	/* May be NULL. Calls `work` for each index, from several threads. */
+	void (*run_in_parallel)(size_t count, size_t grain,
+				void (*work)(void *context, unsigned worker, size_t index),
+				void *context);
 };
 
 /* The bytes from `vaddr` to the end of whichever of `segments` holds it, or NULL. */

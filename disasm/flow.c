@@ -5,6 +5,8 @@
 enum {
 	BYTE_COVERED = 1,
 	BYTE_STARTS = 2,
+	STATE_SPARE = 16,
+	FIRST_CAPACITY = 128,
 	GUESS_REACH = 256, /* instructions; keeps the guesses in one function linear */
 };
 
@@ -13,6 +15,7 @@ struct part {
 	uint64_t size;
 	const uint8_t *bytes;
 	uint8_t *state;
+	uint32_t *ranks; /* at the start of each instruction: how many lie before it */
 };
 
 static struct part *part_at(const struct flow *flow, uint64_t vaddr)
@@ -50,42 +53,86 @@ static bool is_data_after_call(const struct flow *flow, uint64_t vaddr)
 	return marks & MARK_READ || (marks & MARK_TAKEN && flow_guess(flow, vaddr) < needed);
 }
 
-static void follow_run(struct flow *flow, uint64_t vaddr, GArray *pending)
+/* With no loop, whose length the processor could not predict. The state has room to spare. */
+static void cover(uint8_t *state, unsigned len)
+{
+	static const uint8_t covered[2 * STATE_SPARE] = { [0 ... STATE_SPARE - 1] = BYTE_COVERED };
+	uint8_t old[STATE_SPARE];
+
+	memcpy(old, state, sizeof(old));
+	for (int i = 0; i < STATE_SPARE; i++)
+		old[i] |= covered[STATE_SPARE - len + i];
+	memcpy(state, old, sizeof(old));
+	*state |= BYTE_STARTS;
+}
+
+/* Decodes straight into the array, which is much faster than appending a copy. */
+static struct insn *next_slot(struct flow *flow)
+{
+	if (flow->count == flow->capacity) {
+		flow->capacity = MAX(flow->capacity * 2, FIRST_CAPACITY);
+		flow->insns = g_renew(struct insn, flow->insns, flow->capacity);
+	}
+	return &flow->insns[flow->count];
+}
+
+static void follow_run(struct flow *flow, uint64_t vaddr)
 {
 	struct part *part = part_at(flow, vaddr);
 	bool after_call = false;
-	struct insn insn;
 
 	while (part && vaddr - part->vaddr < part->size) {
 		uint8_t *state = part->state + (vaddr - part->vaddr);
 
 		if (*state & BYTE_STARTS || (after_call && is_data_after_call(flow, vaddr)))
 			return;
-		if (!decode_in(part, vaddr, &insn)) {
+		struct insn *insn = next_slot(flow);
+
+		if (!decode_in(part, vaddr, insn)) {
 			flow->is_undecodable |= !after_call;
 			return;
 		}
-		for (unsigned i = 0; i < insn.len; i++)
-			state[i] |= BYTE_COVERED;
-		*state |= BYTE_STARTS;
-		g_array_append_val(flow->insns, insn);
-		flow->has_indirect_jump |= insn.kind == INSN_JUMP_INDIRECT;
-		if (insn_has_direct_target(&insn))
-			g_array_append_val(pending, insn.target);
-		if (!insn_falls_through(&insn))
+		cover(state, insn->len);
+		flow->count++;
+		flow->has_indirect_jump |= insn->kind == INSN_JUMP_INDIRECT;
+		if (!insn_falls_through(insn))
 			return;
-		after_call = insn_is_call(&insn) || (after_call && insn_is_filler(&insn));
-		vaddr += insn.len;
+		after_call = insn_is_call(insn) || (after_call && insn_is_filler(insn));
+		vaddr += insn->len;
 	}
 }
 
 void flow_follow(struct flow *flow, uint64_t vaddr)
 {
-	g_autoptr(GArray) pending = g_array_new(false, false, sizeof(uint64_t));
+	uint32_t next = flow->count;
 
-	g_array_append_val(pending, vaddr);
-	for (guint i = 0; i < pending->len; i++)
-		follow_run(flow, g_array_index(pending, uint64_t, i), pending);
+	follow_run(flow, vaddr);
+	for (; next < flow->count; next++)
+		if (insn_has_direct_target(&flow->insns[next]))
+			follow_run(flow, flow->insns[next].target);
+}
+
+void flow_rank_all(struct flow *flow)
+{
+	uint32_t rank = 0;
+
+	for (guint i = 0; i < flow->parts->len; i++) {
+		const struct part *part = &g_array_index(flow->parts, struct part, i);
+
+		for (uint64_t at = 0; at < part->size; at++) {
+			part->ranks[at] = rank;
+			rank += part->state[at] / BYTE_STARTS;
+		}
+	}
+}
+
+uint32_t flow_rank(const struct flow *flow, uint64_t vaddr)
+{
+	const struct part *part = part_at(flow, vaddr);
+
+	return part && part->state[vaddr - part->vaddr] & BYTE_STARTS
+		       ? part->ranks[vaddr - part->vaddr]
+		       : UINT32_MAX;
 }
 
 enum guess flow_guess(const struct flow *flow, uint64_t vaddr)
@@ -145,7 +192,7 @@ void flow_start(struct flow *flow, const struct survey *survey, uint32_t functio
 	*flow = (struct flow){
 		.survey = survey,
 		.parts = g_array_new(false, false, sizeof(struct part)),
-		.insns = g_array_new(false, false, sizeof(struct insn)),
+
 	};
 	for (uint32_t i = function; i != NO_RANGE; i = survey_range(survey, i)->next_part) {
 		const struct range *range = survey_range(survey, i);
@@ -153,7 +200,8 @@ void flow_start(struct flow *flow, const struct survey *survey, uint32_t functio
 		uint64_t available;
 
 		part.bytes = code_bytes(survey->code->texts, part.vaddr, &available);
-		part.state = g_malloc0(part.size);
+		part.state = g_malloc0(part.size + STATE_SPARE);
+		part.ranks = g_new(uint32_t, part.size);
 		g_array_append_val(flow->parts, part);
 	}
 	g_array_sort(flow->parts, compare_parts);
@@ -165,8 +213,10 @@ void flow_start(struct flow *flow, const struct survey *survey, uint32_t functio
 
 void flow_clear(struct flow *flow)
 {
-	for (guint i = 0; i < flow->parts->len; i++)
+	for (guint i = 0; i < flow->parts->len; i++) {
 		g_free(g_array_index(flow->parts, struct part, i).state);
+		g_free(g_array_index(flow->parts, struct part, i).ranks);
+	}
 	g_array_unref(flow->parts);
-	g_array_unref(flow->insns);
+	g_free(flow->insns);
 }

@@ -7,7 +7,9 @@
 struct flow {
 	const struct survey *survey;
 	GArray *parts;
-	GArray *insns; /* struct insn, in the order found */
+	struct insn *insns; /* in the order found */
+	uint32_t count;
+	uint32_t capacity;
 	bool has_indirect_jump;
 	bool is_undecodable;
 };
@@ -23,6 +25,9 @@ void flow_start(struct flow *flow, const struct survey *survey, uint32_t functio
 void flow_clear(struct flow *flow);
 /* Does nothing for an address outside the function. */
 void flow_follow(struct flow *flow, uint64_t vaddr);
+/* After the first, the second gives an instruction's place in order of address, or UINT32_MAX. */
+void flow_rank_all(struct flow *flow);
+uint32_t flow_rank(const struct flow *flow, uint64_t vaddr);
 /* Judges bytes that nothing has reached yet. */
 enum guess flow_guess(const struct flow *flow, uint64_t vaddr);
 /* The first address at or after `vaddr` that no reached instruction covers, or 0. */

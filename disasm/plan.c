@@ -121,7 +121,7 @@ static enum refusal plan_body(struct plan *plan, struct body *body, struct inspe
 	if (refusal)
 		return refusal;
 	collect_moved(plan, body);
-	stub_lay_out(plan, body->survey->code);
+	stub_lay_out(plan);
 	return REFUSE_NONE;
 }
 
@@ -133,7 +133,7 @@ struct plan *plan_new(const struct survey *survey, struct inspector *inspector,
 
 	plan->request = *request;
 	plan->moved = g_array_new(false, false, sizeof(struct moved));
-	plan->marks = g_array_new(false, false, sizeof(struct stub_mark));
+	plan->code = survey->code;
 	plan->tail_callees = g_array_new(false, false, sizeof(uint32_t));
 	plan->tail_slots = g_array_new(false, false, sizeof(uint64_t));
 	if (request->coverage == COVER_CALLS &&
@@ -152,7 +152,7 @@ void plan_free(struct plan *plan)
 	if (!plan)
 		return;
 	g_array_unref(plan->moved);
-	g_array_unref(plan->marks);
+	g_clear_pointer(&plan->marks, g_array_unref);
 	g_array_unref(plan->tail_callees);
 	g_array_unref(plan->tail_slots);
 	g_free(plan);
@@ -176,6 +176,10 @@ const struct moved *plan_find_moved(const struct plan *plan, uint64_t vaddr)
 
 const struct stub_mark *plan_find_mark(const struct plan *plan, uint32_t offset)
 {
+	if (!plan->marks) {
+		((struct plan *)plan)->marks = g_array_new(false, false, sizeof(struct stub_mark));
+		stub_lay_out((struct plan *)plan);
+	}
 	const struct stub_mark *marks = (const struct stub_mark *)plan->marks->data;
 	guint low = 0, high = plan->marks->len;
 

@@ -73,10 +73,11 @@ struct stub_mark {
 
 struct plan {
 	struct plan_request request;
+	const struct code *code;
 	enum refusal refusal; /* why there are no probes */
 	enum refusal trap_reason; /* why one of them is a breakpoint */
 	GArray *moved; /* struct moved, sorted */
-	GArray *marks; /* struct stub_mark, by offset */
+	GArray *marks; /* struct stub_mark, by offset; NULL until a thread is found in the stub */
 	GArray *tail_callees; /* uint32_t functions, which end this one's calls */
 	GArray *tail_slots; /* uint64_t GOT slots, likewise */
 	bool has_springboards;

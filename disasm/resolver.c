@@ -28,8 +28,8 @@ static void read_function(const struct survey *survey, uint64_t vaddr, bool with
 	if (function == NO_RANGE || survey_range(survey, function)->end - vaddr > MAX_RESOLVER_SIZE)
 		return;
 	flow_start(&flow, survey, function);
-	for (guint i = 0; i < flow.insns->len; i++) {
-		const struct insn *insn = &g_array_index(flow.insns, struct insn, i);
+	for (guint i = 0; i < flow.count; i++) {
+		const struct insn *insn = &flow.insns[i];
 
 		if (insn->pc_relative && insn->takes_address)
 			add_choice(survey, insn->target, choices);

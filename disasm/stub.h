@@ -15,8 +15,9 @@ struct patch {
 	uint8_t bytes[15];
 };
 
-/* Fills in the plan's offsets, marks and size, which are the same at any address. */
-void stub_lay_out(struct plan *plan, const struct code *code);
+/* Fills in the plan's offsets and size, which hold at any address, and its marks if it has the
+ * array. */
+void stub_lay_out(struct plan *plan);
 /* Writes plan->stub_size bytes. False if something that the stub refers to is out of reach. */
 bool stub_write(const struct plan *plan, const struct code *code, const struct placement *placement,
 		uint8_t *bytes);

@@ -2,9 +2,15 @@
 
 #include <capstone.h>
 
+enum {
+	CONFIRMED_BITS = 12
+};
+
 struct inspector {
 	csh handle;
 	cs_insn *insn;
+	/* The same few instructions start and end most functions. */
+	uint64_t confirmed[1 << CONFIRMED_BITS];
 };
 
 static const x86_reg families[][5] = {
@@ -63,19 +69,36 @@ static bool in_group(const struct inspector *inspector, unsigned group)
 	return cs_insn_group(inspector->handle, inspector->insn, group);
 }
 
+static bool agrees(struct inspector *inspector, const struct code *code, const struct insn *insn)
+{
+	return !disassemble(inspector, code, insn) ||
+	       (inspector->insn->size == insn->len &&
+		in_group(inspector, CS_GRP_RET) == (insn->kind == INSN_RETURN) &&
+		in_group(inspector, CS_GRP_CALL) == insn_is_call(insn) &&
+		(!in_group(inspector, CS_GRP_JUMP) || insn_is_direct_jump(insn) ||
+		 insn->kind == INSN_JUMP_INDIRECT));
+}
+
 bool inspect_confirms(struct inspector *inspector, const struct code *code, const struct insn *insn)
 {
-	uint64_t available;
-	uint8_t opcode = code_bytes(code->texts, insn->vaddr, &available)[insn->opcode_at];
-	bool is_evex = opcode == 0x62;
+	uint64_t available, key = 0;
+	const uint8_t *bytes = code_bytes(code->texts, insn->vaddr, &available);
+	bool is_evex = bytes[insn->opcode_at] == 0x62;
+	/* A displacement, and whatever follows it, has no say in the length or the kind. */
+	size_t len = insn->relative_at ?: insn->len;
 
-	if (is_evex || insn->kind == INSN_HALT || !disassemble(inspector, code, insn))
+	if (is_evex || insn->kind == INSN_HALT)
 		return true;
-	return inspector->insn->size == insn->len &&
-	       in_group(inspector, CS_GRP_RET) == (insn->kind == INSN_RETURN) &&
-	       in_group(inspector, CS_GRP_CALL) == insn_is_call(insn) &&
-	       (!in_group(inspector, CS_GRP_JUMP) || insn_is_direct_jump(insn) ||
-		insn->kind == INSN_JUMP_INDIRECT);
+	if (len >= sizeof(key))
+		return agrees(inspector, code, insn);
+	memcpy(&key, bytes, len);
+	key = key << 8 | insn->len;
+	uint64_t *known =
+		&inspector->confirmed[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CONFIRMED_BITS)];
+
+	if (*known != key && agrees(inspector, code, insn))
+		*known = key;
+	return *known == key;
 }
 
 static x86_reg whole_register(unsigned reg)

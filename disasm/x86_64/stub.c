@@ -24,7 +24,7 @@ struct writer {
 	const struct code *code;
 	struct placement placement;
 	uint8_t *bytes; /* NULL while laying out */
-	GArray *marks; /* NULL unless laying out */
+	GArray *marks; /* NULL unless they are wanted */
 	uint32_t at;
 	struct stub_mark state;
 	bool out_of_reach;
@@ -331,14 +331,14 @@ static void put_windows(struct writer *w)
 		put_moved(w, &moved);
 		if (ends_window && insn_falls_through(&moved.insn) && !insn_is_call(&moved.insn))
 			put_jump_back(w, insn_end(&moved.insn));
-		if (w->marks)
+		if (!w->bytes)
 			g_array_index(all, struct moved, i) = moved;
 	}
 }
 
-void stub_lay_out(struct plan *plan, const struct code *code)
+void stub_lay_out(struct plan *plan)
 {
-	struct writer w = { .plan = plan, .code = code, .marks = plan->marks };
+	struct writer w = { .plan = plan, .code = plan->code, .marks = plan->marks };
 
 	put_windows(&w);
 	plan->stub_size = w.at;

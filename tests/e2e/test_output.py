@@ -15,7 +15,7 @@ CALL = EVENT | {"id", "function", "module"}
 FUNCTION = {"type", "function", "module", "address"}
 TIMES = {"total_ns", "self_ns", "p50_ns", "p99_ns", "max_ns"}
 STATS = {"type", "functions", "skipped", "jump_sites", "trap_sites", "calls", "trap_hits", "lost",
-         "partial", "pause_ns", "omissions"}
+         "partial", "overhead_ns", "pause_ns", "omissions"}
 
 
 def steady(text):

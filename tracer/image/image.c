@@ -10,6 +10,7 @@
 #include "disasm/insn.h"
 #include "disasm/survey.h"
 #include "tracer/base/error.h"
+#include "tracer/base/parallel.h"
 #include "tracer/image/extents.h"
 #include "tracer/image/symbols.h"
 #include "tracer/image/unwind_tables.h"
@@ -17,6 +18,7 @@
 static struct cfa cfa_at(void *context, uint64_t vaddr)
 {
 	struct image *image = context;
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&image->cfi_lock);
 	struct cfa cfa = { .reg = CFA_UNKNOWN };
 	Dwarf_Frame *frame;
 	Dwarf_Op *ops;
@@ -184,6 +186,7 @@ static struct image *image_new(Elf *elf, void *memory, const char *path, int fd,
 		.cfa_at = cfa_at,
 		.slot_value = slot_value,
 		.context = image,
+		.run_in_parallel = parallel_run,
 	};
 	if (read_image(image, path, fd, error))
 		return image;

@@ -44,6 +44,7 @@ struct image {
 	Elf *elf;
 	void *memory;
 	struct Dwarf_CFI_s *cfi;
+	GMutex cfi_lock; /* libdw fills its caches as it goes */
 	GStringChunk *strings;
 };
 

@@ -15,6 +15,7 @@ enum chain_state {
 enum {
 	MAX_CHAIN_DEPTH = 256,
 	MAX_ALIASES = 64,
+	PLANS_FOR_A_THREAD = 64,
 };
 
 struct catalog *catalog_new(struct selection *selection, enum tactics tactics, unsigned watches)
@@ -24,7 +25,7 @@ struct catalog *catalog_new(struct selection *selection, enum tactics tactics, u
 	catalog->selection = selection;
 	catalog->tactics = tactics;
 	catalog->watches = watches | WATCH_HAZARDS | (tactics == TACTICS_JUMP ? 0 : WATCH_SIGTRAP);
-	catalog->inspector = inspect_new();
+
 	catalog->omissions = omissions_new();
 	catalog->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	catalog->modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_free);
@@ -44,7 +45,8 @@ void catalog_free(struct catalog *catalog)
 	g_ptr_array_unref(catalog->modules);
 	g_hash_table_unref(catalog->files);
 	omissions_free(catalog->omissions);
-	inspect_free(catalog->inspector);
+	for (int i = 0; i < PARALLEL_MAX_WORKERS; i++)
+		inspect_free(catalog->inspectors[i]);
 	selection_free(catalog->selection);
 	g_free(catalog);
 }
@@ -114,8 +116,8 @@ struct module *catalog_open_memory(struct catalog *catalog, void *bytes, size_t 
 	return module;
 }
 
-static struct plan *plan_once(struct catalog *catalog, struct routine *routine,
-			      enum coverage coverage, bool traps_only)
+static struct plan *plan_by(struct catalog *catalog, unsigned worker, struct routine *routine,
+			    enum coverage coverage, bool traps_only)
 {
 	const struct module *module = routine->module;
 	struct plan **plan = &routine->plans[traps_only][coverage];
@@ -132,9 +134,38 @@ static struct plan *plan_once(struct catalog *catalog, struct routine *routine,
 	/* Elsewhere munmap is also how malloc frees, and a stop for each would be dear. */
 	if (module->role == ROLE_SYSTEM)
 		request.watches |= WATCH_UNMAP;
+	if (!catalog->inspectors[worker])
+		catalog->inspectors[worker] = inspect_new();
 	if (!*plan)
-		*plan = plan_new(module->survey, catalog->inspector, &request);
+		*plan = plan_new(module->survey, catalog->inspectors[worker], &request);
 	return *plan;
+}
+
+static struct plan *plan_once(struct catalog *catalog, struct routine *routine,
+			      enum coverage coverage, bool traps_only)
+{
+	return plan_by(catalog, 0, routine, coverage, traps_only);
+}
+
+struct batch {
+	struct catalog *catalog;
+	const struct need *needs;
+};
+
+static void plan_need(void *context, unsigned worker, size_t index)
+{
+	const struct batch *batch = context;
+
+	plan_by(batch->catalog, worker, batch->needs[index].routine, batch->needs[index].coverage,
+		false);
+}
+
+void catalog_plan_ahead(struct catalog *catalog, const GArray *needs)
+{
+	struct batch batch = { catalog, (const struct need *)needs->data };
+
+	if (needs->len && !batch.needs->routine->plans[false][batch.needs->coverage])
+		parallel_run(needs->len, PLANS_FOR_A_THREAD, plan_need, &batch);
 }
 
 static bool tail_callees_show_exits(struct catalog *catalog, const struct module *module,

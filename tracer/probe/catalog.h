@@ -1,6 +1,7 @@
 /* Every file that the trace has met. Each is read and planned once, however many map it. */
 #pragma once
 
+#include "tracer/base/parallel.h"
 #include "tracer/probe/module.h"
 #include "tracer/trace/listing.h"
 #include "tracer/trace/omissions.h"
@@ -10,7 +11,7 @@ struct catalog {
 	struct selection *selection;
 	enum tactics tactics;
 	unsigned watches;
-	struct inspector *inspector;
+	struct inspector *inspectors[PARALLEL_MAX_WORKERS];
 	struct omissions *omissions;
 	GHashTable *files; /* identity to struct module, or to NULL if it cannot be read */
 	GPtrArray *modules;
@@ -18,6 +19,12 @@ struct catalog {
 	GPtrArray *old_plans; /* replaced, but stubs still refer to them */
 	GHashTable *imported; /* names */
 	uint32_t function_count;
+};
+
+struct need {
+	struct load *load;
+	struct routine *routine;
+	enum coverage coverage;
 };
 
 /* Takes over the selection. `watches` are those to plan beyond the ones always needed. */
@@ -29,6 +36,8 @@ struct module *catalog_open(struct catalog *catalog, int fd, const char *path, c
 struct module *catalog_open_memory(struct catalog *catalog, void *bytes, size_t size,
 				   const char *name);
 
+/* Makes many plans at once, on several threads. No routine may come twice. */
+void catalog_plan_ahead(struct catalog *catalog, const GArray *needs);
 /* A plan is refused too if a function that it tail-calls cannot show its exits. */
 const struct plan *catalog_plan(struct catalog *catalog, struct routine *routine,
 				enum coverage coverage, bool traps_only);

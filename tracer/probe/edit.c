@@ -1,38 +1,37 @@
 #include "tracer/probe/edit.h"
 
+#include <errno.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "tracer/base/error.h"
+#include "tracer/base/parallel.h"
 #include "tracer/target/memory.h"
 
 enum {
-	PAGE = 4096 /* no larger than any real page */
+	PAGE = 4096, /* no larger than any real page */
+	PAGES_FOR_A_THREAD = 128,
 };
 
 struct page {
 	uint64_t addr;
 	uint8_t bytes[PAGE];
-	uint8_t *before; /* NULL until it is changed */
+	bool is_changed;
 };
 
 struct edit {
 	int memory;
 	GHashTable *pages;
 	GPtrArray *changed;
+	atomic_int failure;
 };
-
-static void free_page(gpointer page)
-{
-	g_free(((struct page *)page)->before);
-	g_free(page);
-}
 
 struct edit *edit_new(int memory)
 {
-	struct edit *edit = g_new(struct edit, 1);
+	struct edit *edit = g_new0(struct edit, 1);
 
 	edit->memory = memory;
-	edit->pages = g_hash_table_new_full(NULL, NULL, NULL, free_page);
+	edit->pages = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	edit->changed = g_ptr_array_new();
 	return edit;
 }
@@ -55,7 +54,7 @@ static struct page *page_at(struct edit *edit, uint64_t addr)
 		return page;
 	page = g_new(struct page, 1);
 	page->addr = addr - addr % PAGE;
-	page->before = NULL;
+	page->is_changed = false;
 	if (!memory_read(edit->memory, page->addr, page->bytes, PAGE)) {
 		g_free(page);
 		return NULL;
@@ -85,25 +84,25 @@ void edit_write(struct edit *edit, uint64_t addr, const uint8_t *bytes, size_t s
 
 		g_assert(page);
 		len = MIN(size - done, PAGE - offset);
-		if (!page->before) {
-			page->before = g_memdup2(page->bytes, PAGE);
+		if (!page->is_changed)
 			g_ptr_array_add(edit->changed, page);
-		}
+		page->is_changed = true;
 		memcpy(page->bytes + offset, bytes + done, len);
 	}
 }
 
+static void write_page(void *context, unsigned worker G_GNUC_UNUSED, size_t index)
+{
+	struct edit *edit = context;
+	const struct page *page = edit->changed->pdata[index];
+
+	if (!memory_write(edit->memory, page->addr, page->bytes, PAGE))
+		edit->failure = errno;
+}
+
 bool edit_commit(struct edit *edit, GError **error)
 {
-	struct page **pages = (struct page **)edit->changed->pdata;
-
-	for (guint i = 0; i < edit->changed->len; i++) {
-		if (memory_write(edit->memory, pages[i]->addr, pages[i]->bytes, PAGE))
-			continue;
-		error_set_errno(error, "cannot write its code");
-		while (i--)
-			memory_write(edit->memory, pages[i]->addr, pages[i]->before, PAGE);
-		return false;
-	}
-	return true;
+	parallel_run(edit->changed->len, PAGES_FOR_A_THREAD, write_page, edit);
+	errno = edit->failure;
+	return !errno || error_set_errno(error, "cannot write its code");
 }

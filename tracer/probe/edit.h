@@ -13,5 +13,5 @@ void edit_free(struct edit *edit);
 bool edit_matches(struct edit *edit, uint64_t addr, const uint8_t *bytes, size_t size);
 /* The bytes must have been matched, which is what shows that they can be read. */
 void edit_write(struct edit *edit, uint64_t addr, const uint8_t *bytes, size_t size);
-/* Writes every page or, as far as it can, none. */
+/* After a failure, some pages may have been written. */
 bool edit_commit(struct edit *edit, GError **error);

@@ -1,11 +1,5 @@
 #include "tracer/probe/layout.h"
 
-struct need {
-	struct load *load;
-	struct routine *routine;
-	enum coverage coverage;
-};
-
 static void free_load(gpointer data)
 {
 	struct load *load = data;
@@ -212,6 +206,7 @@ struct load *layout_add(struct layout *layout, struct module *module, uint64_t b
 	g_ptr_array_add(layout->loads, load);
 	g_ptr_array_sort(layout->loads, compare_loads);
 	ask_for_selected(needs, load);
+	catalog_plan_ahead(layout->catalog, needs);
 	ask_for_known_imports(needs, load, layout->imports, false);
 	ask_for_known_imports(needs, load, layout->tail_imports, true);
 	for (guint i = 0; module->role == ROLE_PROGRAM && i < module->image->imports->len; i++)

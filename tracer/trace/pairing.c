@@ -112,6 +112,7 @@ void pairing_open(struct pairing *pairing, const struct event *event, enum entry
 	const struct frame *top = stack_top(pairing->stack);
 
 	pairing_stamp(pairing, event->ts_ns);
+	pairing->arrived_at = 0;
 	if (kind != ENTRY_RUNTIME_FROM_RUNTIME && (!top || top->sp > event->sp))
 		push(pairing, event, event->sp, kind != ENTRY_SELECTED, true);
 }

@@ -115,7 +115,7 @@ static void garbage_event(struct rig *rig, uint64_t now_ns)
 		others[action](pairing, &event);
 	else if (action == G_N_ELEMENTS(others))
 		pairing_expect_retry(pairing, event.sp);
-	else if (action == G_N_ELEMENTS(others) + 1 && !pairing->arrived_at)
+	else if (action == G_N_ELEMENTS(others) + 1)
 		pairing_open(pairing, &event, pick(rig, 3));
 	else
 		pairing_enter(pairing, &event, pick(rig, 3), &rig->functions[action % FUNCTIONS]);

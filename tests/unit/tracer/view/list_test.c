@@ -44,5 +44,5 @@ TEST(list_json_gives_a_jump_no_reason)
 		"{'type':'function','function':'a\\'\\n\\u007F\\u009B\\uFFFD','module':'\\u001Bm',"
 		"'address':'0x10','probe':'skip','reason':'not code'}\n"
 		"{'type':'stats','functions':0,'skipped':0,'jump_sites':0,'trap_sites':0,'calls':0,"
-		"'trap_hits':0,'lost':0,'pause_ns':0,'omissions':['libx.so was not found']}\n");
+		"'trap_hits':0,'lost':0,'partial':0,'overhead_ns':0,'pause_ns':0,'omissions':['libx.so was not found']}\n");
 }

@@ -168,7 +168,9 @@ TEST(tree_json_links_calls_and_is_printable_ascii)
 	struct call child = rig_enter(&rig, &rig_hostile, &root, 20);
 
 	rig_leave(&rig, &child, 50, HOW_UNWIND);
-	rig.stats = (struct stats){ 1, 2, 3, 4, 5, 6, 7, 8, NULL };
+	rig.stats = (struct stats){
+		1, 2, 3, 4, 5, 6, 7, .partial = 8, .pause_ns = 9, .overhead_ns = 10
+	};
 	rig_expect_start(
 		&rig,
 		"{'type':'open','id':1,'parent':null,'ts_ns':10,'pid':4312,'tid':4312,'depth':0,"
@@ -179,7 +181,7 @@ TEST(tree_json_links_calls_and_is_printable_ascii)
 		"'function':'a\\'\\n\\u007F\\u009B\\uFFFD','module':'\\u001Bm',"
 		"'duration_ns':30,'how':'unwind'}\n"
 		"{'type':'stats','functions':1,'skipped':2,'jump_sites':3,'trap_sites':4,"
-		"'calls':5,'trap_hits':6,'lost':7,'pause_ns':8,'omissions':[]}\n");
+		"'calls':5,'trap_hits':6,'lost':7,'partial':8,'overhead_ns':10,'pause_ns':9,'omissions':[]}\n");
 }
 
 TEST(tree_json_describes_notices)
