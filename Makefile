@@ -10,17 +10,20 @@ FUZZ_SECONDS ?= 600
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 
 LIBRARIES := capstone libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson libzstd
+LIBRARIES += zlib libprotobuf-c
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # Expanded late, so that `make deps test` finds the libraries that `deps` has just installed.
 LIBRARY_FLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -DCTRACE_VERSION='"$(VERSION)"' -I. $(LIBRARY_FLAGS)
+SOURCE_FLAGS += -isystem $(BUILD)/generated
 LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -pthread
 
 FOLDERS := $(wildcard tracer/*) disasm
 FOLDERS += $(FOLDERS:%=%/$(ARCH))
-CORE_SOURCES := $(wildcard $(FOLDERS:%=%/*.c) $(FOLDERS:%=%/*.S))
+PPROF_CODE := $(BUILD)/generated/pprof.pb-c
+CORE_SOURCES := $(wildcard $(FOLDERS:%=%/*.c) $(FOLDERS:%=%/*.S)) $(PPROF_CODE).c
 CMD_SOURCES := $(wildcard cmd/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*.c $(FOLDERS:%=tests/unit/%/*.c))
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
@@ -53,6 +56,14 @@ $(BUILD)/obj/%.o: %.c Makefile | $(AFTER_DEPS)
 $(BUILD)/obj/%.o: %.S Makefile | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(CC) -I. $(CPPFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: tracer/view/%.proto | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+# What -MMD cannot see.
+$(call objects,tracer/view/pprof.c): $(PPROF_CODE).c $(PPROF_CODE).h
+$(call objects,tracer/view/flame_assets.S): tracer/view/flame.css tracer/view/flame.js
 
 -include $(patsubst %.o,%.d,$(call objects,$(CMD_SOURCES) $(CORE_SOURCES) $(UNIT_SOURCES)))
 
@@ -91,7 +102,7 @@ strict:
 	$(MAKE) BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror' all
 	$(MAKE) BUILD=$(BUILD)/clang CC=clang CFLAGS='-O2 -Werror' all
 
-lint: | $(AFTER_DEPS)
+lint: $(PPROF_CODE).h | $(AFTER_DEPS)
 	clang-format --dry-run --Werror $(C_FILES)
 	printf '%s\n' $(filter %.c,$(C_FILES)) | \
 		xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(SOURCE_FLAGS)

@@ -29,3 +29,4 @@ struct sink *edges_new(struct output *output, const struct view_options *options
 		       edges_printer *print);
 
 edges_printer graph_print;
+edges_printer callgrind_print;

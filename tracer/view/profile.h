@@ -12,3 +12,6 @@ struct sink *profile_new(struct output *output, const struct view_options *optio
 			 enum context_rules rules, profile_printer *print);
 
 profile_printer paths_print;
+profile_printer folded_print;
+profile_printer flame_print;
+profile_printer pprof_print;
