@@ -128,11 +128,12 @@ static void chrome_task_end(struct sink *sink, struct task *task)
 	struct chrome *chrome = (struct chrome *)sink;
 	struct track *track = track_of(task);
 
-	if (*task->name && (track->is_shown || !output_is_congested(chrome->digest.output))) {
+	if (*task->name && track->is_shown)
 		print_name(chrome, task, "thread_name");
-		if (task->tid == task->pid)
-			print_name(chrome, task, "process_name");
-	}
+	/* Even a leader that made no call names the process of its threads. */
+	if (*task->name && task->tid == task->pid &&
+	    (track->is_shown || !output_is_congested(chrome->digest.output)))
+		print_name(chrome, task, "process_name");
 	strand_after(chrome, &track->nested, NULL);
 	g_clear_pointer(&task->view, g_free);
 }
