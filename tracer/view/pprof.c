@@ -17,9 +17,10 @@ struct pprof {
 
 static void put(struct pprof *pprof, const Pprof__Profile *piece)
 {
-	g_autofree uint8_t *bytes = g_malloc(pprof__profile__get_packed_size(piece));
+	uint8_t *bytes = g_malloc(pprof__profile__get_packed_size(piece));
 
 	gzip_write(pprof->gzip, bytes, pprof__profile__pack(piece, bytes));
+	g_free(bytes);
 }
 
 static int64_t put_string(struct pprof *pprof, const char *bytes)
