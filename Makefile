@@ -34,14 +34,21 @@ PAGES := $(wildcard man/*.[1-8])
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 installed_page = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
 # Under -j, whatever was asked for beside `deps` must wait for it.
-AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+AFTER_DEPS := $(filter deps deps-all,$(MAKECMDGOALS))
 
 .PHONY: all deps demo test test-sanitized fuzz lint strict format install uninstall clean
+.PHONY: deps-all test-heavy test-all
 
 all: $(BUILD)/ctrace
 
 deps:
 	@.ci/install-packages.sh
+
+deps-all:
+	@.ci/install-packages.sh --all
+	@mkdir -p $(BUILD)/npm
+	cp tests/heavy/package.json tests/heavy/package-lock.json $(BUILD)/npm
+	cd $(BUILD)/npm && npm ci --ignore-scripts --prefer-offline --no-audit --no-fund
 
 $(BUILD)/ctrace: $(call objects,$(CMD_SOURCES) $(CORE_SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
@@ -82,6 +89,13 @@ test: $(BUILD)/ctrace $(BUILD)/unit-tests
 	CK_TAP_LOG_FILE_NAME=$(BUILD)/unit.tap $(BUILD)/unit-tests
 	CTRACE=$(abspath $(BUILD)/ctrace) $(PYTHON) -B -m pytest -q -p no:cacheprovider \
 		--junitxml=$(BUILD)/e2e.xml tests/e2e
+
+# Other people's programs read the exports. These tests need `deps-all`.
+test-heavy: $(BUILD)/ctrace | $(AFTER_DEPS) $(if $(filter test-all,$(MAKECMDGOALS)),test)
+	CTRACE=$(abspath $(BUILD)/ctrace) NODE_PATH=$(abspath $(BUILD)/npm/node_modules) \
+		$(PYTHON) -B -m pytest -q -p no:cacheprovider --junitxml=$(BUILD)/heavy.xml tests/heavy
+
+test-all: test test-heavy
 
 test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' test

@@ -1,5 +1,6 @@
 #!/bin/sh
 # Installs the Debian packages that the build, the tests and the linters need, if any is missing.
+# With --all, also those of the heavy tests.
 set -eu
 
 build='gcc libc6-dev make pkg-config libcapstone-dev libdw-dev libelf-dev libunwind-dev
@@ -8,6 +9,12 @@ build='gcc libc6-dev make pkg-config libcapstone-dev libdw-dev libelf-dev libunw
 tests='check python3-pytest g++ clang musl-tools gcc-multilib golang-go libc6-dbg sqlite3
 	redis-server redis-tools valgrind xz-utils perl git util-linux procps'
 lint='clang-format clang-tidy libclang-rt-dev shellcheck flake8 mandoc'
+
+if [ "${1-}" = --all ]; then
+	tests="$tests libdevel-nytprof-perl chromium fonts-dejavu-core"
+	# Node.js from elsewhere brings its own npm, and conflicts with Debian's.
+	command -v npm >/dev/null || tests="$tests nodejs npm"
+fi
 
 if ! command -v apt-get >/dev/null; then
 	echo "There is no apt here. Install what your system has for these Debian packages:"

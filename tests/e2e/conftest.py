@@ -8,6 +8,7 @@ import pytest
 
 import harness
 from harness import CTRACE, FIXTURES, Trace, must, run
+from recordings import recording, recordings  # noqa: F401
 
 os.environ.pop("DEBUGINFOD_URLS", None)
 os.environ.pop("NO_COLOR", None)
