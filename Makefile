@@ -36,7 +36,7 @@ installed_page = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1)
 # Under -j, whatever was asked for beside `deps` must wait for it.
 AFTER_DEPS := $(filter deps deps-all,$(MAKECMDGOALS))
 
-.PHONY: all deps demo test test-sanitized fuzz lint strict format install uninstall clean
+.PHONY: all deps demo test test-sanitized bench fuzz lint strict format install uninstall clean
 .PHONY: deps-all test-heavy test-all
 
 all: $(BUILD)/ctrace
@@ -99,6 +99,9 @@ test-all: test test-heavy
 
 test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' test
+
+bench: $(BUILD)/ctrace
+	CTRACE=$(abspath $<) $(PYTHON) -B tests/bench/run.py $(BENCH)
 
 $(BUILD)/fuzz-%: $(call objects,tests/fuzz/%.c $(CORE_SOURCES))
 	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS)

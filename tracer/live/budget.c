@@ -49,7 +49,7 @@ static GPtrArray *find_dearest(const struct catalog *catalog, double share)
 	for (guint i = 0; i < catalog->routines->len; i++) {
 		struct routine *routine = catalog->routines->pdata[i];
 
-		if (routine->recent_cost_ns && !module_range(routine)->is_retired) {
+		if (routine->recent_cost_ns) {
 			g_ptr_array_add(dearest, routine);
 			wanted_ns += share * (double)routine->recent_cost_ns;
 		}
@@ -58,6 +58,10 @@ static GPtrArray *find_dearest(const struct catalog *catalog, double share)
 	for (; count < dearest->len && wanted_ns > 0; count++)
 		wanted_ns -= (double)((struct routine *)dearest->pdata[count])->recent_cost_ns;
 	g_ptr_array_set_size(dearest, (int)count);
+	/* One that has just retired may still have had its probes for a part of the window. */
+	while (count-- > 0)
+		if (module_range(dearest->pdata[count])->is_retired)
+			g_ptr_array_remove_index_fast(dearest, count);
 	return dearest;
 }
 

@@ -4,8 +4,9 @@
 #include "tracer/probe/position.h"
 
 enum {
-	/* A waiting thread gets room back this often, so that it runs while the rest is read. */
-	RELEASE_BYTES = 256 << 10,
+	/* A waiting thread gets half of a large ring back while the rest is read. Waking it is
+	 * dear. */
+	LEAST_RELEASE = 256 << 10,
 	HEAVY_FRACTION = 8,
 };
 
@@ -65,7 +66,7 @@ struct batch {
 	struct routine **routines;
 	uint32_t routine_count;
 	uint32_t probe_ns;
-	bool is_timed;
+	bool has_budget;
 };
 
 static inline struct batch start_batch(const struct session *session)
@@ -76,32 +77,35 @@ static inline struct batch start_batch(const struct session *session)
 		.routines = (struct routine **)session->catalog->routines->pdata,
 		.routine_count = session->catalog->routines->len,
 		.probe_ns = session->probe_ns,
-		.is_timed = session->probe_clock != CLOCK_BY_NOTHING,
+		.has_budget = session->options.budget_percent,
+
 	};
 }
 
 G_ALWAYS_INLINE static inline void dispatch(struct thread *thread, const struct batch *batch,
-					    struct record record)
+					    struct record record, bool is_timed)
 {
 	struct pairing *pairing = &thread->pairing;
 	enum site_kind kind = record.site % (1 << SITE_KIND_BITS);
-	uint64_t ts_ns = batch->is_timed
-				 ? clock_convert(&batch->clock, MIN(record.ticks, batch->now_ticks))
-				 : 0;
+	uint64_t ts_ns =
+		is_timed ? clock_convert(&batch->clock, MIN(record.ticks, batch->now_ticks)) : 0;
 
-	if (G_UNLIKELY(record.site >> SITE_KIND_BITS >= batch->routine_count ||
-		       kind > SITE_SWITCH)) {
+	if (G_UNLIKELY(record.site >> SITE_KIND_BITS >= batch->routine_count) ||
+	    G_UNLIKELY(kind > SITE_SWITCH)) {
 		take_other(thread, record.site, ts_ns);
 		return;
 	}
 	struct routine *routine = batch->routines[record.site >> SITE_KIND_BITS];
 
-	if (G_UNLIKELY(thread->stalled_ns))
-		overhead_end_stall(thread, ts_ns);
-	/* A time from before the machine started comes out negative. */
-	pairing->now_ns = MAX((int64_t)pairing->now_ns, (int64_t)ts_ns);
-	thread->task.overhead_ns += batch->probe_ns;
-	routine->recent_cost_ns += batch->probe_ns;
+	if (G_UNLIKELY(batch->has_budget))
+		routine->recent_cost_ns += batch->probe_ns;
+	if (is_timed) {
+		if (G_UNLIKELY(thread->stalled_ns))
+			overhead_end_stall(thread, ts_ns);
+		/* A time from before the machine started comes out negative. */
+		pairing->now_ns = MAX((int64_t)pairing->now_ns, (int64_t)ts_ns);
+		thread->task.overhead_ns += batch->probe_ns;
+	}
 	if (kind == SITE_RETURN ? pairing_try_return(pairing, record.sp)
 				: kind == SITE_ENTRY && routine->function &&
 					  routine->verdict.choice != CHOICE_IF_IMPORTED &&
@@ -117,20 +121,30 @@ void drain_record(struct thread *thread, struct record record)
 
 	record.ticks = batch.now_ticks;
 	if (!thread->process->is_muted)
-		dispatch(thread, &batch, record);
+		dispatch(thread, &batch, record, true);
 	overhead_on_stop(thread);
 }
 
-static void drain_until(struct thread *thread, uint64_t end)
+G_ALWAYS_INLINE static inline void drain_until(struct thread *thread, uint64_t end, bool is_timed)
 {
 	const struct batch batch = start_batch(thread->session);
 	struct ring ring = *thread->ring;
 
 	while (ring.tail != end) {
 		ring_prefetch(&ring, end);
-		dispatch(thread, &batch, ring_next(&ring));
+		dispatch(thread, &batch, ring_next(&ring), is_timed);
 	}
 	thread->ring->tail = end;
+}
+
+static G_GNUC_NO_INLINE void drain_timed(struct thread *thread, uint64_t end)
+{
+	drain_until(thread, end, true);
+}
+
+static G_GNUC_NO_INLINE void drain_timeless(struct thread *thread, uint64_t end)
+{
+	drain_until(thread, end, false);
 }
 
 enum backlog drain_thread(struct thread *thread)
@@ -152,7 +166,10 @@ enum backlog drain_thread(struct thread *thread)
 	thread->recent_cost_ns += backlog / RECORD_SIZE * thread->session->probe_ns;
 	do {
 		if (ring->tail != end)
-			drain_until(thread, ring->tail + MIN(end - ring->tail, RELEASE_BYTES));
+			(thread->session->probe_clock == CLOCK_BY_NOTHING ? drain_timeless
+									  : drain_timed)(
+				thread, ring->tail + MIN(end - ring->tail,
+							 MAX(ring->size / 2, LEAST_RELEASE)));
 		ring_release(ring);
 	} while (ring->tail != end);
 	if (!backlog)

@@ -240,6 +240,10 @@ void session_finish(struct session *session)
 
 	if (session->calls.too_deep)
 		omissions_add(omissions, "calls more than %u deep are lost", STACK_MAX_DEPTH);
+	if (session->probe_clock == CLOCK_BY_KERNEL)
+		omissions_add(
+			omissions,
+			"each probe made a system call: the kernel does not trust the processor's counter");
 	budget_report(session);
 	overhead_name_traps(session);
 	catalog_tally(session->catalog, stats);

@@ -25,7 +25,8 @@ static bool take_breakpoint(struct thread *thread, struct regs *regs, const sigi
 	if (moved && (is_sure || moved->insn.len > insn_abi.trap_len)) {
 		overhead_on_trap(thread,
 				 layout_find_routine(space->layout, regs_trap_addr(regs), NULL),
-				 moved->sites % SITE_BIT(SITE_SYSCALL));
+				 moved->sites % SITE_BIT(SITE_SYSCALL) &&
+					 thread->session->probe_clock != CLOCK_BY_NOTHING);
 		regs_set_pc(regs, stub);
 	} else if (is_sure && position_recorder(space, regs_pc(regs))) {
 		overhead_on_trap(thread, NULL, false);

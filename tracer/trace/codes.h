@@ -17,4 +17,5 @@ enum fact {
 	FACT_TASK,
 	FACT_NOTICE,
 	FACT_STATS,
+	FACT_PARTIAL,
 };

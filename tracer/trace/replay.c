@@ -151,6 +151,16 @@ static bool define_function(struct replay *replay, GVariant *fact)
 	return replay->functions->len <= MAX_FUNCTIONS;
 }
 
+static bool mark_partial(struct replay *replay, GVariant *fact)
+{
+	uint64_t number = 0;
+
+	g_variant_lookup(fact, "function", "t", &number);
+	if (number < replay->functions->len)
+		((struct known *)replay->functions->pdata[number])->function.is_partial = true;
+	return number < replay->functions->len;
+}
+
 static void pass_notice(struct replay *replay, GVariant *fact)
 {
 	g_autoptr(GArray) stack = g_array_new(false, false, sizeof(struct stack_frame));
@@ -169,14 +179,16 @@ static bool read_fact(struct replay *replay)
 	    size > (size_t)(events->end - events->start))
 		return false;
 	events->start += size;
-	if (kind > FACT_STATS)
+	if (kind > FACT_PARTIAL)
 		return true;
 	g_autoptr(GVariant) fact = facts_parse(events->start - size, size);
 
-	if (!fact || (!replay->lane && kind != FACT_FUNCTION && kind != FACT_STATS))
+	if (!fact || (!replay->lane && (kind == FACT_TASK || kind == FACT_NOTICE)))
 		return false;
 	if (kind == FACT_FUNCTION)
 		return define_function(replay, fact);
+	if (kind == FACT_PARTIAL)
+		return mark_partial(replay, fact);
 	if (kind == FACT_TASK)
 		facts_to_task(fact, &replay->lane->task);
 	else if (kind == FACT_NOTICE)
@@ -270,10 +282,10 @@ bool replay_run(FILE *file, const struct replay_options *options, bool *is_cut, 
 	       chunks_read(chunks, file, replay.columns, error) && play_chunk(&replay, error)) {
 		has_reader = replay.calls.sink->tick(replay.calls.sink, 0);
 		if (options->on_progress)
-			options->on_progress(options->context, replay.calls.count, false);
+			options->on_progress(options->context, stack_count(&replay.calls), false);
 	}
 	if (options->on_progress)
-		options->on_progress(options->context, replay.calls.count, true);
+		options->on_progress(options->context, stack_count(&replay.calls), true);
 	chunks_free(chunks);
 	if (!*error && replay.has_ended && getc(file) != EOF)
 		error_set(error, "it is corrupt: something follows its end");

@@ -48,7 +48,7 @@ struct stats {
  * not close in order, and may close in another task. Pointers are good only until the hook returns.
  */
 struct sink {
-	/* `parent` is NULL for a root. */
+	/* These two may be NULL. `parent` is NULL for a root. */
 	void (*enter)(struct sink *sink, struct task *task, struct call *call,
 		      const struct call *parent);
 	void (*leave)(struct sink *sink, struct task *task, const struct call *call,
@@ -60,6 +60,9 @@ struct sink {
 	bool (*tick)(struct sink *sink, uint64_t now_ns);
 	void (*finish)(struct sink *sink, const struct stats *stats);
 	void (*free)(struct sink *sink);
+	/* It never reads call->recursive, which costs time to find. It must be set if `leave` is
+	 * NULL. */
+	bool ignores_recursion;
 };
 
 /* Does nothing, and has no finish or free. A sink starts as a copy of it. */

@@ -26,7 +26,7 @@ void stack_free(struct stack *stack)
 
 void stack_tally(const struct calls *calls, struct stats *stats)
 {
-	stats->calls = calls->count;
+	stats->calls = stack_count(calls);
 	stats->lost += calls->too_deep;
 	stats->root_ns = calls->root_ns;
 	stats->overhead_ns = calls->overhead_ns;

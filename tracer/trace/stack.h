@@ -13,7 +13,7 @@ struct calls {
 	bool wants_raw_times;
 	uint32_t max_depth;
 	uint64_t last_id;
-	uint64_t count;
+	uint64_t open_count; /* of the calls that have ids, those that are not counted */
 	uint64_t too_deep;
 	uint64_t root_ns; /* what the roots took, and what tracing added to that */
 	uint64_t overhead_ns;
@@ -28,6 +28,7 @@ struct frame {
 	bool expects_retry;
 	bool is_shown;
 	bool is_in_focus;
+	uint32_t *bucket;
 	uint32_t next_in_bucket;
 	int tid; /* a coroutine may leave it on another thread, whose overhead is unrelated */
 };
@@ -47,22 +48,29 @@ bool stack_grow(struct stack *stack, struct calls *calls);
 void stack_free(struct stack *stack);
 void stack_tally(const struct calls *calls, struct stats *stats);
 
+static inline uint64_t stack_count(const struct calls *calls)
+{
+	return calls->last_id - calls->open_count;
+}
+
 static inline struct frame *stack_top(const struct stack *stack)
 {
 	return stack->top;
 }
 
-static inline bool stack_note_recursion(struct stack *stack, struct frame *frame,
+static inline void stack_note_recursion(struct stack *stack, struct frame *frame,
 					const struct function *function)
 {
-	uint32_t *bucket = &stack->buckets[function->index % STACK_BUCKETS];
+	uint32_t *bucket = &stack->buckets[function->index % STACK_BUCKETS], at = *bucket;
 
-	for (uint32_t at = *bucket; at; at = stack->frames[at - 1].next_in_bucket)
-		if (stack->frames[at - 1].call.function == function)
-			return true;
-	frame->next_in_bucket = *bucket;
-	*bucket = stack->len;
-	return false;
+	frame->bucket = bucket;
+	frame->next_in_bucket = at;
+	while (at && stack->frames[at - 1].call.function != function)
+		at = stack->frames[at - 1].next_in_bucket;
+	if (at)
+		frame->call.recursive = true;
+	else
+		*bucket = stack->len;
 }
 
 /* NULL past the depth limit. The frame's address is good until the next push. */
@@ -78,26 +86,32 @@ G_ALWAYS_INLINE static inline struct frame *stack_push(struct stack *stack, stru
 		stack->top && stack->top->is_in_focus ? &stack->top->call : NULL;
 	struct frame *frame = stack->top = &stack->frames[stack->len++];
 	uint32_t depth = parent ? parent->depth + 1 : 0;
-	bool is_in_focus = parent || function->focus || !calls->needs_focus;
+	struct sink *sink = calls->sink;
 
-	/* Field by field, since clearing the whole frame first would take as long as all the rest.
-	 */
+	/* Field by field, since clearing the whole frame first takes as long as all the rest. */
 	frame->call.function = function;
 	frame->call.start_ns = ts_ns;
 	frame->call.depth = depth;
 	frame->is_runtime = frame->is_doomed = frame->expects_retry = false;
-	frame->is_in_focus = is_in_focus;
-	frame->is_shown = is_in_focus && depth < calls->max_depth;
-	if (!frame->is_shown)
-		return frame;
+	frame->is_in_focus = frame->is_shown = true;
+	if (G_UNLIKELY(!parent || depth >= calls->max_depth)) {
+		frame->is_in_focus = parent || function->focus || !calls->needs_focus;
+		frame->is_shown = frame->is_in_focus && depth < calls->max_depth;
+		if (!frame->is_shown)
+			return frame;
+	}
 	frame->tid = task->tid;
+	frame->bucket = NULL;
 	frame->call.id = ++calls->last_id;
 	frame->call.child_ns = frame->call.view = 0;
 	frame->call.overhead_ns = task->overhead_ns;
 	frame->call.was_open = was_open;
-	frame->call.recursive = !was_open && stack_note_recursion(stack, frame, function);
-	calls->count += !was_open;
-	calls->sink->enter(calls->sink, task, &frame->call, parent);
+	frame->call.recursive = false;
+	calls->open_count += was_open;
+	if (!sink->ignores_recursion && !was_open)
+		stack_note_recursion(stack, frame, function);
+	if (sink->enter)
+		sink->enter(sink, task, &frame->call, parent);
 	return frame;
 }
 
@@ -108,15 +122,16 @@ G_ALWAYS_INLINE static inline void stack_pop(struct stack *stack, struct calls *
 	struct call *call = &frame->call;
 
 	stack->top = --stack->len ? frame - 1 : NULL;
-	if (!frame->is_shown)
+	if (!frame->is_shown || !calls->sink->leave)
 		return;
+	if (frame->bucket)
+		*frame->bucket = frame->next_in_bucket;
 	/* A coroutine may end on a thread whose clock reading was drained earlier. */
 	ts_ns = MAX(ts_ns, call->start_ns);
 	call->overhead_ns = calls->wants_raw_times || frame->tid != task->tid
 				    ? 0
 				    : task->overhead_ns - call->overhead_ns;
-	if (!call->was_open && !call->recursive)
-		stack->buckets[call->function->index % STACK_BUCKETS] = frame->next_in_bucket;
+
 	uint64_t duration_ns = call_duration(call, ts_ns);
 
 	if (call->depth) {

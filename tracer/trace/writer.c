@@ -34,7 +34,7 @@ struct writer {
 	uintptr_t stack;
 	uint64_t overhead_step;
 	GArray *function_codes; /* uint32_t, by index; 0 until it is defined */
-	uint32_t function_count;
+	GPtrArray *functions; /* by number */
 	struct numbers tasks;
 	struct numbers stacks;
 	uint64_t flushed_ns;
@@ -138,7 +138,8 @@ static inline uint32_t code_of(struct writer *writer, const struct function *fun
 	uint32_t *code = &g_array_index(writer->function_codes, uint32_t, function->index);
 
 	if (!*code) {
-		*code = CODE_ENTER + writer->function_count++;
+		*code = CODE_ENTER + writer->functions->len;
+		g_ptr_array_add(writer->functions, (void *)function);
 		put_fact(writer, FACT_FUNCTION, facts_of_function(function));
 	}
 	return *code;
@@ -208,8 +209,14 @@ static bool writer_tick(struct sink *sink, uint64_t now_ns)
 
 static void writer_finish(struct sink *sink, const struct stats *stats)
 {
-	put_fact((struct writer *)sink, FACT_STATS, facts_of_stats(stats));
-	flush((struct writer *)sink);
+	struct writer *writer = (struct writer *)sink;
+
+	for (guint i = 0; i < writer->functions->len; i++)
+		if (((const struct function *)writer->functions->pdata[i])->is_partial)
+			put_fact(writer, FACT_PARTIAL,
+				 g_variant_new_parsed("{'function': <%t>}", (uint64_t)i));
+	put_fact(writer, FACT_STATS, facts_of_stats(stats));
+	flush(writer);
 }
 
 static void writer_free(struct sink *sink)
@@ -219,6 +226,7 @@ static void writer_free(struct sink *sink)
 	for (int i = 0; i < COLUMN_COUNT; i++)
 		g_free(writer->columns[i].start);
 	g_array_unref(writer->function_codes);
+	g_ptr_array_unref(writer->functions);
 	g_array_unref(writer->tasks.spare);
 	g_array_unref(writer->stacks.spare);
 	chunks_free(writer->chunks);
@@ -236,8 +244,10 @@ struct sink *writer_new(struct output *output)
 			  .task_end = writer_task_end,
 			  .tick = writer_tick,
 			  .finish = writer_finish,
-			  .free = writer_free },
+			  .free = writer_free,
+			  .ignores_recursion = true },
 		.function_codes = g_array_new(false, true, sizeof(uint32_t)),
+		.functions = g_ptr_array_new(),
 		.tasks.spare = g_array_new(false, false, sizeof(uint32_t)),
 		.stacks.spare = g_array_new(false, false, sizeof(uint32_t)),
 		.chunks = chunks_new(),

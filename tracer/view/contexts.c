@@ -2,38 +2,23 @@
 
 #include <string.h>
 
-enum {
-	RECENT_STEPS = 1 << 12
-};
-
-/* Where a call of `function` leads from a context. */
-struct step {
-	const struct context *from;
-	const struct function *function;
-	struct context *to;
-	bool counts;
-};
-
-static guint mix(const void *a, const void *b)
-{
-	return ((uintptr_t)a * 31 + (uintptr_t)b) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
-}
-
 static guint hash_step(gconstpointer step)
 {
-	return mix(((const struct step *)step)->from, ((const struct step *)step)->function);
+	return contexts_hash(((const struct context_step *)step)->from,
+			     ((const struct context_step *)step)->function);
 }
 
 static gboolean are_steps_equal(gconstpointer a, gconstpointer b)
 {
-	const struct step *left = a, *right = b;
+	const struct context_step *left = a, *right = b;
 
 	return left->from == right->from && left->function == right->function;
 }
 
 static guint hash_child(gconstpointer child)
 {
-	return mix(((const struct context *)child)->parent, ((const struct context *)child)->name);
+	return contexts_hash(((const struct context *)child)->parent,
+			     ((const struct context *)child)->name);
 }
 
 /* The strings are interned. */
@@ -57,7 +42,7 @@ struct contexts *contexts_new(enum context_rules rules, enum unit unit)
 		.names = g_string_chunk_new(1 << 16),
 		.children = g_hash_table_new(hash_child, are_children_equal),
 		.steps = g_hash_table_new_full(hash_step, are_steps_equal, g_free, NULL),
-		.recent = g_new0(struct step, RECENT_STEPS),
+		.recent = g_new0(struct context_step, CONTEXTS_RECENT),
 	};
 	g_ptr_array_add(contexts->all, contexts->root);
 	return contexts;
@@ -154,11 +139,11 @@ static struct context *follow(struct contexts *contexts, struct context *from,
 	return child ?: add(contexts, &wanted);
 }
 
-static G_GNUC_NO_INLINE struct step find_step(struct contexts *contexts, struct context *from,
-					      const struct function *function)
+static struct context_step find_step(struct contexts *contexts, struct context *from,
+				     const struct function *function)
 {
-	struct step step = { from, function, from, false };
-	const struct step *known = g_hash_table_lookup(contexts->steps, &step);
+	struct context_step step = { from, function, from, false };
+	const struct context_step *known = g_hash_table_lookup(contexts->steps, &step);
 
 	if (known)
 		return *known;
@@ -175,10 +160,11 @@ static bool continues_its_caller(const struct call *call, const struct call *par
 	return strstr(call->function->name, ".part.") && !strstr(parent->function->name, ".part.");
 }
 
-void contexts_enter(struct contexts *contexts, struct call *call, const struct call *parent)
+void contexts_enter_slowly(struct contexts *contexts, struct call *call, const struct call *parent)
 {
 	struct context *from = parent ? (struct context *)parent->view : contexts->root;
-	struct step *step = &contexts->recent[mix(from, call->function) % RECENT_STEPS];
+	struct context_step *step =
+		&contexts->recent[contexts_hash(from, call->function) % CONTEXTS_RECENT];
 
 	if (step->from != from || step->function != call->function)
 		*step = find_step(contexts, from, call->function);

@@ -43,7 +43,8 @@ struct sink *profile_new(struct output *output, const struct view_options *optio
 
 	digest_init(&profile->digest, output, options, true);
 	sink->enter = profile_enter;
-	sink->leave = contexts_leave;
+	sink->leave = rules == CONTEXTS_EXACT ? contexts_leave : NULL;
+	sink->ignores_recursion = true;
 	sink->finish = profile_finish;
 	sink->free = profile_free;
 	profile->contexts = contexts_new(rules, UNIT_NS);

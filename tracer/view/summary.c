@@ -42,7 +42,7 @@ static void tally_free(void *data)
 	g_free(tally);
 }
 
-static void tally_add(struct tally *tally, const struct call *call, uint64_t end_ns)
+static inline void tally_add(struct tally *tally, const struct call *call, uint64_t end_ns)
 {
 	uint64_t duration_ns = call_duration(call, end_ns);
 

@@ -129,6 +129,7 @@ struct sink *tree_new(struct output *output, const struct view_options *options)
 		.tick = tree_tick,
 		.finish = tree_finish,
 		.free = tree_free,
+		.ignores_recursion = true,
 	};
 	tree->output = output;
 	tree->options = *options;

@@ -134,7 +134,7 @@ TEST(garbage_closes_every_call_once)
 		for (int i = 0; i < EVENTS; i++)
 			garbage_event(&rig, i);
 		rig_end(&rig);
-		EXPECT(&rig, rig.calls.count);
+		EXPECT(&rig, stack_count(&rig.calls));
 	}
 }
 

@@ -51,7 +51,8 @@ struct call rig_enter(struct rig *rig, const struct function *function, const st
 
 	call.depth = parent ? parent->depth + 1 : 0;
 	rig->stats.calls++;
-	rig->sink->enter(rig->sink, rig->task, &call, parent);
+	if (rig->sink->enter)
+		rig->sink->enter(rig->sink, rig->task, &call, parent);
 	return call;
 }
 
@@ -60,7 +61,8 @@ struct call rig_open(struct rig *rig, const struct function *function, uint64_t 
 	struct call call = { .function = function, .id = ++rig->last_id, .start_ns = start_ns };
 
 	call.was_open = true;
-	rig->sink->enter(rig->sink, rig->task, &call, NULL);
+	if (rig->sink->enter)
+		rig->sink->enter(rig->sink, rig->task, &call, NULL);
 	return call;
 }
 

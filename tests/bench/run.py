@@ -1,0 +1,22 @@
+"""`make bench`. Name benchmarks in BENCH to run only those; BENCH_ROUNDS is 5 unless set."""
+import os
+import sys
+import tempfile
+
+from programs import clang, hot, real, sqlite, traps, true_times
+from server import redis
+
+BENCHMARKS = {run.__name__: run for run in (hot, traps, sqlite, real, clang, true_times, redis)}
+
+
+def main(names: list[str]) -> None:
+    if not set(names) <= set(BENCHMARKS):
+        sys.exit(f"The benchmarks are: {' '.join(BENCHMARKS)}")
+    os.environ.pop("DEBUGINFOD_URLS", None)
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name in names or BENCHMARKS:
+            BENCHMARKS[name]()
+
+
+main(sys.argv[1:])
