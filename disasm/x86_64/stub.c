@@ -356,14 +356,17 @@ bool stub_write(const struct plan *plan, const struct code *code, const struct p
 void stub_patches(const struct plan *plan, const struct code *code,
 		  const struct placement *placement, GArray *patches)
 {
+	struct writer w = { .plan = plan };
 	for (guint i = 0; i < plan->moved->len; i++) {
 		const struct moved *moved = moved_at(plan, i);
-		struct patch patch = { .vaddr = moved->insn.vaddr };
-		struct writer w = { .placement.stub = patch.vaddr + placement->bias,
-				    .bytes = patch.bytes };
 
 		if (!moved->starts_window)
 			continue;
+		struct patch patch = { .vaddr = moved->insn.vaddr };
+
+		w.placement.stub = patch.vaddr + placement->bias;
+		w.bytes = patch.bytes;
+		w.at = 0;
 		if (moved->springboard) {
 			struct patch hop = { patch.vaddr,
 					     2,

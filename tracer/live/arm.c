@@ -146,19 +146,19 @@ static bool plant(struct domain *domain, struct thread *helper, GError **error)
 {
 	if (domain->attached_pid)
 		preempted_avoid(domain->space, helper->task.tid);
-	struct edit *edit = plant_changes(domain->space, helper->task.tid, error);
+	g_autoptr(GPtrArray) edits = plant_changes(domain->space, helper->task.tid, error);
 
-	if (!edit)
+	if (!edits)
 		return false;
 	if (domain->attached_pid) {
 		session_note_start(domain->session);
 		open_frames(domain);
 	}
 	relocate_all(domain);
-	bool is_planted = edit_commit(edit, error);
-
-	edit_free(edit);
-	return is_planted;
+	for (guint i = 0; i < edits->len; i++)
+		if (!edit_commit(edits->pdata[i], error))
+			return false;
+	return true;
 }
 
 void arm_domain(struct domain *domain, struct thread *helper)

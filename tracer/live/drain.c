@@ -64,17 +64,20 @@ struct batch {
 	struct clock clock;
 	uint64_t now_ticks;
 	struct routine **routines;
+	struct shortcut shortcut;
 	uint32_t routine_count;
 	uint32_t probe_ns;
 	bool has_budget;
 };
 
-static inline struct batch start_batch(const struct session *session)
+static inline struct batch start_batch(const struct thread *thread)
 {
+	const struct session *session = thread->session;
 	return (struct batch){
 		.clock = session->clock,
 		.now_ticks = clock_ticks(&session->clock),
 		.routines = (struct routine **)session->catalog->routines->pdata,
+		.shortcut = pairing_shortcut(&thread->pairing),
 		.routine_count = session->catalog->routines->len,
 		.probe_ns = session->probe_ns,
 		.has_budget = session->options.budget_percent,
@@ -82,13 +85,14 @@ static inline struct batch start_batch(const struct session *session)
 	};
 }
 
-G_ALWAYS_INLINE static inline void dispatch(struct thread *thread, const struct batch *batch,
+G_ALWAYS_INLINE static inline void dispatch(struct thread *thread, struct batch *batch,
 					    struct record record, bool is_timed)
 {
 	struct pairing *pairing = &thread->pairing;
 	enum site_kind kind = record.site % (1 << SITE_KIND_BITS);
-	uint64_t ts_ns =
-		is_timed ? clock_convert(&batch->clock, MIN(record.ticks, batch->now_ticks)) : 0;
+	uint64_t ts_ns = is_timed
+				 ? clock_convert(&batch->clock, MIN(record.ticks, batch->now_ticks))
+				 : pairing->now_ns;
 
 	if (G_UNLIKELY(record.site >> SITE_KIND_BITS >= batch->routine_count) ||
 	    G_UNLIKELY(kind > SITE_SWITCH)) {
@@ -103,21 +107,23 @@ G_ALWAYS_INLINE static inline void dispatch(struct thread *thread, const struct 
 		if (G_UNLIKELY(thread->stalled_ns))
 			overhead_end_stall(thread, ts_ns);
 		/* A time from before the machine started comes out negative. */
-		pairing->now_ns = MAX((int64_t)pairing->now_ns, (int64_t)ts_ns);
+		ts_ns = pairing->now_ns = MAX((int64_t)pairing->now_ns, (int64_t)ts_ns);
 		thread->task.overhead_ns += batch->probe_ns;
 	}
-	if (kind == SITE_RETURN ? pairing_try_return(pairing, record.sp)
-				: kind == SITE_ENTRY && routine->function &&
-					  routine->verdict.choice != CHOICE_IF_IMPORTED &&
-					  pairing_try_enter(pairing, routine->function, record.sp,
-							    record.value))
+	struct event event = { routine->function, ts_ns, record.sp, record.value };
+	bool is_plain = event.function && routine->verdict.choice != CHOICE_IF_IMPORTED;
+
+	if (kind == SITE_RETURN
+		    ? pairing_try_return(&batch->shortcut, &event)
+		    : kind == SITE_ENTRY && is_plain && pairing_try_enter(&batch->shortcut, &event))
 		return;
 	pair(thread, routine, kind, record.sp, record.value);
+	batch->shortcut = pairing_shortcut(pairing);
 }
 
 void drain_record(struct thread *thread, struct record record)
 {
-	struct batch batch = start_batch(thread->session);
+	struct batch batch = start_batch(thread);
 
 	record.ticks = batch.now_ticks;
 	if (!thread->process->is_muted)
@@ -127,7 +133,7 @@ void drain_record(struct thread *thread, struct record record)
 
 G_ALWAYS_INLINE static inline void drain_until(struct thread *thread, uint64_t end, bool is_timed)
 {
-	const struct batch batch = start_batch(thread->session);
+	struct batch batch = start_batch(thread);
 	struct ring ring = *thread->ring;
 
 	while (ring.tail != end) {
@@ -147,13 +153,13 @@ static G_GNUC_NO_INLINE void drain_timeless(struct thread *thread, uint64_t end)
 	drain_until(thread, end, false);
 }
 
-enum backlog drain_thread(struct thread *thread)
+bool drain_thread(struct thread *thread)
 {
 	struct ring *ring = thread->ring;
 	bool is_corrupt = false;
 
 	if (!ring)
-		return BACKLOG_NONE;
+		return false;
 	uint64_t backlog = ring_backlog(ring, &is_corrupt), end = ring->tail + backlog;
 
 	if (is_corrupt) {
@@ -172,7 +178,5 @@ enum backlog drain_thread(struct thread *thread)
 							 MAX(ring->size / 2, LEAST_RELEASE)));
 		ring_release(ring);
 	} while (ring->tail != end);
-	if (!backlog)
-		return BACKLOG_NONE;
-	return backlog >= ring->size / HEAVY_FRACTION ? BACKLOG_HEAVY : BACKLOG_LIGHT;
+	return backlog >= ring->size / HEAVY_FRACTION;
 }

@@ -3,13 +3,8 @@
 
 #include "tracer/live/model.h"
 
-enum backlog {
-	BACKLOG_NONE,
-	BACKLOG_LIGHT,
-	BACKLOG_HEAVY, /* the thread may soon have to wait */
-};
-
-enum backlog drain_thread(struct thread *thread);
+/* True if there was so much that the thread may soon have to wait. */
+bool drain_thread(struct thread *thread);
 /* For a probe that ctrace fires on a stopped thread's behalf. */
 void drain_record(struct thread *thread, struct record record);
 /* How to treat an entry to `routine` that will return to `return_address`. */

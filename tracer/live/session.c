@@ -117,26 +117,23 @@ static void end(struct session *session)
 	}
 }
 
-static enum backlog drain_all(struct session *session)
+static bool drain_all(struct session *session)
 {
-	enum backlog worst = BACKLOG_NONE;
+	bool is_heavy = false;
 
 	for (guint i = 0; i < session->domains->len; i++) {
 		const struct domain *domain = session->domains->pdata[i];
 
 		for (guint j = 0; j < domain->threads->len; j++) {
 			struct thread *thread = domain->threads->pdata[j];
-			enum backlog backlog = drain_thread(thread);
+			is_heavy |= drain_thread(thread);
 
 			if (thread->ring && thread->state == THREAD_RUNNING &&
-			    ring_has_summons(thread->ring)) {
+			    ring_has_summons(thread->ring))
 				tracee_interrupt(thread->task.tid);
-				backlog = MAX(backlog, BACKLOG_LIGHT);
-			}
-			worst = MAX(worst, backlog);
 		}
 	}
-	return worst;
+	return is_heavy;
 }
 
 /* True if ctrace has been told to end. */
@@ -187,13 +184,13 @@ static void loop(struct session *session)
 	while (has_work(session)) {
 		bool had_stops = stops_handle_ready(session), must_end = session->failure;
 		uint64_t now_ns = clock_now(&session->clock);
-		enum backlog backlog = BACKLOG_LIGHT;
+		bool is_heavy = false;
 
 		stopped_ns = had_stops ? now_ns : stopped_ns;
 		bool is_spinning = now_ns - stopped_ns < SPIN_NS;
 
 		if (!is_spinning || now_ns - drained_ns > DRAIN_INTERVAL_NS) {
-			backlog = drain_all(session);
+			is_heavy = drain_all(session);
 			drained_ns = clock_now(&session->clock);
 		}
 		if (now_ns - ticked_ns > TICK_NS) {
@@ -202,9 +199,12 @@ static void loop(struct session *session)
 			budget_enforce(session, now_ns);
 			must_end |= (session->has_traced && !sink->tick(sink, now_ns)) || nap(0);
 		}
-		nap_ns = backlog || is_spinning ? SHORTEST_NAP_NS
-						: MIN(nap_ns + nap_ns / 2, LONGEST_NAP_NS);
-		if (!is_spinning && backlog != BACKLOG_HEAVY && has_work(session))
+		/* Naps grow while the rings stay well short of full, since each wake takes a
+		 * processor. */
+		nap_ns = is_heavy ? nap_ns / 2 : nap_ns + nap_ns / 4;
+		nap_ns = is_spinning ? SHORTEST_NAP_NS
+				     : CLAMP(nap_ns, SHORTEST_NAP_NS, LONGEST_NAP_NS);
+		if (!is_spinning && !is_heavy && has_work(session))
 			must_end |= nap(nap_ns);
 		if ((must_end || is_time_up(session, now_ns)) && !session->is_ending)
 			end(session);

@@ -10,29 +10,31 @@
 
 enum {
 	PAGE = 4096, /* no larger than any real page */
-	PAGES_FOR_A_THREAD = 128,
+	PAGES_FOR_A_THREAD = 32,
 };
 
 struct page {
-	uint64_t addr;
 	uint8_t bytes[PAGE];
-	bool is_changed;
+	atomic_bool is_changed;
 };
 
 struct edit {
 	int memory;
-	GHashTable *pages;
-	GPtrArray *changed;
+	uint64_t first; /* the number of the first page */
+	size_t count;
+	struct page *_Atomic *pages; /* each is NULL until it has been read */
+	atomic_size_t read_count;
 	atomic_int failure;
 };
 
-struct edit *edit_new(int memory)
+struct edit *edit_new(int memory, uint64_t start, uint64_t size)
 {
 	struct edit *edit = g_new0(struct edit, 1);
 
 	edit->memory = memory;
-	edit->pages = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	edit->changed = g_ptr_array_new();
+	edit->first = start / PAGE;
+	edit->count = size / PAGE + 2;
+	edit->pages = g_malloc0_n(edit->count, sizeof(*edit->pages));
 	return edit;
 }
 
@@ -40,27 +42,28 @@ void edit_free(struct edit *edit)
 {
 	if (!edit)
 		return;
-	g_hash_table_unref(edit->pages);
-	g_ptr_array_unref(edit->changed);
+	for (size_t i = 0; i < edit->count; i++)
+		g_free(edit->pages[i]);
+	g_free(edit->pages);
 	g_free(edit);
 }
 
 static struct page *page_at(struct edit *edit, uint64_t addr)
 {
-	gpointer key = GSIZE_TO_POINTER(addr / PAGE);
-	struct page *page = g_hash_table_lookup(edit->pages, key);
+	uint64_t index = addr / PAGE - edit->first;
 
-	if (page)
-		return page;
-	page = g_new(struct page, 1);
-	page->addr = addr - addr % PAGE;
-	page->is_changed = false;
-	if (!memory_read(edit->memory, page->addr, page->bytes, PAGE)) {
-		g_free(page);
+	if (index >= edit->count)
 		return NULL;
+	if (!edit->pages[index]) {
+		struct page *page = g_new(struct page, 1), *none = NULL;
+
+		page->is_changed = false;
+		edit->read_count++;
+		if (!memory_read(edit->memory, addr - addr % PAGE, page->bytes, PAGE) ||
+		    !atomic_compare_exchange_strong(&edit->pages[index], &none, page))
+			g_free(page);
 	}
-	g_hash_table_insert(edit->pages, key, page);
-	return page;
+	return edit->pages[index];
 }
 
 bool edit_matches(struct edit *edit, uint64_t addr, const uint8_t *bytes, size_t size)
@@ -84,9 +87,7 @@ void edit_write(struct edit *edit, uint64_t addr, const uint8_t *bytes, size_t s
 
 		g_assert(page);
 		len = MIN(size - done, PAGE - offset);
-		if (!page->is_changed)
-			g_ptr_array_add(edit->changed, page);
-		page->is_changed = true;
+		atomic_store_explicit(&page->is_changed, true, memory_order_relaxed);
 		memcpy(page->bytes + offset, bytes + done, len);
 	}
 }
@@ -94,15 +95,17 @@ void edit_write(struct edit *edit, uint64_t addr, const uint8_t *bytes, size_t s
 static void write_page(void *context, unsigned worker G_GNUC_UNUSED, size_t index)
 {
 	struct edit *edit = context;
-	const struct page *page = edit->changed->pdata[index];
+	const struct page *page = edit->pages[index];
 
-	if (!memory_write(edit->memory, page->addr, page->bytes, PAGE))
+	if (page && page->is_changed &&
+	    !memory_write(edit->memory, (edit->first + index) * PAGE, page->bytes, PAGE))
 		edit->failure = errno;
 }
 
 bool edit_commit(struct edit *edit, GError **error)
 {
-	parallel_run(edit->changed->len, PAGES_FOR_A_THREAD, write_page, edit);
+	parallel_run(edit->count, PAGES_FOR_A_THREAD * edit->count / MAX(edit->read_count, 1) + 1,
+		     write_page, edit);
 	errno = edit->failure;
 	return !errno || error_set_errno(error, "cannot write its code");
 }

@@ -1,4 +1,7 @@
-/* Gathers changes to a stopped target's code, so that each page is read once and written once. */
+/*
+ * Gathers changes to a range of a stopped target's code, so that each page is read once and written
+ * once. Several threads may match and write at one time, as long as they write different bytes.
+ */
 #pragma once
 
 #include <glib.h>
@@ -7,7 +10,7 @@
 
 struct edit;
 
-struct edit *edit_new(int memory);
+struct edit *edit_new(int memory, uint64_t start, uint64_t size);
 void edit_free(struct edit *edit);
 /* Whether the target, as edited so far, holds these bytes. */
 bool edit_matches(struct edit *edit, uint64_t addr, const uint8_t *bytes, size_t size);

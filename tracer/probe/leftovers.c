@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "disasm/recorder.h"
-#include "tracer/probe/edit.h"
+#include "tracer/probe/plant.h"
 #include "tracer/target/maps.h"
 #include "tracer/target/memory.h"
 
@@ -134,22 +134,22 @@ static void unpatch_text(const struct leftovers *leftovers, struct edit *edit,
 bool leftovers_unpatch(const struct leftovers *leftovers, GError **error)
 {
 	const struct space *space = leftovers->space;
-	struct edit *edit = edit_new(space->memory);
 	uint32_t mode = MODE_OFF;
+	bool is_restored = true;
 
 	if (leftovers->control)
 		memory_write(space->memory, leftovers->control + CONTROL_MODE, &mode, sizeof(mode));
-	for (guint i = 0; i < space->layout->loads->len; i++) {
+	for (guint i = 0; i < space->layout->loads->len && is_restored; i++) {
 		const struct load *load = space->layout->loads->pdata[i];
 		const GArray *texts = load->module->image->code.texts;
+		struct edit *edit = plant_new_edit(space, load);
 
 		for (guint j = 0; j < texts->len; j++)
 			unpatch_text(leftovers, edit, &g_array_index(texts, struct segment, j),
 				     load->bias);
+		is_restored = edit_commit(edit, error);
+		edit_free(edit);
 	}
-	bool is_restored = edit_commit(edit, error);
-
-	edit_free(edit);
 	return is_restored;
 }
 

@@ -5,6 +5,28 @@
 #include "tracer/base/error.h"
 #include "tracer/target/memory.h"
 
+enum {
+	FUNCTIONS_FOR_A_THREAD = 256
+};
+
+/* One function's part in a change. */
+struct job {
+	uint32_t function;
+	struct stub old; /* each has a NULL plan if there is none */
+	struct stub new;
+	const char *refusal;
+};
+
+/* The jobs of one load, which threads share out. */
+struct work {
+	const struct load *load;
+	struct edit *edit;
+	struct job *jobs;
+	const struct arena *arena;
+	uint8_t *stub_bytes; /* for the arena, from its first unused byte */
+	GArray *patches[PARALLEL_MAX_WORKERS];
+};
+
 static const uint8_t *file_bytes(const struct load *load, uint64_t vaddr)
 {
 	uint64_t available;
@@ -12,22 +34,21 @@ static const uint8_t *file_bytes(const struct load *load, uint64_t vaddr)
 	return code_bytes(load->module->image->code.texts, vaddr, &available);
 }
 
-static GArray *patches_of(const struct load *load, const struct plan *plan, uint64_t stub)
+static const GArray *patches_of(struct work *work, unsigned worker, const struct stub *stub)
 {
-	GArray *patches = g_array_new(false, false, sizeof(struct patch));
-	struct placement placement = { .bias = load->bias, .stub = stub };
+	struct placement placement = { .bias = work->load->bias, .stub = stub->addr };
 
-	stub_patches(plan, &load->module->image->code, &placement, patches);
-	return patches;
+	if (!work->patches[worker])
+		work->patches[worker] = g_array_new(false, false, sizeof(struct patch));
+	g_array_set_size(work->patches[worker], 0);
+	stub_patches(stub->plan, &work->load->module->image->code, &placement,
+		     work->patches[worker]);
+	return work->patches[worker];
 }
 
 /* A patch that the program has since written over is the program's now. */
-static void unpatch(struct edit *edit, const struct load *load, struct probe *probe)
+static void unpatch(struct edit *edit, const struct load *load, const GArray *patches)
 {
-	if (!probe->planted)
-		return;
-	g_autoptr(GArray) patches = patches_of(load, probe->planted, probe->stub);
-
 	for (guint i = 0; i < patches->len; i++) {
 		const struct patch *patch = &g_array_index(patches, struct patch, i);
 
@@ -35,7 +56,6 @@ static void unpatch(struct edit *edit, const struct load *load, struct probe *pr
 			edit_write(edit, patch->vaddr + load->bias, file_bytes(load, patch->vaddr),
 				   patch->len);
 	}
-	probe->planted = NULL;
 }
 
 static bool matches_file(struct edit *edit, const struct load *load, uint32_t function,
@@ -62,28 +82,42 @@ static bool matches_file(struct edit *edit, const struct load *load, uint32_t fu
 }
 
 /* Returns why not, or NULL. */
-static const char *plant_function(struct edit *edit, struct load *load, uint32_t function,
-				  struct arena *arena, uint8_t *stub_bytes)
+static const char *patch(struct work *work, const struct job *job, const GArray *patches)
 {
-	struct probe *probe = &load->probes[function];
-	struct stub stub = { arena->addr + arena->used, probe->wanted };
-	struct placement placement = { load->bias, stub.addr, arena->addr + recorder_layout.entry };
-	g_autoptr(GArray) patches = patches_of(load, stub.plan, stub.addr);
+	const struct load *load = work->load;
+	const struct arena *arena = work->arena;
+	struct placement placement = { load->bias, job->new.addr,
+				       arena->addr + recorder_layout.entry };
 
-	if (!matches_file(edit, load, function, patches))
+	if (!matches_file(work->edit, load, job->function, patches))
 		return "its code in memory differs from the file";
-	if (!stub_write(stub.plan, &load->module->image->code, &placement, stub_bytes))
+	if (!stub_write(job->new.plan, &load->module->image->code, &placement,
+			work->stub_bytes + (job->new.addr - arena->addr - arena->used)))
 		return "it refers to data that a stub cannot reach";
 	for (guint i = 0; i < patches->len; i++) {
 		const struct patch *patch = &g_array_index(patches, struct patch, i);
 
-		edit_write(edit, patch->vaddr + load->bias, patch->bytes, patch->len);
+		edit_write(work->edit, patch->vaddr + load->bias, patch->bytes, patch->len);
 	}
-	probe->planted = stub.plan;
-	probe->stub = stub.addr;
-	arena->used += stub.plan->stub_size;
-	g_array_append_val(arena->stubs, stub);
 	return NULL;
+}
+
+static void do_job(void *context, unsigned worker, size_t index)
+{
+	struct work *work = context;
+	struct job *job = &work->jobs[index];
+
+	if (job->old.plan)
+		unpatch(work->edit, work->load, patches_of(work, worker, &job->old));
+	if (job->new.plan)
+		job->refusal = patch(work, job, patches_of(work, worker, &job->new));
+}
+
+static void do_jobs(struct work *work, size_t count)
+{
+	parallel_run(count, FUNCTIONS_FOR_A_THREAD, do_job, work);
+	for (int i = 0; i < PARALLEL_MAX_WORKERS; i++)
+		g_clear_pointer(&work->patches[i], g_array_unref);
 }
 
 static struct arena *find_arena(struct space *space, int tid, const struct load *load,
@@ -116,76 +150,125 @@ static void note_outcome(struct routine *routine, const struct plan *plan, const
 		routine->outcome = OUTCOME_TRACED;
 }
 
+/* With no arena, a function keeps the probes that it has, unless they are unsafe or unwanted. */
+static struct job *list_jobs(const struct load *load, const struct arena *arena)
+{
+	struct job *jobs = g_new0(struct job, load->changed->len);
+	uint64_t addr = arena ? arena->addr + arena->used : 0;
+
+	for (guint i = 0; i < load->changed->len; i++) {
+		uint32_t function = g_array_index(load->changed, uint32_t, i);
+		const struct probe *probe = &load->probes[function];
+
+		jobs[i].function = function;
+		if (arena || !probe->wanted || probe->is_demoted)
+			jobs[i].old = (struct stub){ probe->stub, probe->planted };
+		if (arena && probe->wanted) {
+			jobs[i].new = (struct stub){ addr, probe->wanted };
+			addr += probe->wanted->stub_size;
+		} else {
+			jobs[i].refusal = "there is no memory for its probes";
+		}
+	}
+	return jobs;
+}
+
+static void note_job(struct load *load, struct arena *arena, const struct job *job)
+{
+	struct probe *probe = &load->probes[job->function];
+
+	probe->is_changed = false;
+	if (job->old.plan)
+		probe->planted = NULL;
+	if (probe->wanted)
+		note_outcome(&load->module->routines[job->function], probe->wanted, job->refusal);
+	if (job->refusal)
+		return;
+	probe->planted = job->new.plan;
+	probe->stub = job->new.addr;
+	g_array_append_val(arena->stubs, job->new);
+}
+
 static bool plant_load(struct space *space, int tid, struct edit *edit, struct load *load)
 {
-	const uint32_t *changed = (const uint32_t *)load->changed->data;
 	g_autoptr(GError) error = NULL;
 	uint64_t needed = 0;
 
-	for (guint i = 0; i < load->changed->len; i++)
-		needed += load->probes[changed[i]].wanted
-				  ? load->probes[changed[i]].wanted->stub_size
-				  : 0;
+	for (guint i = 0; i < load->changed->len; i++) {
+		const struct plan *plan =
+			load->probes[g_array_index(load->changed, uint32_t, i)].wanted;
+
+		needed += plan ? plan->stub_size : 0;
+	}
 	struct arena *arena = needed ? find_arena(space, tid, load, needed, &error) : NULL;
-	uint64_t first = arena ? arena->used : 0;
-	g_autofree uint8_t *bytes = g_malloc(needed);
+	g_autofree struct job *jobs = list_jobs(load, arena);
+	g_autofree uint8_t *bytes = g_malloc0(needed);
 
 	if (error)
 		omissions_add(space->layout->catalog->omissions, "%s was not fully traced: %s",
 			      load->module->name, error->message);
-	for (guint i = 0; i < load->changed->len; i++) {
-		struct probe *probe = &load->probes[changed[i]];
-		const char *refusal = "there is no memory for its probes";
-
-		probe->is_changed = false;
-		if (arena || !probe->wanted || probe->is_demoted)
-			unpatch(edit, load, probe);
-		if (!probe->wanted)
-			continue;
-		if (arena)
-			refusal = plant_function(edit, load, changed[i], arena,
-						 bytes + (arena->used - first));
-		note_outcome(&load->module->routines[changed[i]], probe->wanted, refusal);
-	}
+	do_jobs(&(struct work){ load, edit, jobs, arena, .stub_bytes = bytes }, load->changed->len);
+	for (guint i = 0; i < load->changed->len; i++)
+		note_job(load, arena, &jobs[i]);
 	g_array_set_size(load->changed, 0);
-	return !arena ||
-	       memory_write(space->memory, arena->addr + first, bytes, arena->used - first);
+	if (!arena)
+		return true;
+	arena->used += needed;
+	return memory_write(space->memory, arena->addr + arena->used - needed, bytes, needed);
 }
 
-struct edit *plant_changes(struct space *space, int tid, GError **error)
+struct edit *plant_new_edit(const struct space *space, const struct load *load)
 {
-	struct edit *edit = edit_new(space->memory);
+	const struct survey *survey = load->module->survey;
+
+	return edit_new(space->memory, survey->start + load->bias, survey->size);
+}
+
+GPtrArray *plant_changes(struct space *space, int tid, GError **error)
+{
+	g_autoptr(GPtrArray) edits = g_ptr_array_new_with_free_func((GDestroyNotify)edit_free);
 
 	for (guint i = 0; i < space->layout->loads->len; i++) {
-		if (!plant_load(space, tid, edit, space->layout->loads->pdata[i])) {
+		struct load *load = space->layout->loads->pdata[i];
+
+		if (!load->changed->len)
+			continue;
+		g_ptr_array_add(edits, plant_new_edit(space, load));
+		if (!plant_load(space, tid, edits->pdata[edits->len - 1], load)) {
 			error_set_errno(error, "cannot write its probes");
-			edit_free(edit);
 			return NULL;
 		}
 	}
-	return edit;
+	return g_steal_pointer(&edits);
 }
 
 /* It goes by every stub there has been, so it also undoes a change that failed half-way. */
+static bool remove_arena(struct space *space, const struct arena *arena, struct load *load,
+			 GError **error)
+{
+	g_autofree struct job *jobs = g_new0(struct job, arena->stubs->len);
+	struct work work = { load, plant_new_edit(space, load), .jobs = jobs };
+
+	for (guint i = 0; i < arena->stubs->len; i++)
+		jobs[i].old = g_array_index(arena->stubs, struct stub, i);
+	do_jobs(&work, arena->stubs->len);
+	for (uint32_t i = 0; i < load->module->count; i++)
+		load->probes[i].planted = NULL;
+	bool is_restored = edit_commit(work.edit, error);
+
+	edit_free(work.edit);
+	return is_restored;
+}
+
 bool plant_remove_all(struct space *space, GError **error)
 {
-	struct edit *edit = edit_new(space->memory);
-
 	for (guint i = 0; i < space->arenas->len; i++) {
 		const struct arena *arena = space->arenas->pdata[i];
 		struct load *load =
 			arena->load_start ? layout_find(space->layout, arena->load_start) : NULL;
 
-		for (guint j = arena->stubs->len; load && j-- > 0;) {
-			const struct stub *stub = &g_array_index(arena->stubs, struct stub, j);
-			struct probe probe = { .planted = stub->plan, .stub = stub->addr };
-
-			unpatch(edit, load, &probe);
-			load->probes[stub->plan->request.function].planted = NULL;
-		}
+		if (load && !remove_arena(space, arena, load, error))
+			return false;
 	}
-	bool is_restored = edit_commit(edit, error);
-
-	edit_free(edit);
-	return is_restored;
+	return true;
 }

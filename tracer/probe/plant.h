@@ -5,9 +5,11 @@
 #include "tracer/probe/space.h"
 
 /*
- * Writes the stubs, and returns the patches for the caller to commit once it has moved the threads
+ * Writes the stubs, and returns the edits for the caller to commit once it has moved the threads
  * out of their way. Functions that cannot be probed after all are noted as skipped.
  */
-struct edit *plant_changes(struct space *space, int tid, GError **error);
+GPtrArray *plant_changes(struct space *space, int tid, GError **error);
 /* Restores every patched byte. */
 bool plant_remove_all(struct space *space, GError **error);
+/* An edit that spans the load's code. */
+struct edit *plant_new_edit(const struct space *space, const struct load *load);

@@ -58,38 +58,53 @@ void pairing_switch(struct pairing *pairing, const struct event *event);
 void pairing_expect_retry(struct pairing *pairing, uint64_t sp);
 
 /*
- * These two do nearly every entry of a selected function and nearly every return, inline. They are
- * false if the event needs the full treatment. The event has been stamped.
+ * Nearly every entry and return takes a shortcut, inline. This is what it needs, copied so that it
+ * can stay in registers; it is good until any of the functions above is called.
  */
-G_ALWAYS_INLINE static inline bool pairing_try_enter(struct pairing *pairing,
-						     const struct function *function, uint64_t sp,
-						     uint64_t return_address)
-{
-	struct stack *stack = pairing->stack;
+struct shortcut {
+	struct stack *stack;
+	struct calls *calls;
+	struct task *task;
+	uint64_t barred_start; /* stack pointers that need the full treatment */
+	uint64_t barred_size;
+};
 
-	if (G_UNLIKELY(pairing->arrived_at ||
-		       sp - pairing->alternate_start < pairing->alternate_size ||
-		       (stack->top && stack->top->sp <= sp)))
+static inline struct shortcut pairing_shortcut(const struct pairing *pairing)
+{
+	return (struct shortcut){ pairing->stack, pairing->calls, pairing->task,
+				  pairing->arrived_at ? 0 : pairing->alternate_start,
+				  pairing->arrived_at ? UINT64_MAX : pairing->alternate_size };
+}
+
+/* Both are false if the event needs the full treatment. Its time has been stamped. */
+G_ALWAYS_INLINE static inline bool pairing_try_enter(const struct shortcut *way,
+						     const struct event *event)
+{
+	const struct frame *top = way->stack->top;
+
+	if (G_UNLIKELY(event->sp - way->barred_start < way->barred_size) ||
+	    G_UNLIKELY(top && top->sp <= event->sp))
 		return false;
 	struct frame *frame =
-		stack_push(stack, pairing->calls, pairing->task, function, pairing->now_ns, false);
+		stack_push(way->stack, way->calls, way->task, event->function, event->ts_ns, false);
 
 	if (frame) {
-		frame->sp = sp;
-		frame->return_address = return_address;
+		frame->sp = event->sp;
+		frame->return_address = event->value;
 	}
 	return true;
 }
 
-G_ALWAYS_INLINE static inline bool pairing_try_return(struct pairing *pairing, uint64_t sp)
+G_ALWAYS_INLINE static inline bool pairing_try_return(const struct shortcut *way,
+						      const struct event *event)
 {
-	struct stack *stack = pairing->stack;
+	const struct frame *top = way->stack->top;
 
-	if (G_UNLIKELY(pairing->arrived_at || !stack->top || stack->top->sp != sp ||
-		       stack->top->is_doomed))
+	if (G_UNLIKELY(event->sp - way->barred_start < way->barred_size || !top ||
+		       top->sp != event->sp || top->is_doomed))
 		return false;
 	do
-		stack_pop(stack, pairing->calls, pairing->task, pairing->now_ns, HOW_RETURN);
-	while (stack->top && stack->top->sp == sp);
+		stack_pop(way->stack, way->calls, way->task, event->ts_ns, HOW_RETURN);
+	while (G_UNLIKELY(way->stack->top && way->stack->top->sp == event->sp));
 	return true;
 }

@@ -20,6 +20,7 @@ struct known {
 struct lane {
 	struct task task;
 	uint64_t ts_ns;
+	bool is_live;
 };
 
 /* Holds only the chosen calls. */
@@ -124,6 +125,8 @@ static bool change_lane(struct replay *replay)
 {
 	replay->lane = find_or_add(replay->lanes, replay->columns, sizeof(struct lane));
 	replay->track = find_or_add(replay->tracks, replay->columns, sizeof(struct track));
+	if (replay->lane)
+		replay->lane->is_live = true;
 	return replay->lane && replay->track;
 }
 
@@ -135,6 +138,7 @@ static bool end_task(struct replay *replay)
 		return false;
 	replay->calls.sink->task_end(replay->calls.sink, &lane->task);
 	lane->task.overhead_ns = lane->ts_ns = 0;
+	lane->is_live = false;
 	return true;
 }
 
@@ -239,11 +243,15 @@ static void finish(struct replay *replay, const char *gap)
 {
 	struct sink *sink = replay->calls.sink;
 
-	for (guint i = 0; i < replay->tracks->len; i++)
-		for (struct track *track = replay->tracks->pdata[i]; track->stack.len;)
+	for (guint i = 0; i < replay->tracks->len; i++) {
+		for (struct track *track = replay->tracks->pdata[i]; track->stack.len;) {
+			track->lane->is_live = true;
 			pop(replay, track, track->lane, HOW_DETACH);
+		}
+	}
 	for (guint i = 0; i < replay->lanes->len; i++)
-		sink->task_end(sink, &((struct lane *)replay->lanes->pdata[i])->task);
+		if (((struct lane *)replay->lanes->pdata[i])->is_live)
+			sink->task_end(sink, &((struct lane *)replay->lanes->pdata[i])->task);
 	if (gap) {
 		g_ptr_array_add(replay->omissions, g_strdup(gap));
 		replay->stats.functions = MAX(replay->stats.functions, replay->functions->len);

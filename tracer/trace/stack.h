@@ -84,10 +84,12 @@ G_ALWAYS_INLINE static inline struct frame *stack_push(struct stack *stack, stru
 	/* Between a shown frame and the root of its focus, every frame is shown. */
 	const struct call *parent =
 		stack->top && stack->top->is_in_focus ? &stack->top->call : NULL;
-	struct frame *frame = stack->top = &stack->frames[stack->len++];
+	struct frame *frame = stack->top ? stack->top + 1 : stack->frames;
 	uint32_t depth = parent ? parent->depth + 1 : 0;
 	struct sink *sink = calls->sink;
 
+	stack->top = frame;
+	stack->len++;
 	/* Field by field, since clearing the whole frame first takes as long as all the rest. */
 	frame->call.function = function;
 	frame->call.start_ns = ts_ns;

@@ -46,7 +46,10 @@ static uint32_t take_number(struct numbers *numbers)
 {
 	if (!numbers->spare->len)
 		return numbers->next++;
-	return g_array_index(numbers->spare, uint32_t, --numbers->spare->len);
+	uint32_t number = g_array_index(numbers->spare, uint32_t, numbers->spare->len - 1);
+
+	g_array_set_size(numbers->spare, numbers->spare->len - 1);
+	return number;
 }
 
 static inline void put(struct span *column, uint64_t number)
