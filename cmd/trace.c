@@ -1,6 +1,7 @@
 #include "cmd/trace.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -14,6 +15,10 @@
 #include "tracer/base/error.h"
 #include "tracer/live/session.h"
 #include "tracer/target/privilege.h"
+
+enum {
+	KEPT_MEMORY = 64 << 20
+};
 
 struct job {
 	const struct options *options;
@@ -46,6 +51,9 @@ static void become_tracer(const struct job *job, int front)
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGTTOU, SIG_IGN);
 	front_drop_streams(job->output_fd, job->launch.gate);
+	/* Planning and patching take and drop large blocks, and fresh pages are dear. */
+	mallopt(M_MMAP_THRESHOLD, KEPT_MEMORY / 2);
+	mallopt(M_TRIM_THRESHOLD, KEPT_MEMORY);
 	/* Each traced process takes a descriptor. */
 	if (!getrlimit(RLIMIT_NOFILE, &files)) {
 		files.rlim_cur = files.rlim_max;

@@ -15,35 +15,35 @@ enum {
 	SIZE_ALIGNMENT = 64 << 10,
 };
 
-static long map_near(struct injector *injector, const struct load *load, uint64_t size)
+uint64_t arena_size_for(uint64_t needed)
 {
-	g_autoptr(GArray) maps = maps_read(injector->tid);
-	uint64_t addr = maps_find_room(maps, load->start, load->end, size, insn_abi.jump_reach);
-
-	errno = ENOMEM;
-	if (!addr)
-		return -1;
-	return INJECT(injector, SYS_mmap, addr, size, PROT_READ | PROT_EXEC,
-		      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+	return (needed + SPARE) & -(uint64_t)SIZE_ALIGNMENT;
 }
 
-struct arena *arena_new(struct injector *injector, const struct load *load, uint64_t needed,
-			uint64_t control, GError **error)
+uint64_t arena_map(struct injector *injector, uint64_t start, uint64_t end, uint64_t size,
+		   GError **error)
 {
-	uint64_t size = (needed + SPARE) & -(uint64_t)SIZE_ALIGNMENT;
-	g_autofree uint8_t *recorder = g_memdup2(recorder_code, recorder_layout.size);
-	long addr = map_near(injector, load, size);
+	g_autoptr(GArray) maps = maps_read(injector->tid);
+	uint64_t room = maps_find_room(maps, start, end, size, insn_abi.jump_reach);
 
-	memcpy(recorder, &control, sizeof(control));
-	if (addr < 0 || !memory_write(injector->memory, addr, recorder, recorder_layout.size)) {
-		error_set_errno(error, "cannot map memory for its probes");
-		return NULL;
-	}
+	errno = ENOMEM;
+	long addr = room ? INJECT(injector, SYS_mmap, room, size, PROT_READ | PROT_EXEC,
+				  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0)
+			 : -1;
+
+	return addr < 0 ? error_set_errno(error, "cannot map memory for its probes") : addr;
+}
+
+struct arena *arena_new(int memory, uint64_t addr, uint64_t size, uint64_t control)
+{
+	g_autofree uint8_t *recorder = g_memdup2(recorder_code, recorder_layout.size);
 	struct arena *arena = g_new0(struct arena, 1);
 
+	memcpy(recorder, &control, sizeof(control));
 	arena->addr = addr;
 	arena->size = size;
 	arena->stubs = g_array_new(false, false, sizeof(struct stub));
+	arena->is_broken = !memory_write(memory, addr, recorder, recorder_layout.size);
 	return arena;
 }
 
@@ -69,7 +69,8 @@ bool arena_claim(struct arena *arena, const struct load *load, uint64_t needed)
 
 	if (arena->load_start)
 		return arena->load_start == load->start && needed <= arena->size - arena->used;
-	if (span > insn_abi.jump_reach || needed > arena->size - recorder_layout.size)
+	if (arena->is_broken || span > insn_abi.jump_reach ||
+	    needed > arena->size - recorder_layout.size)
 		return false;
 	arena->load_start = load->start;
 	arena->bias = load->bias;

@@ -15,12 +15,15 @@ struct arena {
 	uint64_t used;
 	uint64_t load_start; /* 0 once its load has gone, when another may take it */
 	uint64_t bias;
+	bool is_broken; /* its recorder could not be written, so it is only to be unmapped */
 	GArray *stubs; /* struct stub, sorted; replaced ones stay, since a thread may be in one */
 };
 
-/* Maps one within a jump's reach of the load. */
-struct arena *arena_new(struct injector *injector, const struct load *load, uint64_t needed,
-			uint64_t control, GError **error);
+uint64_t arena_size_for(uint64_t needed);
+/* Maps room for one arena or several, within a jump's reach of [start, end). 0 on failure. */
+uint64_t arena_map(struct injector *injector, uint64_t start, uint64_t end, uint64_t size,
+		   GError **error);
+struct arena *arena_new(int memory, uint64_t addr, uint64_t size, uint64_t control);
 struct arena *arena_copy(const struct arena *arena);
 void arena_free(struct arena *arena);
 /* Whether `needed` bytes of the load's stubs can go here. It takes a free arena for the load. */

@@ -268,6 +268,19 @@ bool layout_has_changes(const struct layout *layout)
 	return false;
 }
 
+uint64_t layout_stub_bytes(const struct load *load)
+{
+	uint64_t bytes = 0;
+
+	for (guint i = 0; i < load->changed->len; i++) {
+		const struct plan *plan =
+			load->probes[g_array_index(load->changed, uint32_t, i)].wanted;
+
+		bytes += plan ? plan->stub_size : 0;
+	}
+	return bytes;
+}
+
 struct load *layout_find(const struct layout *layout, uint64_t addr)
 {
 	guint low = 0, high = layout->loads->len;

@@ -43,6 +43,8 @@ void layout_demote(struct layout *layout, struct load *load, struct routine *rou
 void layout_replan(struct layout *layout, const GPtrArray *routines);
 void layout_drop(struct load *load, const struct routine *routine);
 bool layout_has_changes(const struct layout *layout);
+/* What the stubs that are yet to be planted will take. */
+uint64_t layout_stub_bytes(const struct load *load);
 
 struct load *layout_find(const struct layout *layout, uint64_t addr);
 /* The function that holds `addr`, or NULL. `load` may be NULL. */

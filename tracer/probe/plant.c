@@ -3,6 +3,7 @@
 #include "disasm/recorder.h"
 #include "disasm/stub.h"
 #include "tracer/base/error.h"
+#include "tracer/probe/housing.h"
 #include "tracer/target/memory.h"
 
 enum {
@@ -120,26 +121,6 @@ static void do_jobs(struct work *work, size_t count)
 		g_clear_pointer(&work->patches[i], g_array_unref);
 }
 
-static struct arena *find_arena(struct space *space, int tid, const struct load *load,
-				uint64_t needed, GError **error)
-{
-	struct injector injector;
-
-	for (guint i = 0; i < space->arenas->len; i++)
-		if (arena_claim(space->arenas->pdata[i], load, needed))
-			return space->arenas->pdata[i];
-	if (!space_inject(space, tid, &injector, error))
-		return NULL;
-	struct arena *arena = arena_new(&injector, load, needed, space->control_addr, error);
-
-	inject_end(&injector);
-	if (arena) {
-		arena_claim(arena, load, needed);
-		g_ptr_array_add(space->arenas, arena);
-	}
-	return arena;
-}
-
 static void note_outcome(struct routine *routine, const struct plan *plan, const char *refusal)
 {
 	if (plan->request.coverage != COVER_CALLS)
@@ -189,24 +170,13 @@ static void note_job(struct load *load, struct arena *arena, const struct job *j
 	g_array_append_val(arena->stubs, job->new);
 }
 
-static bool plant_load(struct space *space, int tid, struct edit *edit, struct load *load)
+static bool plant_load(struct space *space, struct edit *edit, struct load *load)
 {
-	g_autoptr(GError) error = NULL;
-	uint64_t needed = 0;
-
-	for (guint i = 0; i < load->changed->len; i++) {
-		const struct plan *plan =
-			load->probes[g_array_index(load->changed, uint32_t, i)].wanted;
-
-		needed += plan ? plan->stub_size : 0;
-	}
-	struct arena *arena = needed ? find_arena(space, tid, load, needed, &error) : NULL;
+	uint64_t needed = layout_stub_bytes(load);
+	struct arena *arena = needed ? housing_find(space, load) : NULL;
 	g_autofree struct job *jobs = list_jobs(load, arena);
 	g_autofree uint8_t *bytes = g_malloc0(needed);
 
-	if (error)
-		omissions_add(space->layout->catalog->omissions, "%s was not fully traced: %s",
-			      load->module->name, error->message);
 	do_jobs(&(struct work){ load, edit, jobs, arena, .stub_bytes = bytes }, load->changed->len);
 	for (guint i = 0; i < load->changed->len; i++)
 		note_job(load, arena, &jobs[i]);
@@ -228,13 +198,15 @@ GPtrArray *plant_changes(struct space *space, int tid, GError **error)
 {
 	g_autoptr(GPtrArray) edits = g_ptr_array_new_with_free_func((GDestroyNotify)edit_free);
 
+	housing_provide(space, tid);
+
 	for (guint i = 0; i < space->layout->loads->len; i++) {
 		struct load *load = space->layout->loads->pdata[i];
 
 		if (!load->changed->len)
 			continue;
 		g_ptr_array_add(edits, plant_new_edit(space, load));
-		if (!plant_load(space, tid, edits->pdata[edits->len - 1], load)) {
+		if (!plant_load(space, edits->pdata[edits->len - 1], load)) {
 			error_set_errno(error, "cannot write its probes");
 			return NULL;
 		}

@@ -1,6 +1,7 @@
 #include "tracer/target/tracee.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
@@ -13,6 +14,7 @@ enum {
 	WAIT_FLAGS = WEXITED | WSTOPPED | WNOHANG | __WALL,
 	SYSCALL_SIGNAL = SIGTRAP | 0x80,
 	QUEUE_PEEK = 32,
+	SPINS = 100,
 };
 
 bool tracee_seize(int tid)
@@ -111,8 +113,11 @@ bool tracee_wait(int tid, struct stop *stop)
 
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
-	while (!peek(P_PID, tid, stop))
-		if (sigtimedwait(&child, NULL, &patience) < 0 && proc_is_dead(tid))
+	/* The stop is usually so near that sleeping and waking would take longer. */
+	for (int tries = 0; !peek(P_PID, tid, stop); tries++)
+		if (tries < SPINS)
+			sched_yield();
+		else if (sigtimedwait(&child, NULL, &patience) < 0 && proc_is_dead(tid))
 			return false;
 	return stop->kind != STOP_GONE && stop->kind != STOP_EXITING && stop->kind != STOP_EXEC;
 }
