@@ -1,0 +1,30 @@
+/* One file's DWARF, found by libdw wherever it is kept. Nothing is read until it is needed. */
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The strings live as long as the struct debug. */
+struct source_place {
+	const char *inlined; /* the symbol of the inlined function that it is in, or NULL */
+	const char *file;
+	uint32_t line;
+};
+
+struct debug;
+
+/* Leaves `fd` open. */
+struct debug *debug_new(int fd, const char *path);
+void debug_free(struct debug *debug);
+bool debug_exists(struct debug *debug);
+/* The function that starts at `vaddr`. `entry` receives that address as the DWARF has it. */
+bool debug_find_function(struct debug *debug, uint64_t vaddr, Dwarf_Die *die, uint64_t *entry);
+/* Some caller's prototype of an external function, for one that is written in assembly. */
+bool debug_find_declaration(struct debug *debug, const char *name, Dwarf_Die *die);
+/* Holds struct source_place, innermost first, for `vaddr` in the function that starts at `start`.
+ */
+GArray *debug_locate(struct debug *debug, uint64_t start, uint64_t vaddr);
+/* Whether a function of this plain name has been inlined anywhere. */
+bool debug_is_inlined(struct debug *debug, const char *name);

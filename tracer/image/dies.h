@@ -1,0 +1,46 @@
+/* Small questions about a DWARF entry. They see through its origin and its specification. */
+#pragma once
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define DIES_FOR_CHILDREN(child, parent) \
+	for (int status = dwarf_child(parent, &(child)); !status; \
+	     status = dwarf_siblingof(&(child), &(child)))
+
+static inline bool dies_flag(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	bool flag;
+
+	return !dwarf_formflag(dwarf_attr_integrate(die, name, &attribute), &flag) && flag;
+}
+
+static inline uint64_t dies_number(Dwarf_Die *die, unsigned name, uint64_t otherwise)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ? otherwise
+										     : number;
+}
+
+/* NULL if it has no such reference. */
+static inline Dwarf_Die *dies_follow(Dwarf_Die *die, unsigned name, Dwarf_Die *result)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formref_die(dwarf_attr_integrate(die, name, &attribute), result);
+}
+
+static inline bool dies_has_child(Dwarf_Die *die, int tag)
+{
+	Dwarf_Die child;
+
+	DIES_FOR_CHILDREN(child, die)
+		if (dwarf_tag(&child) == tag)
+			return true;
+	return false;
+}

@@ -1,0 +1,87 @@
+#include "tracer/image/locations.h"
+
+#include "disasm/insn.h"
+#include "tracer/image/convention.h"
+#include "tracer/image/dies.h"
+
+static bool counts_from_cfa(Dwarf_Die *function)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Op *ops;
+	size_t count;
+
+	return !dwarf_getlocation(dwarf_attr(function, DW_AT_frame_base, &attribute), &ops,
+				  &count) &&
+	       count == 1 && ops->atom == DW_OP_call_frame_cfa;
+}
+
+/* Any other register, or the function's own frame, is filled only by its prologue. */
+static bool read_piece(const Dwarf_Op *ops, size_t count, Dwarf_Die *function, struct piece *piece)
+{
+	unsigned atom = count ? ops->atom : DW_OP_nop;
+
+	if (count == 1 && (atom == DW_OP_regx || (atom >= DW_OP_reg0 && atom <= DW_OP_reg31))) {
+		piece->place = PLACE_REGISTER;
+		piece->where = atom == DW_OP_regx ? ops->number : atom - DW_OP_reg0;
+		return convention_carries_arguments(piece->where) &&
+		       piece->size <= sizeof(uint64_t);
+	}
+	if (count == 1 && atom == DW_OP_fbreg && (int64_t)ops->number >= 0) {
+		piece->place = PLACE_STACK;
+		piece->where = ops->number + insn_abi.entry_cfa_offset;
+		return counts_from_cfa(function);
+	}
+	bool is_literal = atom >= DW_OP_lit0 && atom <= DW_OP_lit31;
+
+	if (count != 2 || ops[1].atom != DW_OP_stack_value || piece->size > sizeof(uint64_t))
+		return false;
+	piece->place = PLACE_CONSTANT;
+	piece->where = is_literal ? atom - DW_OP_lit0 : ops->number;
+	return is_literal || (atom >= DW_OP_const1u && atom <= DW_OP_consts);
+}
+
+static void read_pieces(const Dwarf_Op *ops, size_t count, Dwarf_Die *function,
+			struct parameter *parameter)
+{
+	uint64_t offset = 0;
+
+	for (size_t first = 0, end; first < count && parameter->piece_count < PARAMETER_MAX_PIECES;
+	     first = end + 1) {
+		for (end = first; end < count && ops[end].atom != DW_OP_piece; end++)
+			if (ops[end].atom == DW_OP_bit_piece)
+				return;
+		struct piece piece = { .offset = offset,
+				       .size = end < count ? ops[end].number
+							   : parameter->type->size };
+
+		if (piece.size > parameter->type->size - offset)
+			return;
+		if (read_piece(ops + first, end - first, function, &piece))
+			parameter->pieces[parameter->piece_count++] = piece;
+		offset += piece.size;
+	}
+}
+
+void locations_read(Dwarf_Die *die, Dwarf_Die *function, uint64_t entry,
+		    struct parameter *parameter)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Addr base, start, end;
+	Dwarf_Word constant;
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (parameter->type->is_passed_by_address)
+		return;
+	if (parameter->type->size <= sizeof(constant) &&
+	    !dwarf_formudata(dwarf_attr(die, DW_AT_const_value, &attribute), &constant))
+		parameter->pieces[parameter->piece_count++] =
+			(struct piece){ PLACE_CONSTANT, constant, 0, parameter->type->size };
+	else if (dwarf_attr(die, DW_AT_location, &attribute))
+		for (ptrdiff_t at = 0; (at = dwarf_getlocations(&attribute, at, &base, &start, &end,
+								&ops, &count)) > 0;)
+			/* An empty range counts: it holds the value from before an assignment that
+			 * took no code. */
+			if (start <= entry && entry <= end)
+				return read_pieces(ops, count, function, parameter);
+}

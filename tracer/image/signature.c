@@ -1,0 +1,95 @@
+#include "tracer/image/signature.h"
+
+#include "tracer/image/convention.h"
+
+static void free_type(void *data)
+{
+	struct type *type = data;
+
+	g_clear_pointer(&type->members, g_array_unref);
+	g_free(type);
+}
+
+GPtrArray *signature_new_types(void)
+{
+	return g_ptr_array_new_with_free_func(free_type);
+}
+
+struct type *signature_add_type(GPtrArray *types, enum type_kind kind, uint64_t size)
+{
+	struct type *type = g_new(struct type, 1);
+
+	*type = (struct type){ kind, size, .alignment = size && size <= 64 ? size & -size : 1 };
+	g_ptr_array_add(types, type);
+	return type;
+}
+
+static void clear_parameter(void *parameter)
+{
+	g_free(((struct parameter *)parameter)->name);
+}
+
+struct signature *signature_new(const struct type *result)
+{
+	struct signature *signature = g_new0(struct signature, 1);
+
+	signature->parameters = g_array_new(false, false, sizeof(struct parameter));
+	signature->result.type = result;
+	g_array_set_clear_func(signature->parameters, clear_parameter);
+	return signature;
+}
+
+void signature_free(struct signature *signature)
+{
+	if (!signature)
+		return;
+	g_array_unref(signature->parameters);
+	g_free(signature);
+}
+
+struct parameter *signature_add(struct signature *signature, const char *name,
+				const struct type *type)
+{
+	GArray *all = signature->parameters;
+	bool is_free = name && *name;
+
+	for (guint i = 0; i < all->len && is_free; i++)
+		is_free = !g_str_equal(g_array_index(all, struct parameter, i).name, name);
+	struct parameter parameter = {
+		.name = is_free ? g_strdup(name)
+				: g_strdup_printf("%s%u", name && *name ? name : "arg",
+						  all->len + 1),
+		.type = type,
+	};
+
+	g_array_append_val(all, parameter);
+	return &g_array_index(all, struct parameter, all->len - 1);
+}
+
+/* `budget` bounds the work on a type that nests many times over. */
+static bool follows_pointers(const struct type *type, unsigned *budget)
+{
+	if (!*budget || !--*budget)
+		return true;
+	if (type->kind == TYPE_ARRAY)
+		return follows_pointers(type->target, budget);
+	for (guint i = 0; type->kind == TYPE_STRUCT && i < type->members->len; i++)
+		if (follows_pointers(g_array_index(type->members, struct member, i).type, budget))
+			return true;
+	return type->target;
+}
+
+bool signature_needs_stop(const struct parameter *parameter)
+{
+	unsigned budget = 256;
+
+	for (unsigned i = 0; i < parameter->piece_count; i++) {
+		const struct piece *piece = &parameter->pieces[i];
+
+		if (piece->place == PLACE_STACK ||
+		    (piece->place == PLACE_REGISTER && !convention_is_recordable(piece->where)))
+			return true;
+	}
+	return parameter->piece_count &&
+	       (parameter->is_indirect || follows_pointers(parameter->type, &budget));
+}

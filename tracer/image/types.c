@@ -1,0 +1,270 @@
+#include "tracer/image/types.h"
+
+#include "tracer/image/dies.h"
+
+enum {
+	MAX_NESTING = 32,
+	MAX_MEMBERS = 4096,
+};
+
+struct types {
+	GPtrArray *all;
+	GHashTable *inner; /* an entry's address to its type, as part of a value */
+	const struct type *unknown;
+	const struct type *nothing;
+	unsigned depth;
+};
+
+struct types *types_new(void)
+{
+	struct types *types = g_new0(struct types, 1);
+
+	types->all = signature_new_types();
+	types->inner = g_hash_table_new(NULL, NULL);
+	types->unknown = signature_add_type(types->all, TYPE_UNKNOWN, 0);
+	types->nothing = signature_add_type(types->all, TYPE_VOID, 0);
+	return types;
+}
+
+void types_free(struct types *types)
+{
+	if (!types)
+		return;
+	g_hash_table_unref(types->inner);
+	g_ptr_array_unref(types->all);
+	g_free(types);
+}
+
+/* The entry's type, without typedefs and qualifiers. False for void. */
+static bool peel(Dwarf_Die *die, Dwarf_Die *type)
+{
+	Dwarf_Die defined;
+
+	if (!dies_follow(die, DW_AT_type, type) || dwarf_peel_type(type, type) == 1)
+		return false;
+	if (dies_follow(type, DW_AT_signature, &defined))
+		*type = defined;
+	return true;
+}
+
+static const struct type *inner_type(struct types *types, Dwarf_Die *owner);
+
+static void add_member(struct type *type, struct member member)
+{
+	if (!type->members)
+		type->members = g_array_new(false, false, sizeof(member));
+	if (member.name || member.type)
+		g_array_append_val(type->members, member);
+}
+
+static struct type *read_base(struct types *types, Dwarf_Die *die, uint64_t size)
+{
+	uint64_t encoding = dies_number(die, DW_AT_encoding, 0);
+	const char *name = dwarf_diename(die) ?: "";
+	struct type *type = signature_add_type(types->all, TYPE_UNKNOWN, size);
+
+	if (encoding == DW_ATE_complex_float && size <= 2 * sizeof(double)) {
+		const struct type *part = signature_add_type(types->all, TYPE_FLOAT, size / 2);
+
+		*type = (struct type){ TYPE_STRUCT, size, .alignment = part->alignment };
+		add_member(type, (struct member){ "real", part, 0, 0 });
+		add_member(type, (struct member){ "imag", part, size / 2 * 8, 0 });
+	} else if (!size || size > sizeof(__int128)) {
+		return type;
+	} else if (encoding == DW_ATE_float) {
+		type->kind = size < sizeof(float) || strstr(name, "128") ? TYPE_VECTOR : TYPE_FLOAT;
+	} else if (encoding == DW_ATE_boolean) {
+		type->kind = TYPE_BOOL;
+	} else if (encoding == DW_ATE_signed || encoding == DW_ATE_signed_char) {
+		type->kind = TYPE_SIGNED;
+	} else if (encoding == DW_ATE_unsigned || encoding == DW_ATE_unsigned_char ||
+		   encoding == DW_ATE_UTF) {
+		type->kind = TYPE_UNSIGNED;
+	}
+	/* Pointers to the other kinds of char are mostly to bytes, which need not end in a NUL. */
+	type->is_character = size == 1 && g_str_equal(name, "char");
+	return type;
+}
+
+static struct type *read_enum(struct types *types, Dwarf_Die *die, uint64_t size)
+{
+	bool is_unsigned = inner_type(types, die)->kind == TYPE_UNSIGNED;
+	struct type *type = signature_add_type(types->all,
+					       size && size <= sizeof(uint64_t)
+						       ? is_unsigned ? TYPE_UNSIGNED : TYPE_SIGNED
+						       : TYPE_UNKNOWN,
+					       size);
+	Dwarf_Die child;
+
+	DIES_FOR_CHILDREN(child, die)
+		add_member(type,
+			   (struct member){ dwarf_diename(&child),
+					    .offset = dies_number(&child, DW_AT_const_value, 0) });
+	return type;
+}
+
+static bool takes_own_class(Dwarf_Die *constructor, Dwarf_Die *class)
+{
+	unsigned count = 0;
+	bool is_own = false;
+	Dwarf_Die child, type, target;
+
+	DIES_FOR_CHILDREN(child, constructor) {
+		if (dwarf_tag(&child) != DW_TAG_formal_parameter ||
+		    dies_flag(&child, DW_AT_artificial))
+			continue;
+		count++;
+		is_own = peel(&child, &type) && dwarf_tag(&type) != DW_TAG_pointer_type &&
+			 peel(&type, &target) && target.addr == class->addr;
+	}
+	return count == 1 && is_own;
+}
+
+/* gcc does not say how a class is passed, so that must be told from its methods. */
+static bool forbids_plain_copies(Dwarf_Die *method, Dwarf_Die *class)
+{
+	const char *name = dwarf_diename(method) ?: "", *class_name = dwarf_diename(class) ?: "";
+	size_t len = strcspn(class_name, "<");
+
+	if (dies_number(method, DW_AT_virtuality, 0))
+		return true;
+	if (dies_flag(method, DW_AT_artificial) || dies_flag(method, DW_AT_deleted) ||
+	    dies_number(method, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class)
+		return false;
+	return *name == '~' || (strlen(name) == len && !strncmp(name, class_name, len) &&
+				takes_own_class(method, class));
+}
+
+static struct member read_member(struct types *types, Dwarf_Die *die)
+{
+	struct member member = { dwarf_diename(die), inner_type(types, die),
+				 8 * dies_number(die, DW_AT_data_member_location, 0),
+				 dies_number(die, DW_AT_bit_size, 0) };
+
+	member.offset = dies_number(die, DW_AT_data_bit_offset, member.offset);
+	/* DWARF 4 and older count from the most significant bit. */
+	if (dwarf_hasattr(die, DW_AT_bit_offset))
+		member.offset += 8 * dies_number(die, DW_AT_byte_size, member.type->size) -
+				 dies_number(die, DW_AT_bit_offset, 0) - member.bits;
+	return member;
+}
+
+static struct type *read_struct(struct types *types, Dwarf_Die *die, uint64_t size)
+{
+	struct type *type = signature_add_type(
+		types->all, dwarf_tag(die) == DW_TAG_union_type ? TYPE_UNION : TYPE_STRUCT, size);
+	uint64_t passing = dies_number(die, DW_AT_calling_convention, 0);
+	uint32_t most_alignment = type->alignment;
+	Dwarf_Die child;
+
+	type->alignment = 1;
+	add_member(type, (struct member){ 0 });
+	DIES_FOR_CHILDREN(child, die) {
+		int tag = dwarf_tag(&child);
+		bool is_virtual = dies_number(&child, DW_AT_virtuality, 0);
+
+		type->is_passed_by_address |= is_virtual || (tag == DW_TAG_subprogram &&
+							     forbids_plain_copies(&child, die));
+		if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || is_virtual ||
+		    dies_flag(&child, DW_AT_declaration) || type->members->len == MAX_MEMBERS)
+			continue;
+		struct member member = read_member(types, &child);
+
+		type->alignment = MAX(type->alignment, member.type->alignment);
+		type->is_passed_by_address |= member.type->is_passed_by_address;
+		if (!dies_flag(&child, DW_AT_artificial))
+			add_member(type, member);
+	}
+	/* A packed struct's size gives it away. */
+	if (size % type->alignment)
+		type->alignment = most_alignment;
+	type->alignment = CLAMP(dies_number(die, DW_AT_alignment, type->alignment), 1, 1 << 20);
+	if (passing)
+		type->is_passed_by_address = passing == DW_CC_pass_by_reference;
+	return type;
+}
+
+static struct type *read_array(struct types *types, Dwarf_Die *die, uint64_t size)
+{
+	struct type *type = signature_add_type(types->all, TYPE_VECTOR, size);
+
+	if (dies_flag(die, DW_AT_GNU_vector))
+		return type;
+	type->kind = TYPE_ARRAY;
+	type->target = inner_type(types, die);
+	type->alignment = type->target->alignment;
+	type->is_passed_by_address = type->target->is_passed_by_address;
+	return type;
+}
+
+static const struct type *read_pointer(struct types *types, Dwarf_Die *die, bool is_outermost)
+{
+	bool is_reference = dwarf_tag(die) != DW_TAG_pointer_type;
+	struct type *type = signature_add_type(
+		types->all, is_reference ? TYPE_REFERENCE : TYPE_POINTER, sizeof(void *));
+	Dwarf_Die target;
+
+	if (!peel(die, &target) || (!is_outermost && dwarf_tag(&target) != DW_TAG_base_type))
+		return type;
+	const struct type *inner = inner_type(types, die);
+	bool is_record = inner->kind == TYPE_STRUCT || inner->kind == TYPE_UNION;
+
+	if (is_reference ? is_outermost && inner->kind != TYPE_UNKNOWN
+			 : inner->is_character || is_record)
+		type->target = inner;
+	return type;
+}
+
+static const struct type *read_type(struct types *types, Dwarf_Die *die, bool is_outermost)
+{
+	Dwarf_Word size = 0;
+	bool has_size = !dwarf_aggregate_size(die, &size);
+
+	switch (dwarf_tag(die)) {
+	case DW_TAG_base_type:
+		return read_base(types, die, size);
+	case DW_TAG_enumeration_type:
+		return read_enum(types, die, size);
+	case DW_TAG_pointer_type:
+	case DW_TAG_reference_type:
+	case DW_TAG_rvalue_reference_type:
+		return read_pointer(types, die, is_outermost);
+	case DW_TAG_structure_type:
+	case DW_TAG_class_type:
+	case DW_TAG_union_type:
+		return has_size ? read_struct(types, die, size) : types->unknown;
+	case DW_TAG_array_type:
+		return read_array(types, die, has_size ? size : 0);
+	default:
+		return types->unknown;
+	}
+}
+
+static const struct type *inner_type(struct types *types, Dwarf_Die *owner)
+{
+	Dwarf_Die die;
+
+	if (!peel(owner, &die))
+		return types->nothing;
+	const struct type *type = g_hash_table_lookup(types->inner, die.addr);
+
+	if (type || types->depth == MAX_NESTING)
+		return type ?: types->unknown;
+	/* Only bad DWARF has a type inside itself. */
+	g_hash_table_insert(types->inner, die.addr, (void *)types->unknown);
+	types->depth++;
+	type = read_type(types, &die, false);
+	types->depth--;
+	g_hash_table_insert(types->inner, die.addr, (void *)type);
+	return type;
+}
+
+const struct type *types_of(struct types *types, Dwarf_Die *die)
+{
+	const struct type *type = inner_type(types, die);
+	Dwarf_Die pointer;
+
+	if ((type->kind == TYPE_POINTER || type->kind == TYPE_REFERENCE) && peel(die, &pointer))
+		return read_type(types, &pointer, true);
+	return type;
+}

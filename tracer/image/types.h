@@ -1,0 +1,13 @@
+/* Reads types from DWARF, each once. A pointer inside a value is followed only to a string. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "tracer/image/signature.h"
+
+struct types;
+
+struct types *types_new(void);
+void types_free(struct types *types);
+/* The type of a parameter, or of a function's result. */
+const struct type *types_of(struct types *types, Dwarf_Die *die);
