@@ -127,5 +127,7 @@ int front_wait(int tracer, int program)
 	if (WIFSIGNALED(children.tracer_status))
 		status_say("the tracer process was killed by SIG%s",
 			   sigabbrev_np(WTERMSIG(children.tracer_status)));
+	if (children.tracer_status == W_EXITCODE(STATUS_OVER_LIMIT, 0))
+		return children.program_status ?: children.tracer_status;
 	return children.tracer_status ? W_EXITCODE(STATUS_TROUBLE, 0) : children.program_status;
 }

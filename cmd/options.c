@@ -8,18 +8,27 @@
 enum {
 	FIRST_LONG = 256,
 	OPTION_BY = FIRST_LONG,
+	OPTION_ARGS,
 	OPTION_BUDGET,
 	OPTION_COLOR,
 	OPTION_DURATION,
 	OPTION_EXACT,
 	OPTION_FORMAT,
+	OPTION_HEAP,
 	OPTION_JSON,
+	OPTION_LAST,
+	OPTION_LINES,
 	OPTION_MAX_CALLS,
+	OPTION_MAX_LEAK,
+	OPTION_MAX_PEAK,
 	OPTION_MAX_TIME,
 	OPTION_NO_FOLLOW,
 	OPTION_PER_THREAD,
 	OPTION_PROBE,
 	OPTION_RAW_TIMES,
+	OPTION_SIGNATURE,
+	OPTION_SLOWER,
+	OPTION_SLOWEST,
 	OPTION_SORT,
 	OPTION_TIME_FLOOR,
 };
@@ -35,7 +44,9 @@ enum {
 };
 
 enum {
-	TIME_FLOOR_NS = 5000000
+	TIME_FLOOR_NS = 5000000,
+	STRING_LEN = 32,
+	MAX_STRING_LEN = 1 << 16,
 };
 
 static const struct flag {
@@ -49,23 +60,34 @@ static const struct flag {
 	{ "-e", 'e', true, CALLS | LIST },
 	{ "-f", 'f', false, LIVE },
 	{ "-F", 'F', true, CALLS | LIST },
+	{ "-k", 'k', false, CALLS },
 	{ "-o", 'o', true, ALL },
 	{ "-p", 'p', true, LIVE | LIST },
 	{ "-q", 'q', false, ALL },
+	{ "-s", 's', true, LIVE },
+	{ "--args", OPTION_ARGS, false, CALLS },
 	{ "--budget", OPTION_BUDGET, true, LIVE },
 	{ "--by", OPTION_BY, true, DIFF },
 	{ "--color", OPTION_COLOR, true, ALL },
 	{ "--duration", OPTION_DURATION, true, LIVE },
 	{ "--exact", OPTION_EXACT, false, DIFF },
 	{ "--format", OPTION_FORMAT, true, VIEWS },
+	{ "--heap", OPTION_HEAP, false, CALLS },
 	{ "--help", 'h', false, ALL },
 	{ "--json", OPTION_JSON, false, VIEWS | DIFF | LIST },
+	{ "--last", OPTION_LAST, true, CALLS },
+	{ "--lines", OPTION_LINES, false, CALLS | LIST },
 	{ "--max-calls", OPTION_MAX_CALLS, true, DIFF },
+	{ "--max-leak", OPTION_MAX_LEAK, true, VIEWS },
+	{ "--max-peak", OPTION_MAX_PEAK, true, VIEWS },
 	{ "--max-time", OPTION_MAX_TIME, true, DIFF },
 	{ "--no-follow", OPTION_NO_FOLLOW, false, LIVE },
 	{ "--per-thread", OPTION_PER_THREAD, false, VIEWS },
 	{ "--probe", OPTION_PROBE, true, LIVE | LIST },
 	{ "--raw-times", OPTION_RAW_TIMES, false, VIEWS },
+	{ "--signature", OPTION_SIGNATURE, true, LIVE },
+	{ "--slower", OPTION_SLOWER, true, CALLS },
+	{ "--slowest", OPTION_SLOWEST, true, CALLS },
 	{ "--sort", OPTION_SORT, true, VIEWS },
 	{ "--time-floor", OPTION_TIME_FLOOR, true, DIFF },
 	{ "--version", 'V', false, ALL },
@@ -124,6 +146,29 @@ static void apply_view(struct options *options, int id, const char *value, GErro
 			values_choice(value, "self, total, calls, p50, p99, max, name", error);
 }
 
+static void apply_detail(struct options *options, int id, char *value, GError **error)
+{
+	options->wants.arguments |= id == OPTION_ARGS || id == OPTION_SIGNATURE;
+	options->wants.stacks |= id == 'k';
+	options->wants.lines |= id == OPTION_LINES;
+	options->wants.heap |= id == OPTION_HEAP || id == OPTION_MAX_LEAK || id == OPTION_MAX_PEAK;
+	if (id == 's')
+		options->wants.max_string =
+			g_str_equal(value, "0") ? 0 : values_count(value, error);
+	else if (id == OPTION_SIGNATURE)
+		g_ptr_array_add(options->signatures, value);
+	else if (id == OPTION_SLOWER)
+		options->filter.slower_ns = values_duration(value, error);
+	else if (id == OPTION_SLOWEST)
+		options->filter.slowest = values_count(value, error);
+	else if (id == OPTION_LAST)
+		options->filter.last = values_count(value, error);
+	else if (id == OPTION_MAX_LEAK)
+		options->heap_limits.leaked_bytes = values_bytes(value, error);
+	else if (id == OPTION_MAX_PEAK)
+		options->heap_limits.peak_bytes = values_bytes(value, error);
+}
+
 static void apply_limit(struct options *options, int id, const char *value, GError **error)
 {
 	options->limits.is_exact |= id == OPTION_EXACT;
@@ -156,6 +201,7 @@ static bool apply(struct options *options, int result, const char *word, GError 
 				 command_names[options->command]);
 	apply_source(options, flag->id, optarg, error);
 	apply_view(options, flag->id, optarg, error);
+	apply_detail(options, flag->id, optarg, error);
 	apply_limit(options, flag->id, optarg, error);
 	g_prefix_error(error, "%s ", flag->name);
 	return !*error;
@@ -207,9 +253,17 @@ static bool settle_format(struct options *options, GError **error)
 		options->output = DEFAULT_TRACE_FILE;
 	if (!(VIEWS & 1 << options->command))
 		return true;
+	if (!options->format && options->wants.heap)
+		options->format = find_format("heap", NULL);
 	if (!options->format)
 		options->format =
 			find_format(options->command == COMMAND_TRACE ? "tree" : "summary", NULL);
+	options->view.heap = options->wants.heap |= options->format->needs_heap;
+	options->wants.arguments &= options->format->shows_details;
+	options->wants.stacks &= options->format->shows_details;
+	if (options->wants.heap && !options->format->can_show_heap)
+		return error_set(error, "--heap does not apply to --format=%s",
+				 options->format->name);
 	return !options->view.json || options->format->has_json ||
 	       error_set(error, "--json does not apply to --format=%s", options->format->name);
 }
@@ -222,12 +276,34 @@ static bool settle_limits(struct limits *limits, GError **error)
 	return true;
 }
 
+static bool settle_filters(struct options *options, GError **error)
+{
+	struct filter_options *filter = &options->filter;
+
+	filter->judges_roots = options->focus->len;
+	filter->wants_raw_times = options->wants_raw_times;
+	options->wants.stops_only_in_focus =
+		filter->judges_roots && (filter->slower_ns || filter->slowest);
+	if (filter->slowest && !filter->judges_roots)
+		return error_set(error, "--slowest needs -F, to say whose calls to compare");
+	if (options->wants.max_string > MAX_STRING_LEN)
+		return error_set(error, "-s takes at most %d", MAX_STRING_LEN);
+	if (options->wants.heap && options->budget_percent)
+		return error_set(
+			error,
+			"--heap cannot keep to a --budget, since it must see every allocation");
+	return true;
+}
+
 bool options_parse(struct options *options, int argc, char **argv, GError **error)
 {
 	*options = (struct options){
 		.pids = g_array_new(false, false, sizeof(int)),
 		.patterns = g_ptr_array_new_null_terminated(1, NULL, true),
 		.focus = g_ptr_array_new_null_terminated(1, NULL, true),
+		.signatures = g_ptr_array_new_null_terminated(1, NULL, true),
+		.wants.max_string = STRING_LEN,
+		.heap_limits = { UINT64_MAX, UINT64_MAX, false },
 		.max_depth = UINT32_MAX,
 		.follows_children = true,
 		.limits = { .time_percent = -1 },
@@ -241,7 +317,7 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
 		return false;
 	return options->wants_help || options->wants_version ||
 	       (check_arguments(options, error) && settle_format(options, error) &&
-		settle_limits(&options->limits, error));
+		settle_limits(&options->limits, error) && settle_filters(options, error));
 }
 
 void options_clear(struct options *options)
@@ -249,4 +325,5 @@ void options_clear(struct options *options)
 	g_array_unref(options->pids);
 	g_ptr_array_unref(options->patterns);
 	g_ptr_array_unref(options->focus);
+	g_ptr_array_unref(options->signatures);
 }

@@ -1,7 +1,8 @@
 /* The command line. */
 #pragma once
 
-#include "disasm/plan.h"
+#include "tracer/probe/captures.h"
+#include "tracer/trace/filters.h"
 #include "tracer/view/compare.h"
 #include "tracer/view/view.h"
 
@@ -32,8 +33,9 @@ struct options {
 	bool wants_version;
 	char **arguments; /* what follows the options; ends with NULL */
 	GArray *pids; /* int */
-	GPtrArray *patterns; /* these two end with NULL */
+	GPtrArray *patterns; /* these three end with NULL */
 	GPtrArray *focus;
+	GPtrArray *signatures;
 	const char *output;
 	const struct view *format; /* NULL for record, diff and list */
 	enum color_choice color;
@@ -44,6 +46,9 @@ struct options {
 	uint32_t max_depth;
 	bool wants_raw_times;
 	bool follows_children;
+	struct wants wants;
+	struct filter_options filter;
+	struct heap_limits heap_limits;
 	struct limits limits;
 	enum grouping grouping;
 };

@@ -22,6 +22,7 @@ struct report {
 	struct selection *selection;
 	int64_t progress_due_us;
 	bool has_shown_progress;
+	bool is_over_limit;
 };
 
 static bool choose(void *context, struct function *function)
@@ -69,11 +70,13 @@ static void warn_unmatched(const struct selection *selection)
 static bool show(const struct options *options, struct report *report, int fd, GError **error)
 {
 	struct output *output = output_new(fd, true);
-	struct sink *sink = wiring_new_sink(options, output, fd);
+	struct sinks sinks;
+
+	wiring_start_sinks(&sinks, options, output, fd);
 	/* A streamed view is its own progress, wherever it may reach the terminal. */
 	bool has_room = !options->format->is_streamed || lseek(fd, 0, SEEK_CUR) >= 0;
 	struct replay_options replay = {
-		.calls = wiring_calls(options, sink),
+		.calls = wiring_calls(options, sinks.first),
 		.choose = choose,
 		.on_progress = isatty(STDERR_FILENO) && has_room && !options->view.quiet
 				       ? show_progress
@@ -88,7 +91,8 @@ static bool show(const struct options *options, struct report *report, int fd, G
 	bool is_read = replay_run(report->file, &replay, &is_cut, error);
 	bool has_reader = output_flush(output);
 
-	sink->free(sink);
+	wiring_free_sinks(&sinks);
+	report->is_over_limit = sinks.heap_limits.is_passed;
 	is_read &= streams_close_output(output);
 	/* An export has said so already. */
 	if (is_cut && options->format->has_json)
@@ -118,5 +122,7 @@ int report_run(const struct options *options)
 	if (report.file)
 		fclose(report.file);
 	selection_free(report.selection);
-	return is_shown ? EXIT_SUCCESS : STATUS_TROUBLE;
+	if (!is_shown)
+		return STATUS_TROUBLE;
+	return report.is_over_limit ? STATUS_OVER_LIMIT : EXIT_SUCCESS;
 }

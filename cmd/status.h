@@ -4,6 +4,7 @@
 #include <glib.h>
 
 enum {
+	STATUS_OVER_LIMIT = 1,
 	STATUS_TROUBLE = 125,
 	STATUS_CANNOT_RUN = 126,
 	STATUS_NOT_FOUND = 127,

@@ -81,12 +81,15 @@ static int run_tracer(struct job *job)
 {
 	const struct options *options = job->options;
 	struct output *output = output_new(job->output_fd, job->launch.pid);
-	struct sink *sink = wiring_new_sink(options, output, job->output_fd);
+	struct sinks sinks;
+
+	wiring_start_sinks(&sinks, options, output, job->output_fd);
 	struct session_options session_options = {
-		.calls = wiring_calls(options, sink),
+		.calls = wiring_calls(options, sinks.first),
 		.duration_ns = options->duration_ns,
 		.budget_percent = options->budget_percent,
-		.is_timeless = options->format && options->format->is_timeless,
+		.is_timeless = options->format && options->format->is_timeless &&
+			       sinks.first == sinks.all[0],
 		.follows_children = options->follows_children,
 		.on_started = truncate_output,
 		.on_attached = announce,
@@ -100,13 +103,15 @@ static int run_tracer(struct job *job)
 	if (has_traced)
 		session_finish(session);
 	session_free(session);
-	sink->free(sink);
+	wiring_free_sinks(&sinks);
 	is_good &= streams_close_output(output);
 	if (error)
 		status_fail(error);
 	else if (has_traced)
 		wiring_warn_unmatched(job->catalog);
-	return is_good ? EXIT_SUCCESS : STATUS_TROUBLE;
+	if (!is_good)
+		return STATUS_TROUBLE;
+	return sinks.heap_limits.is_passed ? STATUS_OVER_LIMIT : EXIT_SUCCESS;
 }
 
 static bool check_runnable(const char *command, const char *path, int *status)

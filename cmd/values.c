@@ -41,6 +41,20 @@ uint64_t values_duration(const char *text, GError **error)
 	return error_set(error, "takes a time such as 500ms or 5s, not '%s'", text);
 }
 
+uint64_t values_bytes(const char *text, GError **error)
+{
+	static const struct unit units[] = {
+		{ "", 1 },	    { "k", 1 << 10 },	{ "K", 1 << 10 },
+		{ "KiB", 1 << 10 }, { "M", 1 << 20 },	{ "MiB", 1 << 20 },
+		{ "G", 1 << 30 },   { "GiB", 1 << 30 }, { 0 }
+	};
+	double bytes = amount(text, units);
+
+	if (bytes >= 0)
+		return (uint64_t)bytes;
+	return error_set(error, "takes a number of bytes such as 100 or 4M, not '%s'", text);
+}
+
 double values_percent(const char *text, GError **error)
 {
 	static const struct unit units[] = { { "", 1 }, { "%", 1 }, { 0 } };

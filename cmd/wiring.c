@@ -25,11 +25,26 @@ struct view_options wiring_view_options(const struct options *options, int fd)
 	return view;
 }
 
-struct sink *wiring_new_sink(const struct options *options, struct output *output, int fd)
+void wiring_start_sinks(struct sinks *sinks, const struct options *options, struct output *output,
+			int fd)
 {
 	struct view_options view = wiring_view_options(options, fd);
 
-	return options->format ? options->format->new (output, &view) : writer_new(output);
+	*sinks = (struct sinks){ .heap_limits = options->heap_limits };
+	view.heap_limits = &sinks->heap_limits;
+	sinks->first = sinks->all[0] =
+		options->format ? options->format->new (output, &view) : writer_new(output);
+	if (options->filter.last)
+		sinks->first = sinks->all[1] = last_new(sinks->first, &options->filter);
+	if (options->filter.slower_ns || options->filter.slowest)
+		sinks->first = sinks->all[2] = slow_new(sinks->first, &options->filter);
+}
+
+void wiring_free_sinks(struct sinks *sinks)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(sinks->all); i++)
+		if (sinks->all[i])
+			sinks->all[i]->free(sinks->all[i]);
 }
 
 struct calls wiring_calls(const struct options *options, struct sink *sink)
@@ -50,7 +65,15 @@ struct catalog *wiring_new_catalog(const struct options *options, unsigned watch
 {
 	struct selection *selection = wiring_new_selection(options, error);
 
-	return selection ? catalog_new(selection, options->tactics, watches) : NULL;
+	if (!selection)
+		return NULL;
+	struct catalog *catalog = catalog_new(selection, options->tactics, watches);
+
+	catalog->captures =
+		captures_new(&options->wants, (char **)options->signatures->pdata, error);
+	if (!catalog->captures)
+		g_clear_pointer(&catalog, catalog_free);
+	return catalog;
 }
 
 void wiring_warn_unmatched(const struct catalog *catalog)

@@ -5,9 +5,18 @@
 #include "tracer/probe/catalog.h"
 #include "tracer/trace/stack.h"
 
+/* The view or the trace file's writer, and the filters before it. */
+struct sinks {
+	struct sink *first;
+	struct sink *all[3];
+	struct heap_limits heap_limits;
+};
+
 struct view_options wiring_view_options(const struct options *options, int fd);
-/* The view, or the trace file's writer. `fd` is the output's. */
-struct sink *wiring_new_sink(const struct options *options, struct output *output, int fd);
+/* `fd` is the output's. The sinks must stay where they are. */
+void wiring_start_sinks(struct sinks *sinks, const struct options *options, struct output *output,
+			int fd);
+void wiring_free_sinks(struct sinks *sinks);
 struct calls wiring_calls(const struct options *options, struct sink *sink);
 struct selection *wiring_new_selection(const struct options *options, GError **error);
 struct catalog *wiring_new_catalog(const struct options *options, unsigned watches, GError **error);

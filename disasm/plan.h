@@ -34,12 +34,22 @@ enum coverage {
 	COVER_CALLS,
 };
 
+/* Sets of registers, a bit for each DWARF number. A site that stops needs none. */
+struct capture {
+	uint32_t at_entry;
+	uint32_t at_return;
+	bool stops_at_entry;
+	bool stops_at_return;
+	bool has_out_pointer; /* the first argument points to where the real result is stored */
+};
+
 struct plan_request {
 	uint32_t function;
 	uint32_t number; /* unique in the trace; goes into site ids */
 	enum coverage coverage;
 	enum tactics tactics;
 	unsigned watches;
+	struct capture capture;
 };
 
 #define NO_REDIRECT UINT32_MAX

@@ -6,6 +6,7 @@
 #define CONTROL_MAY_SLEEP 4
 #define CONTROL_OWNER 8
 #define CONTROL_CLOCK 16
+#define CONTROL_MAY_TRAP 20
 
 #define MODE_OFF 0
 #define MODE_RING 1
@@ -21,6 +22,7 @@
 #define RING_DATA 16
 #define RING_SELF 24
 #define RING_TRAP_BLOCKED 32
+#define RING_OUT_POINTER 40
 #define RING_LIMIT 64
 #define RING_WAITING 72
 #define RING_SUMMONS 76
@@ -32,6 +34,15 @@
 #define RECORD_SIZE 32
 /* In place of a site's id: the thread starts to wait for ctrace. A ring keeps room for one. */
 #define RECORD_STALL 7
+
+/* Added to a site's id: the thread stops, so that ctrace can look at it, and writes no record. */
+#define STOP_FLAG (-0x7fffffff - 1)
+/* Plus a register's number: the value is that register's, for the site that comes next. */
+#define VALUE_ID (-0x40000000)
+/* The first keeps its value, a pointer. The second records what that points to, if the result is 0.
+ */
+#define VALUE_OUT_POINTER 30
+#define VALUE_STORED 31
 
 /* In place of a site's id: the probe is a watch, and its value is a set of the bits below. */
 #define WATCH_ID (-1)
@@ -51,6 +62,7 @@ struct control {
 	uint32_t may_sleep; /* a stub may make a system call while it waits */
 	uint64_t owner; /* address of the robust futex that shows whether ctrace lives */
 	uint32_t clock;
+	uint32_t may_trap; /* to stop at a site, in place of a summons */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps the cache lines apart. */
@@ -60,6 +72,7 @@ struct ring_header {
 	uint64_t data;
 	uint64_t self;
 	uint32_t trap_blocked;
+	uint64_t out_pointer;
 	_Alignas(64) uint64_t limit; /* a probe waits while the head is not below this */
 	uint32_t waiting;
 	int32_t summons; /* the thread waits until ctrace clears it */

@@ -60,8 +60,8 @@ saved:
 	mov %eax, FRAME_FLAGS(%rsp)
 flags_saved:
 	mov control(%rip), %rdx
-	cmpl $WATCH_ID, FRAME_SITE(%rsp)
-	je watch
+	cmpl $0, FRAME_SITE(%rsp)
+	js special
 	cmpl $MODE_RING, CONTROL_MODE(%rdx)
 	jne ringless
 	mov %gs:RING_HEAD, %rcx
@@ -95,9 +95,47 @@ cold:
 ringless:
 	cmpl $MODE_TRAP, CONTROL_MODE(%rdx)
 	jne done
+trap:
 	int3
 trapped:
 	jmp done
+
+special:
+	cmpl $WATCH_ID, FRAME_SITE(%rsp)
+	je watch
+	cmpl $MODE_RING, CONTROL_MODE(%rdx)
+	jne 2f
+	cmpl $VALUE_ID, FRAME_SITE(%rsp)
+	jae value
+	cmpl $0, CONTROL_MAY_TRAP(%rdx)
+	jne trap
+	jmp summon
+	/* Without a ring, the site's own probe stops with all the values at hand. */
+2:	cmpl $VALUE_ID, FRAME_SITE(%rsp)
+	jb ringless
+	jmp done
+
+value:
+	mov %gs:RING_HEAD, %rcx
+	cmp %gs:RING_LIMIT, %rcx
+	jae stall
+	and %gs:RING_MASK, %rcx
+	add %gs:RING_DATA, %rcx
+	cmpl $VALUE_ID + VALUE_OUT_POINTER, FRAME_SITE(%rsp)
+	jb stamped
+	ja 1f
+	mov FRAME_VALUE(%rsp), %rax
+	mov %rax, %gs:RING_OUT_POINTER
+	jmp done
+1:	mov %gs:RING_OUT_POINTER, %rax
+	movq $0, %gs:RING_OUT_POINTER
+	test %rax, %rax
+	jz done
+	cmpl $0, FRAME_RAX(%rsp)
+	jne done
+	mov (%rax), %rax
+	mov %rax, FRAME_VALUE(%rsp)
+	jmp stamped
 
 ask_kernel:
 	for_syscall mov
@@ -150,10 +188,10 @@ read_clock:
 	for_syscall restore
 	jmp stamped
 awake:
-	cmpl $WATCH_ID, FRAME_SITE(%rsp)
-	jne flags_saved
 	cmpl $0, %gs:RING_SUMMONS
 	jne wait
+	cmpl $WATCH_ID, FRAME_SITE(%rsp)
+	jne flags_saved
 	jmp done
 
 /* Goes to `label` if this is the system call, and the site watches its class. */

@@ -17,6 +17,8 @@ enum {
 	OPCODE_TRAP = 0xcc,
 	GROUP5_JUMP = 4,
 	GROUP5_PUSH = 6,
+	DWARF_RDI = 5,
+	DWARF_XMM0 = 17,
 };
 
 struct writer {
@@ -166,20 +168,69 @@ static void push_value(struct writer *w, const struct moved *moved, enum site_ki
 	}
 }
 
+static void begin_probe(struct writer *w)
+{
+	mark(w, 0, true);
+	put(w, "\x48\x8d\x64\x24\x80", 5);
+	mark(w, RED_ZONE, true);
+}
+
+static void end_probe(struct writer *w, int32_t id)
+{
+	mark(w, RED_ZONE + WORD, true);
+	push_constant(w, id);
+	mark(w, RED_ZONE + 2 * WORD, true);
+	put_byte(w, OPCODE_CALL);
+	put_relative(w, w->placement.recorder, 0);
+}
+
+/* Firing one again does no harm, so they leave the thread's state as it was. */
+static void put_value_probe(struct writer *w, unsigned number, unsigned slot)
+{
+	static const uint8_t encodings[] = { 0, 2, 1, 3, 6, 7, 5, 4 };
+	bool is_vector = number >= DWARF_XMM0;
+
+	begin_probe(w);
+	if (number >= G_N_ELEMENTS(encodings) && !is_vector)
+		put_byte(w, 0x41);
+	put_byte(w, 0x50 | (is_vector			       ? 0
+			    : number < G_N_ELEMENTS(encodings) ? encodings[number]
+							       : number & 7));
+	if (is_vector) {
+		mark(w, RED_ZONE + WORD, true);
+		/* movq %xmmN, (%rsp) */
+		put(w, (uint8_t[]){ 0x66, 0x0f, 0xd6, 4 | (number - DWARF_XMM0) << 3, 0x24 }, 5);
+	}
+	end_probe(w, VALUE_ID + (int32_t)slot);
+}
+
+/* Returns what to add to the site's id. */
+static int32_t put_captures(struct writer *w, bool is_entry)
+{
+	const struct capture *capture = &w->plan->request.capture;
+	uint32_t registers = is_entry ? capture->at_entry : capture->at_return;
+
+	if (is_entry && capture->has_out_pointer)
+		put_value_probe(w, DWARF_RDI, VALUE_OUT_POINTER);
+	if (is_entry ? capture->stops_at_entry : capture->stops_at_return)
+		return STOP_FLAG;
+	for (; registers; registers &= registers - 1)
+		put_value_probe(w, __builtin_ctz(registers), __builtin_ctz(registers));
+	if (!is_entry && capture->has_out_pointer)
+		put_value_probe(w, DWARF_RDI, VALUE_STORED);
+	return 0;
+}
+
 static void put_probe(struct writer *w, const struct moved *moved, enum site_kind kind)
 {
 	if (!(moved->sites & SITE_BIT(kind)))
 		return;
-	mark(w, 0, true);
-	put(w, "\x48\x8d\x64\x24\x80", 5);
-	mark(w, RED_ZONE, true);
+	int32_t flag = kind <= SITE_RETURN ? put_captures(w, kind == SITE_ENTRY) : 0;
+
+	begin_probe(w);
 	push_value(w, moved, kind);
-	mark(w, RED_ZONE + WORD, true);
-	push_constant(w, kind >= SITE_SYSCALL ? WATCH_ID
-					      : (int32_t)site_id(w->plan->request.number, kind));
-	mark(w, RED_ZONE + 2 * WORD, true);
-	put_byte(w, OPCODE_CALL);
-	put_relative(w, w->placement.recorder, 0);
+	end_probe(w, kind >= SITE_SYSCALL ? WATCH_ID
+					  : flag + (int32_t)site_id(w->plan->request.number, kind));
 	w->state.probed = true;
 	w->state.only_entered = kind == SITE_ENTRY;
 	w->state.is_equivalent = false;

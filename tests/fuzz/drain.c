@@ -113,6 +113,7 @@ static void program_init(struct program *program, struct catalog *catalog)
 			.module = &program->module,
 			.index = i,
 			.function = &program->functions[i],
+			.has_shortcut = i != ROUTINES - 1,
 			.verdict.choice = i == ROUTINES - 1 ? CHOICE_IF_IMPORTED : CHOICE_YES,
 		};
 		g_ptr_array_add(catalog->routines, &program->routines[i]);

@@ -25,6 +25,7 @@ void arm_publish_mode(struct domain *domain)
 					      : MODE_OFF,
 		.may_sleep = !domain->is_filtered,
 		.clock = domain->session->probe_clock,
+		.may_trap = may_trap,
 		.owner = space->pool ? pool_lifeline(space->pool) : 0,
 	};
 	if (domain->is_set_up)
@@ -132,15 +133,6 @@ static bool set_up(struct domain *domain, struct thread *helper, GError **error)
 	return space_publish(domain->space) || error_set_errno(error, "cannot write its memory");
 }
 
-static void open_frames(struct domain *domain)
-{
-	struct unwinder *unwinder = stacks_new_unwinder(domain->space);
-
-	for (guint i = 0; i < domain->threads->len; i++)
-		stacks_open_frames(domain->threads->pdata[i], unwinder);
-	unwind_free(unwinder);
-}
-
 /* Threads move before the patches go in, so that at no moment is one under a jump. */
 static bool plant(struct domain *domain, struct thread *helper, GError **error)
 {
@@ -152,7 +144,8 @@ static bool plant(struct domain *domain, struct thread *helper, GError **error)
 		return false;
 	if (domain->attached_pid) {
 		session_note_start(domain->session);
-		open_frames(domain);
+		for (guint i = 0; i < domain->threads->len; i++)
+			stacks_open_frames(domain->threads->pdata[i]);
 	}
 	relocate_all(domain);
 	for (guint i = 0; i < edits->len; i++)

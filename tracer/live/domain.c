@@ -1,5 +1,6 @@
 #include "tracer/live/domain.h"
 
+#include "tracer/live/allocations.h"
 #include "tracer/live/arm.h"
 #include "tracer/live/attach.h"
 #include "tracer/live/detach.h"
@@ -20,6 +21,7 @@ struct domain *domain_new(struct session *session, struct space *space)
 
 	domain->session = session;
 	domain->space = space;
+	domain->number = session->domain_count++;
 	domain->threads = g_ptr_array_new();
 	domain->stub_frames = g_hash_table_new(NULL, NULL);
 	domain->is_leaving = session->is_ending;
@@ -29,6 +31,7 @@ struct domain *domain_new(struct session *session, struct space *space)
 
 static void domain_free(struct domain *domain)
 {
+	allocations_on_domain_end(domain);
 	g_ptr_array_remove_fast(domain->session->domains, domain);
 	space_free(domain->space);
 	g_ptr_array_unref(domain->threads);

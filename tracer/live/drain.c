@@ -1,7 +1,9 @@
 #include "tracer/live/drain.h"
 
+#include "tracer/live/allocations.h"
 #include "tracer/live/overhead.h"
 #include "tracer/probe/position.h"
+#include "tracer/target/memory.h"
 
 enum {
 	/* A waiting thread gets half of a large ring back while the rest is read. Waking it is
@@ -28,6 +30,9 @@ static void enter(struct thread *thread, struct routine *routine, struct event *
 					       ? layout_find_routine(layout, event->value - 1, NULL)
 					       : NULL;
 
+	/* An allocator is probed whatever is selected. */
+	if (routine->verdict.choice == CHOICE_NO)
+		return;
 	if (!event->function)
 		event->function = catalog_function(layout->catalog, routine);
 	pairing_enter(&thread->pairing, event, drain_entry_kind(layout, routine, event->value),
@@ -39,6 +44,8 @@ static G_GNUC_NO_INLINE void pair(struct thread *thread, struct routine *routine
 {
 	struct event event = { routine->function, thread->pairing.now_ns, sp, value };
 
+	if (routine->allocator || thread->allocation.allocator)
+		allocations_on_event(thread, routine, kind, &event);
 	if (kind == SITE_ENTRY)
 		enter(thread, routine, &event);
 	else if (kind == SITE_RETURN)
@@ -51,9 +58,22 @@ static G_GNUC_NO_INLINE void pair(struct thread *thread, struct routine *routine
 		pairing_lose_tail(&thread->pairing, &event);
 }
 
-static G_GNUC_NO_INLINE void take_other(struct thread *thread, uint64_t site, uint64_t ts_ns)
+static void take_value(struct thread *thread, unsigned number, uint64_t sp, uint64_t value)
 {
-	if (site != RECORD_STALL)
+	struct recorded_values *values = &thread->values;
+
+	values->present =
+		(values->sp == sp ? values->present & ~(1U << VALUE_STORED) : 0) | 1U << number;
+	values->words[number] = value;
+	values->sp = sp;
+	thread->task.overhead_ns += thread->session->value_ns;
+}
+
+static G_GNUC_NO_INLINE void take_other(struct thread *thread, struct record record, uint64_t ts_ns)
+{
+	if (record.site - VALUE_ID < VALUES_REGISTERS)
+		take_value(thread, record.site - VALUE_ID, record.sp, record.value);
+	else if (record.site != RECORD_STALL)
 		thread->session->stats.lost++;
 	else if (!thread->stalled_ns)
 		thread->stalled_ns = MAX(ts_ns, thread->pairing.now_ns);
@@ -96,7 +116,7 @@ G_ALWAYS_INLINE static inline void dispatch(struct thread *thread, struct batch 
 
 	if (G_UNLIKELY(record.site >> SITE_KIND_BITS >= batch->routine_count) ||
 	    G_UNLIKELY(kind > SITE_SWITCH)) {
-		take_other(thread, record.site, ts_ns);
+		take_other(thread, record, ts_ns);
 		return;
 	}
 	struct routine *routine = batch->routines[record.site >> SITE_KIND_BITS];
@@ -111,24 +131,41 @@ G_ALWAYS_INLINE static inline void dispatch(struct thread *thread, struct batch 
 		thread->task.overhead_ns += batch->probe_ns;
 	}
 	struct event event = { routine->function, ts_ns, record.sp, record.value };
-	bool is_plain = event.function && routine->verdict.choice != CHOICE_IF_IMPORTED;
 
-	if (kind == SITE_RETURN
-		    ? pairing_try_return(&batch->shortcut, &event)
-		    : kind == SITE_ENTRY && is_plain && pairing_try_enter(&batch->shortcut, &event))
+	if (kind == SITE_RETURN ? pairing_try_return(&batch->shortcut, &event)
+				: kind == SITE_ENTRY && routine->has_shortcut &&
+					  pairing_try_enter(&batch->shortcut, &event))
 		return;
 	pair(thread, routine, kind, record.sp, record.value);
 	batch->shortcut = pairing_shortcut(pairing);
 }
 
-void drain_record(struct thread *thread, struct record record)
+/* What the recorder would have done with an allocator's pointer to its result. */
+static bool follow_out_pointer(struct thread *thread, struct record *record)
+{
+	bool is_kept = record->site == (uint64_t)VALUE_ID + VALUE_OUT_POINTER;
+
+	if (!is_kept && record->site != (uint64_t)VALUE_ID + VALUE_STORED)
+		return true;
+	if (thread->ring)
+		thread->ring->header->out_pointer = is_kept ? record->value : 0;
+	return !is_kept && memory_peek(thread->task.tid, thread->allocation.out_pointer,
+				       &record->value, sizeof(record->value));
+}
+
+void drain_record(struct thread *thread, struct record record, const struct regs *regs)
 {
 	struct batch batch = start_batch(thread);
 
 	record.ticks = batch.now_ticks;
-	if (!thread->process->is_muted)
+	if (record.site - STOP_FLAG < (uint64_t)VALUE_ID - STOP_FLAG)
+		record.site -= STOP_FLAG;
+	thread->regs_at_site = regs;
+	if (!thread->process->is_muted && follow_out_pointer(thread, &record))
 		dispatch(thread, &batch, record, true);
-	overhead_on_stop(thread);
+	thread->regs_at_site = NULL;
+	if (!thread->stalled_ns)
+		thread->stalled_ns = clock_convert(&batch.clock, record.ticks);
 }
 
 G_ALWAYS_INLINE static inline void drain_until(struct thread *thread, uint64_t end, bool is_timed)

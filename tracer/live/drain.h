@@ -6,7 +6,7 @@
 /* True if there was so much that the thread may soon have to wait. */
 bool drain_thread(struct thread *thread);
 /* For a probe that ctrace fires on a stopped thread's behalf. */
-void drain_record(struct thread *thread, struct record record);
+void drain_record(struct thread *thread, struct record record, const struct regs *regs);
 /* How to treat an entry to `routine` that will return to `return_address`. */
 enum entry_kind drain_entry_kind(const struct layout *layout, const struct routine *routine,
 				 uint64_t return_address);

@@ -3,6 +3,7 @@
 
 #include "tracer/live/clock.h"
 #include "tracer/live/session.h"
+#include "tracer/live/values.h"
 #include "tracer/probe/space.h"
 #include "tracer/target/syscalls.h"
 #include "tracer/target/tracee.h"
@@ -12,6 +13,9 @@ struct session {
 	struct session_options options;
 	struct catalog *catalog;
 	struct calls calls;
+	struct sink *describer; /* these two are NULL unless they are needed */
+	struct allocations *allocations;
+	uint32_t domain_count;
 	struct stats stats;
 	struct clock clock;
 	struct lifeline lifeline;
@@ -22,6 +26,7 @@ struct session {
 	uint64_t deadline_ns;
 	uint32_t probe_clock; /* a CLOCK_BY_ value */
 	uint32_t probe_ns; /* what a probe costs */
+	uint32_t value_ns; /* and one that reads no clock */
 	uint64_t trap_exit_ns; /* the usual time from seeing a breakpoint to its record */
 	uint64_t budgeted_ns; /* when the budget was last looked at */
 	uint64_t ended_cost_ns; /* the recent cost of threads that have ended since */
@@ -37,6 +42,7 @@ struct domain {
 	struct space *space; /* NULL before an exec or an attach has been seen to */
 	GPtrArray *threads;
 	GHashTable *stub_frames; /* signal frames that were left holding an address in a stub */
+	uint32_t number;
 	uint64_t held_since_ns;
 	unsigned still_count; /* threads that are held, or waiting in vfork */
 	unsigned reclaim_tries;
@@ -69,6 +75,18 @@ enum thread_state {
 	THREAD_ENDING, /* has left its domain */
 };
 
+/* The outermost call of an allocator, while it runs. */
+struct allocation {
+	const struct allocator *allocator; /* NULL if there is none */
+	uint64_t sp;
+	uint64_t return_address;
+	uint64_t start_ns;
+	uint64_t old_block; /* 0 once it has been freed */
+	uint64_t size;
+	uint64_t out_pointer;
+	const struct heap_site *site;
+};
+
 struct thread {
 	struct task task;
 	struct session *session;
@@ -87,6 +105,11 @@ struct thread {
 	uint64_t recent_cost_ns; /* of its probes, since the budget was last looked at */
 	struct routine *trapped_in;
 	bool stalls_until_record;
+
+	const struct regs *regs_at_site; /* while ctrace fires a probe for the stopped thread */
+	struct recorded_values values;
+	struct allocation allocation;
+	const struct heap_site **recent_sites; /* by depth, at its last allocation */
 
 	/* The watched system call that it is about to make. */
 	enum syscall_effect awaited;

@@ -22,7 +22,7 @@ bool relocate_leave_recorder(struct thread *thread, struct regs *regs)
 	if (exit == RECORDER_UNFIRED && record.site == (uint64_t)WATCH_ID)
 		watched_before(thread, regs, record.value);
 	else if (exit == RECORDER_UNFIRED && thread->domain->is_set_up)
-		drain_record(thread, record);
+		drain_record(thread, record, regs);
 	return exit != RECORDER_UNREADABLE;
 }
 

@@ -4,8 +4,10 @@
 #include <sys/prctl.h>
 
 #include "tracer/base/error.h"
+#include "tracer/live/allocations.h"
 #include "tracer/live/attach.h"
 #include "tracer/live/budget.h"
+#include "tracer/live/describer.h"
 #include "tracer/live/domain.h"
 #include "tracer/live/drain.h"
 #include "tracer/live/overhead.h"
@@ -32,6 +34,7 @@ unsigned session_watches(void)
 struct session *session_new(struct catalog *catalog, const struct session_options *options)
 {
 	struct session *session = g_new0(struct session, 1);
+	struct wants wants = catalog_wants(catalog);
 
 	session->options = *options;
 	session->catalog = catalog;
@@ -45,6 +48,13 @@ struct session *session_new(struct catalog *catalog, const struct session_option
 			       : session->clock.has_counter ? CLOCK_BY_COUNTER
 							    : CLOCK_BY_KERNEL;
 	session->probe_ns = calibrate_probe_ns(session->probe_clock);
+	if (wants.arguments || wants.heap)
+		session->value_ns = calibrate_probe_ns(CLOCK_BY_NOTHING);
+	if (wants.arguments || wants.stacks)
+		session->calls.sink = session->describer =
+			describer_new(session, options->calls.sink);
+	if (wants.heap)
+		session->allocations = allocations_new(options->calls.sink);
 	session->budgeted_ns = session->clock.first.ns;
 	/* Naps are shorter than the slack that a timer has by default. */
 	prctl(PR_SET_TIMERSLACK, 1);
@@ -57,6 +67,9 @@ void session_free(struct session *session)
 	if (!session)
 		return;
 	lifeline_stop();
+	if (session->describer)
+		session->describer->free(session->describer);
+	allocations_free(session->allocations);
 	g_hash_table_unref(session->threads);
 	g_hash_table_unref(session->unclaimed);
 	g_ptr_array_unref(session->domains);
@@ -191,6 +204,7 @@ static void loop(struct session *session)
 
 		if (!is_spinning || now_ns - drained_ns > DRAIN_INTERVAL_NS) {
 			is_heavy = drain_all(session);
+			allocations_settle(session, now_ns);
 			drained_ns = clock_now(&session->clock);
 		}
 		if (now_ns - ticked_ns > TICK_NS) {
@@ -244,6 +258,8 @@ void session_finish(struct session *session)
 		omissions_add(
 			omissions,
 			"each probe made a system call: the kernel does not trust the processor's counter");
+	allocations_report(session);
+	describer_report(session);
 	budget_report(session);
 	overhead_name_traps(session);
 	catalog_tally(session->catalog, stats);

@@ -1,7 +1,9 @@
 #include "tracer/live/stacks.h"
 
+#include "tracer/image/demangle.h"
 #include "tracer/image/unwind_tables.h"
 #include "tracer/live/drain.h"
+#include "tracer/probe/position.h"
 
 enum {
 	MAX_OPEN_FRAMES = 4096,
@@ -16,17 +18,22 @@ static uint64_t find_unwind_entry(const void *layout, uint64_t pc)
 	return vaddr ? vaddr + load->bias : 0;
 }
 
-struct unwinder *stacks_new_unwinder(const struct space *space)
+static GArray *unwind_from(const struct thread *thread, const struct regs *regs,
+			   unsigned max_frames)
 {
-	return unwind_new(space->memory, find_unwind_entry, space->layout);
+	struct space *space = thread->domain->space;
+
+	if (!space->unwinder)
+		space->unwinder = unwind_new(space->memory, find_unwind_entry, space->layout);
+	return unwind_stack(space->unwinder, thread->task.tid, regs, max_frames);
 }
 
-static GArray *unwind(const struct thread *thread, struct unwinder *unwinder, unsigned max_frames)
+static GArray *unwind(const struct thread *thread, unsigned max_frames)
 {
 	struct regs regs = { 0 };
 
 	regs_read(thread->task.tid, &regs);
-	return unwind_stack(unwinder, thread->task.tid, &regs, max_frames);
+	return unwind_from(thread, &regs, max_frames);
 }
 
 static struct routine *routine_of(const struct layout *layout, const struct unwound *frame,
@@ -43,10 +50,10 @@ static bool is_past_entry(const struct plan *plan, const struct routine *routine
 	       !(moved && moved->sites & SITE_BIT(SITE_ENTRY));
 }
 
-void stacks_open_frames(struct thread *thread, struct unwinder *unwinder)
+void stacks_open_frames(struct thread *thread)
 {
 	const struct layout *layout = thread->domain->space->layout;
-	g_autoptr(GArray) frames = unwind(thread, unwinder, MAX_OPEN_FRAMES);
+	g_autoptr(GArray) frames = unwind(thread, MAX_OPEN_FRAMES);
 	uint64_t now_ns = clock_now(&thread->session->clock);
 
 	for (guint i = frames->len; i-- > 1;) {
@@ -68,25 +75,67 @@ void stacks_open_frames(struct thread *thread, struct unwinder *unwinder)
 	}
 }
 
-GArray *stacks_describe(struct thread *thread)
+static const char *readable(struct catalog *catalog, const char *symbol)
 {
-	const struct layout *layout = thread->domain->space->layout;
-	struct unwinder *unwinder = stacks_new_unwinder(thread->domain->space);
-	g_autoptr(GArray) frames = unwind(thread, unwinder, MAX_SHOWN_FRAMES);
-	GArray *stack = g_array_new(false, false, sizeof(struct stack_frame));
+	g_autofree char *name = demangle_name(symbol, false);
 
-	for (guint i = 0; i < frames->len; i++) {
-		struct load *load;
-		struct routine *routine =
-			routine_of(layout, &g_array_index(frames, struct unwound, i), &load);
-		struct stack_frame frame = {
-			.function =
-				routine ? catalog_function(layout->catalog, routine)->name : "??",
-			.module = load ? load->module->name : "??",
+	return name ? g_string_chunk_insert_const(catalog->strings, name) : symbol;
+}
+
+static void describe(const struct layout *layout, const struct unwound *unwound, GArray *stack)
+{
+	struct wants wants = catalog_wants(layout->catalog);
+	struct load *load;
+	struct routine *routine = routine_of(layout, unwound, &load);
+	const char *name = routine ? catalog_function(layout->catalog, routine)->name : "??";
+	struct stack_frame frame = { unwound->is_signal_return ? "<signal handler called>" : name,
+				     .module = load ? load->module->name : "??" };
+
+	if (!load || !load->module->debug || unwound->is_signal_return ||
+	    !(wants.stacks || wants.lines)) {
+		g_array_append_val(stack, frame);
+		return;
+	}
+	g_autoptr(GArray) places =
+		debug_locate(load->module->debug, routine ? module_range(routine)->vaddr : 0,
+			     unwound->pc - unwound->is_return_address - load->bias);
+
+	for (guint i = 0; i < places->len; i++) {
+		const struct source_place *place = &g_array_index(places, struct source_place, i);
+
+		frame = (struct stack_frame){
+			place->inlined ? readable(layout->catalog, place->inlined) : name,
+			frame.module, place->line ? place->file : NULL, place->line, place->inlined
 		};
-
 		g_array_append_val(stack, frame);
 	}
-	unwind_free(unwinder);
+}
+
+static GArray *describe_all(const struct thread *thread, const GArray *frames, guint first)
+{
+	GArray *stack = g_array_new(false, false, sizeof(struct stack_frame));
+
+	for (guint i = first; i < frames->len; i++)
+		describe(thread->domain->space->layout, &g_array_index(frames, struct unwound, i),
+			 stack);
 	return stack;
+}
+
+GArray *stacks_describe(struct thread *thread)
+{
+	g_autoptr(GArray) frames = unwind(thread, MAX_SHOWN_FRAMES);
+
+	return describe_all(thread, frames, 0);
+}
+
+GArray *stacks_of_call(struct thread *thread, unsigned max_frames, bool *is_cut)
+{
+	struct regs regs = *thread->regs_at_site;
+
+	regs_set_pc(&regs, position_of(thread->domain->space, regs_pc(&regs)).addr);
+	g_autoptr(GArray) frames = unwind_from(thread, &regs, max_frames + 2);
+
+	*is_cut = frames->len > max_frames + 1;
+	g_array_set_size(frames, frames->len - *is_cut);
+	return describe_all(thread, frames, 1);
 }

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "tracer/live/model.h"
-#include "tracer/target/unwind.h"
 
-struct unwinder *stacks_new_unwinder(const struct space *space);
 /* Opens the calls that were under way at an attach. The probes must be planted. */
-void stacks_open_frames(struct thread *thread, struct unwinder *unwinder);
-/* Holds struct stack_frame, whose names live as long as the catalog. */
+void stacks_open_frames(struct thread *thread);
+/* These two hold struct stack_frame, whose names live as long as the catalog. */
 GArray *stacks_describe(struct thread *thread);
+/* The callers of the function at whose entry site the thread is. */
+GArray *stacks_of_call(struct thread *thread, unsigned max_frames, bool *is_cut);

@@ -1,5 +1,6 @@
 #include "tracer/probe/catalog.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,6 +31,8 @@ struct catalog *catalog_new(struct selection *selection, enum tactics tactics, u
 	catalog->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	catalog->modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_free);
 	catalog->routines = g_ptr_array_new();
+	catalog->named = g_ptr_array_new();
+	catalog->strings = g_string_chunk_new(1 << 12);
 	catalog->old_plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_free);
 	catalog->imported = g_hash_table_new(g_str_hash, g_str_equal);
 	return catalog;
@@ -41,6 +44,9 @@ void catalog_free(struct catalog *catalog)
 		return;
 	g_hash_table_unref(catalog->imported);
 	g_ptr_array_unref(catalog->routines);
+	g_ptr_array_unref(catalog->named);
+	g_string_chunk_free(catalog->strings);
+	captures_free(catalog->captures);
 	g_ptr_array_unref(catalog->old_plans);
 	g_ptr_array_unref(catalog->modules);
 	g_hash_table_unref(catalog->files);
@@ -49,6 +55,43 @@ void catalog_free(struct catalog *catalog)
 		inspect_free(catalog->inspectors[i]);
 	selection_free(catalog->selection);
 	g_free(catalog);
+}
+
+static struct inspector *inspector_of(struct catalog *catalog, unsigned worker)
+{
+	if (!catalog->inspectors[worker])
+		catalog->inspectors[worker] = inspect_new();
+	return catalog->inspectors[worker];
+}
+
+static void mark_returning_blocks(struct catalog *catalog, struct routine *routine, unsigned depth)
+{
+	if (routine->returns_blocks || depth > MAX_CHAIN_DEPTH)
+		return;
+	struct plan_request request = { .function = routine->index,
+					.coverage = COVER_EXITS,
+					.tactics = TACTICS_TRAP };
+	struct plan *plan = plan_new(routine->module->survey, inspector_of(catalog, 0), &request);
+
+	routine->returns_blocks = true;
+	for (guint i = 0; i < plan->tail_callees->len; i++)
+		mark_returning_blocks(
+			catalog,
+			&routine->module->routines[g_array_index(plan->tail_callees, uint32_t, i)],
+			depth + 1);
+	plan_free(plan);
+}
+
+static void find_allocators(struct catalog *catalog, struct module *module)
+{
+	for (struct routine *routine = module->routines; routine < module->routines + module->count;
+	     routine++) {
+		for (const GSList *at = routine->symbols; at && !routine->allocator; at = at->next)
+			routine->allocator =
+				allocators_find(((const struct symbol *)at->data)->name);
+		if (routine->allocator && routine->allocator->size)
+			mark_returning_blocks(catalog, routine, 0);
+	}
 }
 
 static struct module *add_module(struct catalog *catalog, struct image *image, const char *name,
@@ -73,7 +116,18 @@ static struct module *add_module(struct catalog *catalog, struct image *image, c
 	for (guint i = 0; module->role == ROLE_PROGRAM && i < image->imports->len; i++)
 		g_hash_table_add(catalog->imported, image->imports->pdata[i]);
 	g_ptr_array_add(catalog->modules, module);
+	if (catalog_wants(catalog).heap && module->role != ROLE_SYSTEM)
+		find_allocators(catalog, module);
 	return module;
+}
+
+/* A name that is given exactly may be of a function that was inlined. */
+static bool needs_debug(const struct catalog *catalog, const struct module *module)
+{
+	struct wants wants = catalog_wants(catalog);
+
+	return wants.arguments || wants.stacks || wants.lines ||
+	       (module->role == ROLE_PROGRAM && selection_needs_names(catalog->selection));
 }
 
 struct module *catalog_open(struct catalog *catalog, int fd, const char *path, const char *name)
@@ -91,9 +145,13 @@ struct module *catalog_open(struct catalog *catalog, int fd, const char *path, c
 		close(fd);
 		return module;
 	}
+	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	struct image *image = image_open(fd, path, &error);
 
 	module = add_module(catalog, image, name, error);
+	if (module && needs_debug(catalog, module))
+		((struct module *)module)->debug = debug_new(copy, path);
+	close(copy);
 	g_hash_table_insert(catalog->files, g_steal_pointer(&identity), module);
 	return module;
 }
@@ -134,10 +192,10 @@ static struct plan *plan_by(struct catalog *catalog, unsigned worker, struct rou
 	/* Elsewhere munmap is also how malloc frees, and a stop for each would be dear. */
 	if (module->role == ROLE_SYSTEM)
 		request.watches |= WATCH_UNMAP;
-	if (!catalog->inspectors[worker])
-		catalog->inspectors[worker] = inspect_new();
+	if (!*plan && catalog->captures && coverage != COVER_HIDDEN)
+		request.capture = captures_choose(catalog->captures, routine, coverage);
 	if (!*plan)
-		*plan = plan_new(module->survey, catalog->inspectors[worker], &request);
+		*plan = plan_new(module->survey, inspector_of(catalog, worker), &request);
 	return *plan;
 }
 
@@ -164,7 +222,9 @@ void catalog_plan_ahead(struct catalog *catalog, const GArray *needs)
 {
 	struct batch batch = { catalog, (const struct need *)needs->data };
 
-	if (needs->len && !batch.needs->routine->plans[false][batch.needs->coverage])
+	/* libdw reads on one thread only. */
+	if (needs->len && !catalog_wants(catalog).arguments &&
+	    !batch.needs->routine->plans[false][batch.needs->coverage])
 		parallel_run(needs->len, PLANS_FOR_A_THREAD, plan_need, &batch);
 }
 
@@ -268,6 +328,21 @@ static char **symbols_of(const struct routine *routine)
 	return g_renew(char *, names, name - names + 1);
 }
 
+static void find_source(struct routine *routine)
+{
+	struct function *function = routine->function;
+	g_autoptr(GArray) places =
+		routine->module->debug
+			? debug_locate(routine->module->debug, function->vaddr, function->vaddr)
+			: NULL;
+	const struct source_place *place =
+		places ? &g_array_index(places, struct source_place, places->len - 1) : NULL;
+
+	function->file = place && place->line ? place->file : NULL;
+	function->line = place ? place->line : 0;
+	routine->module->lacks_lines |= !function->file;
+}
+
 const struct function *catalog_function(struct catalog *catalog, struct routine *routine)
 {
 	if (routine->function)
@@ -277,13 +352,17 @@ const struct function *catalog_function(struct catalog *catalog, struct routine 
 		.name = naming_choose(routine, catalog->imported),
 		.module = routine->module->name,
 		.vaddr = module_range(routine)->vaddr,
-		.index = catalog->function_count++,
+		.index = catalog->named->len,
 		.in_library = routine->module->is_library,
 		.focus = routine->verdict.is_focus,
 		.is_unnamed = !routine->symbols,
 		.soname = routine->module->image->soname,
 		.symbols = symbols_of(routine),
 	};
+	g_ptr_array_add(catalog->named, routine);
+	routine->has_shortcut = routine->verdict.choice >= CHOICE_YES && !routine->allocator;
+	if (catalog_wants(catalog).lines)
+		find_source(routine);
 	return routine->function;
 }
 

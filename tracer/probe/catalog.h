@@ -2,13 +2,14 @@
 #pragma once
 
 #include "tracer/base/parallel.h"
-#include "tracer/probe/module.h"
+#include "tracer/probe/captures.h"
 #include "tracer/trace/listing.h"
 #include "tracer/trace/omissions.h"
 #include "tracer/trace/sink.h"
 
 struct catalog {
 	struct selection *selection;
+	struct captures *captures; /* may be NULL; it is taken over */
 	enum tactics tactics;
 	unsigned watches;
 	struct inspector *inspectors[PARALLEL_MAX_WORKERS];
@@ -18,7 +19,8 @@ struct catalog {
 	GPtrArray *routines; /* by the number in a site's id */
 	GPtrArray *old_plans; /* replaced, but stubs still refer to them */
 	GHashTable *imported; /* names */
-	uint32_t function_count;
+	GPtrArray *named; /* routines, by their function's index */
+	GStringChunk *strings; /* the names of inlined functions */
 };
 
 struct need {
@@ -26,6 +28,11 @@ struct need {
 	struct routine *routine;
 	enum coverage coverage;
 };
+
+static inline struct wants catalog_wants(const struct catalog *catalog)
+{
+	return catalog->captures ? *captures_wants(catalog->captures) : (struct wants){ 0 };
+}
 
 /* Takes over the selection. `watches` are those to plan beyond the ones always needed. */
 struct catalog *catalog_new(struct selection *selection, enum tactics tactics, unsigned watches);

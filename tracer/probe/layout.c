@@ -163,7 +163,8 @@ static void ask_for_selected(GArray *needs, struct load *load)
 		const struct range *range = module_range(routine);
 		enum choice choice = routine->verdict.choice;
 
-		if (choice == CHOICE_NAMED || (choice == CHOICE_YES && range->is_vouched))
+		if (choice == CHOICE_NAMED || routine->allocator ||
+		    (choice == CHOICE_YES && range->is_vouched))
 			ask(needs, load, routine, COVER_CALLS);
 		else if (choice == CHOICE_YES)
 			catalog_skip(routine, plan_refusal_text(REFUSE_MAY_BE_DATA));

@@ -97,7 +97,7 @@ static void assign_role(struct module *module)
 		module->role = ROLE_RUNTIME;
 }
 
-static void collect_spellings(const struct routine *routine, GArray *spellings)
+void module_spell(const struct routine *routine, GArray *spellings)
 {
 	for (const GSList *at = routine->symbols; at; at = at->next)
 		spellings_add_symbol(spellings, ((const struct symbol *)at->data)->name);
@@ -125,7 +125,7 @@ static void judge(struct routine *routine, struct selection *selection, GArray *
 		return;
 	g_array_set_size(spellings, 0);
 	if (selection_needs_names(selection))
-		collect_spellings(routine, spellings);
+		module_spell(routine, spellings);
 	struct candidate candidate = {
 		.module = module->name,
 		.soname = module->image->soname,
@@ -187,6 +187,7 @@ void module_free(struct module *module)
 	g_hash_table_unref(module->exports);
 	g_hash_table_unref(module->resolvers);
 	g_clear_pointer(&module->overloads, g_hash_table_unref);
+	debug_free(module->debug);
 	survey_free(module->survey);
 	image_free(module->image);
 	g_free(module->name);

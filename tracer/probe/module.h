@@ -2,7 +2,9 @@
 #pragma once
 
 #include "disasm/plan.h"
+#include "tracer/image/debug.h"
 #include "tracer/image/image.h"
+#include "tracer/probe/allocators.h"
 #include "tracer/probe/selection.h"
 #include "tracer/trace/call.h"
 
@@ -19,11 +21,15 @@ struct routine {
 	GSList *symbols; /* struct symbol: its aliases, and the IFUNCs that can resolve to it */
 	struct verdict verdict;
 	struct function *function; /* NULL until it needs a name */
+	const struct allocator *allocator; /* NULL unless the heap is wanted */
+	bool has_shortcut; /* it has its function, and its entry needs only the pairing */
 	uint64_t recent_cost_ns; /* of its probes, since the budget was last looked at */
 	struct plan *plans[2][COVER_CALLS + 1]; /* as asked for, and with traps only */
 	enum outcome outcome;
 	const char *skip_reason;
 	uint8_t chain_state;
+	const struct signature *signature; /* NULL unless arguments are wanted, and known */
+	bool returns_blocks; /* it is an allocator, or one jumps to it */
 	uint64_t trap_hits;
 	uint64_t trap_ns;
 };
@@ -32,6 +38,7 @@ struct module {
 	char *name;
 	struct image *image;
 	struct survey *survey;
+	struct debug *debug; /* NULL unless something may need it */
 	struct routine *routines;
 	uint32_t count;
 	uint32_t first_number;
@@ -41,6 +48,8 @@ struct module {
 	enum role role;
 	bool is_library;
 	bool maps_libraries;
+	bool lacks_signatures; /* for a call that was shown */
+	bool lacks_lines;
 };
 
 /* Takes over the image. */
@@ -48,6 +57,8 @@ struct module *module_new(struct image *image, const char *name, struct selectio
 void module_free(struct module *module);
 /* The function that holds `vaddr` in any of its parts, or NULL. */
 struct routine *module_find(const struct module *module, uint64_t vaddr);
+/* Adds each way to write its name. */
+void module_spell(const struct routine *routine, GArray *spellings);
 /* The name of a function that has no symbol. The caller frees it. */
 char *module_address_name(const struct module *module, uint64_t vaddr);
 

@@ -150,3 +150,17 @@ GPtrArray *selection_unmatched(const struct selection *selection)
 	}
 	return unmatched;
 }
+
+GPtrArray *selection_exact_names(const struct selection *selection)
+{
+	GPtrArray *names = g_ptr_array_new();
+
+	for (guint i = 0; i < selection->patterns->len; i++) {
+		const struct pattern *pattern =
+			&g_array_index(selection->patterns, struct pattern, i);
+
+		if (!pattern->is_exclusion && !strpbrk(pattern->function, "*?["))
+			g_ptr_array_add(names, pattern->function);
+	}
+	return names;
+}

@@ -46,6 +46,7 @@ void space_free(struct space *space)
 	layout_free(space->layout);
 	g_ptr_array_unref(space->arenas);
 	pool_free(space->pool);
+	unwind_free(space->unwinder);
 	if (space->memory >= 0)
 		close(space->memory);
 	g_free(space->displaced);
@@ -60,6 +61,7 @@ static void forget_load(struct space *space, struct load *load)
 		if (arena->load_start == load->start)
 			arena->load_start = 0;
 	}
+	g_clear_pointer(&space->unwinder, unwind_free);
 	layout_remove(space->layout, load);
 }
 

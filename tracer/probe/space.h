@@ -6,12 +6,14 @@
 
 #include "tracer/probe/arena.h"
 #include "tracer/probe/pool.h"
+#include "tracer/target/unwind.h"
 
 struct space {
 	struct layout *layout;
 	int memory;
 	GPtrArray *arenas;
 	struct pool *pool; /* NULL without rings */
+	struct unwinder *unwinder; /* NULL until it is needed, and whenever a load has gone */
 	struct control control;
 	uint64_t control_addr; /* 0 until set up */
 	uint64_t trampoline;

@@ -130,6 +130,25 @@ static char *warn(const struct catalog *catalog, const char *pattern)
 	return g_string_free(text, false);
 }
 
+static void warn_of_inlining(const struct catalog *catalog, GPtrArray *warnings)
+{
+	g_autoptr(GPtrArray) names = selection_exact_names(catalog->selection);
+
+	for (guint i = 0; i < names->len; i++) {
+		for (guint j = 0; j < catalog->modules->len; j++) {
+			const struct module *module = catalog->modules->pdata[j];
+
+			if (module->role == ROLE_PROGRAM && module->debug &&
+			    debug_is_inlined(module->debug, names->pdata[i]))
+				g_ptr_array_add(
+					warnings,
+					g_strdup_printf(
+						"%s is inlined in %s, and those calls cannot be seen",
+						(const char *)names->pdata[i], module->name));
+		}
+	}
+}
+
 GPtrArray *suggest_for_unmatched(const struct catalog *catalog)
 {
 	g_autoptr(GPtrArray) patterns = selection_unmatched(catalog->selection);
@@ -137,5 +156,13 @@ GPtrArray *suggest_for_unmatched(const struct catalog *catalog)
 
 	for (guint i = 0; i < patterns->len; i++)
 		g_ptr_array_add(warnings, warn(catalog, patterns->pdata[i]));
+	warn_of_inlining(catalog, warnings);
+	g_autoptr(GPtrArray) declared =
+		catalog->captures ? captures_unmatched(catalog->captures) : g_ptr_array_new();
+
+	for (guint i = 0; i < declared->len; i++)
+		g_ptr_array_add(warnings,
+				g_strdup_printf("--signature names %s, which is not traced",
+						(const char *)declared->pdata[i]));
 	return warnings;
 }

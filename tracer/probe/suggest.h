@@ -1,4 +1,4 @@
-/* Warns about patterns that matched nothing. */
+/* Warns about names that matched nothing, or not all that the user may think. */
 #pragma once
 
 #include "tracer/probe/catalog.h"

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "tracer/base/error.h"
@@ -26,6 +27,14 @@ static bool is_whole(ssize_t done, size_t size)
 bool memory_read(int memory, uint64_t addr, void *bytes, size_t size)
 {
 	return is_whole(pread(memory, bytes, size, (off_t)addr), size);
+}
+
+size_t memory_peek(int tid, uint64_t addr, void *bytes, size_t size)
+{
+	ssize_t done = process_vm_readv(tid, &(struct iovec){ bytes, size }, 1,
+					&(struct iovec){ (void *)addr, size }, 1, 0);
+
+	return MAX(done, 0);
 }
 
 bool memory_write(int memory, uint64_t addr, const void *bytes, size_t size)

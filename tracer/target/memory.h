@@ -8,4 +8,6 @@
 /* The descriptor keeps working after `tid` has ended, as long as the address space lives. */
 int memory_open(int tid, GError **error);
 bool memory_read(int memory, uint64_t addr, void *bytes, size_t size);
+/* Reads as far as the program itself could, and returns how far that is. */
+size_t memory_peek(int tid, uint64_t addr, void *bytes, size_t size);
 bool memory_write(int memory, uint64_t addr, const void *bytes, size_t size);

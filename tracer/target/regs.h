@@ -24,6 +24,11 @@ void regs_set_sp(struct regs *regs, uint64_t sp);
 uint64_t regs_ring(const struct regs *regs);
 void regs_set_ring(struct regs *regs, uint64_t ring);
 
+#define REGS_WIDEST 16
+/* By its DWARF number. Those that `regs` lacks are read from the thread. */
+bool regs_read_numbered(int tid, const struct regs *regs, uint64_t number,
+			uint8_t bytes[REGS_WIDEST]);
+
 /* The system call that the thread is in or is leaving, or NO_SYSCALL. */
 long regs_syscall(const struct regs *regs);
 uint64_t regs_syscall_arg(const struct regs *regs, unsigned index);

@@ -136,7 +136,13 @@ GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs
 	for (; has_frame && frames->len != max_frames; has_frame = unw_step(&cursor) > 0) {
 		if (unw_get_reg(&cursor, UNW_REG_IP, &pc) || unw_get_reg(&cursor, UNW_REG_SP, &sp))
 			break;
-		struct unwound frame = { pc, sp, frames->len && unw_is_signal_frame(&cursor) <= 0 };
+		/* libunwind says so once it has stepped through the signal's frame. */
+		bool was_interrupted = frames->len && unw_is_signal_frame(&cursor) > 0;
+		struct unwound frame = { pc, sp, frames->len && !was_interrupted, false };
+
+		if (was_interrupted)
+			g_array_index(frames, struct unwound, frames->len - 1).is_signal_return =
+				true;
 
 		g_array_append_val(frames, frame);
 	}

@@ -12,6 +12,7 @@ struct unwound {
 	uint64_t pc;
 	uint64_t sp;
 	bool is_return_address; /* so it may lie just past its function */
+	bool is_signal_return; /* where a handler returns to */
 };
 
 /* The address of the .eh_frame entry that may cover `pc`, or 0. */

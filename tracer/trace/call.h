@@ -16,6 +16,8 @@ struct function {
 	bool is_unnamed; /* it has no symbol */
 	const char *soname; /* these two may be NULL, and serve only to match patterns */
 	char **symbols;
+	const char *file; /* NULL unless source lines were asked for, and found */
+	uint32_t line;
 };
 
 struct task {
@@ -24,6 +26,7 @@ struct task {
 	char name[16];
 	void *view; /* the sink's own; NULL at first, and the sink's to free in task_end */
 	uint64_t overhead_ns; /* what tracing has cost the thread so far */
+	const char *detail; /* of the entry or the end that a hook is being given, or NULL */
 };
 
 struct call {

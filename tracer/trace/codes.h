@@ -8,6 +8,8 @@ enum code {
 	CODE_OVERHEAD,
 	CODE_TASK_END,
 	CODE_FACT,
+	CODE_DETAIL,
+	CODE_HEAP,
 	CODE_ENTER = 16, /* plus a function's number */
 };
 
@@ -18,4 +20,5 @@ enum fact {
 	FACT_NOTICE,
 	FACT_STATS,
 	FACT_PARTIAL,
+	FACT_SITE,
 };

@@ -70,6 +70,8 @@ GVariant *facts_of_function(const struct function *function)
 	put_text(&fact, "name", function->name);
 	put_text(&fact, "module", function->module);
 	put_text(&fact, "soname", function->soname);
+	put_text(&fact, "file", function->file);
+	put_number(&fact, "line", function->line);
 	put_number(&fact, "address", function->vaddr);
 	put_number(&fact, "in_library", function->in_library);
 	put_number(&fact, "unnamed", function->is_unnamed);
@@ -84,6 +86,8 @@ struct function facts_to_function(GVariant *fact)
 		.name = get_text(fact, "name") ?: "?",
 		.module = get_text(fact, "module") ?: "?",
 		.soname = get_text(fact, "soname"),
+		.file = get_text(fact, "file"),
+		.line = get_number(fact, "line"),
 		.vaddr = get_number(fact, "address"),
 		.in_library = get_number(fact, "in_library"),
 		.is_unnamed = get_number(fact, "unnamed"),
@@ -121,6 +125,9 @@ static void put_stack(GVariantBuilder *builder, const struct stack_frame *frames
 
 		put_text(&frame, "name", frames[i].function);
 		put_text(&frame, "module", frames[i].module);
+		put_text(&frame, "file", frames[i].file);
+		put_number(&frame, "line", frames[i].line);
+		put_number(&frame, "inlined", frames[i].is_inlined);
 		g_variant_builder_add_value(&stack, g_variant_builder_end(&frame));
 	}
 	put(builder, "stack", g_variant_builder_end(&stack));
@@ -133,7 +140,10 @@ static void get_stack(GVariant *fact, GArray *frames)
 	for (size_t i = 0; stack && i < g_variant_n_children(stack); i++) {
 		g_autoptr(GVariant) item = g_variant_get_child_value(stack, i);
 		struct stack_frame frame = { .function = get_text(item, "name"),
-					     .module = get_text(item, "module") };
+					     .module = get_text(item, "module"),
+					     .file = get_text(item, "file"),
+					     .line = get_number(item, "line"),
+					     .is_inlined = get_number(item, "inlined") };
 
 		g_array_append_val(frames, frame);
 	}

@@ -29,8 +29,7 @@ static bool is_on_signal_stack(const struct pairing *pairing, uint64_t sp)
 	return sp - pairing->alternate_start < pairing->alternate_size;
 }
 
-/* The signal stack is made to lie under every other, wherever it really is. */
-static uint64_t level(const struct pairing *pairing, uint64_t sp)
+uint64_t pairing_level(const struct pairing *pairing, uint64_t sp)
 {
 	return is_on_signal_stack(pairing, sp) ? sp - pairing->alternate_start : sp;
 }
@@ -194,7 +193,7 @@ static void bound_chain(struct pairing *pairing, const struct function *function
 void pairing_enter(struct pairing *pairing, const struct event *event, enum entry_kind kind,
 		   const struct function *caller)
 {
-	uint64_t sp = level(pairing, event->sp);
+	uint64_t sp = pairing_level(pairing, event->sp);
 
 	pairing_stamp(pairing, event->ts_ns);
 	if (pairing->arrived_at) {
@@ -230,7 +229,7 @@ static bool has_frame_at(const struct stack *stack, uint64_t sp)
 
 void pairing_return(struct pairing *pairing, const struct event *event)
 {
-	uint64_t sp = level(pairing, event->sp);
+	uint64_t sp = pairing_level(pairing, event->sp);
 
 	pairing_stamp(pairing, event->ts_ns);
 	if (pairing->arrived_at)
@@ -253,7 +252,7 @@ void pairing_return(struct pairing *pairing, const struct event *event)
 
 void pairing_lose_tail(struct pairing *pairing, const struct event *event)
 {
-	uint64_t sp = level(pairing, event->sp);
+	uint64_t sp = pairing_level(pairing, event->sp);
 	const struct frame *top = stack_top(pairing->stack);
 
 	pairing_stamp(pairing, event->ts_ns);
@@ -307,7 +306,8 @@ static bool is_near(const struct stack *stack, uint64_t from, uint64_t to)
 
 void pairing_land(struct pairing *pairing, const struct event *event)
 {
-	uint64_t from = level(pairing, event->sp), to = level(pairing, event->value);
+	uint64_t from = pairing_level(pairing, event->sp),
+		 to = pairing_level(pairing, event->value);
 	const struct stack *stack = pairing->stack;
 
 	pairing_stamp(pairing, event->ts_ns);
@@ -332,6 +332,6 @@ void pairing_expect_retry(struct pairing *pairing, uint64_t sp)
 {
 	struct frame *top = stack_top(pairing->stack);
 
-	if (top && top->sp == level(pairing, sp))
+	if (top && top->sp == pairing_level(pairing, sp))
 		top->expects_retry = true;
 }

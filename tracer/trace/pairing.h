@@ -32,6 +32,7 @@ struct pairing {
 	uint64_t alternate_start; /* the signal stack */
 	uint64_t alternate_size;
 	uint64_t arrived_at; /* nonzero from a switch to an unknown stack until the next event */
+	bool has_no_shortcut; /* its source wants to see each event for now */
 	uint64_t recent[PAIRING_RECENT]; /* where this thread last left stacks */
 };
 
@@ -41,6 +42,9 @@ void pairing_init(struct pairing *pairing, struct calls *calls, struct task *tas
 void pairing_end(struct pairing *pairing, uint64_t ts_ns, enum how how, bool is_last);
 /* A time for something outside the rings, in order with the thread's calls. */
 uint64_t pairing_stamp(struct pairing *pairing, uint64_t ts_ns);
+
+/* What frames keep as their `sp`: the signal stack is made to lie under every other. */
+uint64_t pairing_level(const struct pairing *pairing, uint64_t sp);
 
 /* For frames that predate the trace, outermost first. */
 void pairing_open(struct pairing *pairing, const struct event *event, enum entry_kind kind);
@@ -71,9 +75,11 @@ struct shortcut {
 
 static inline struct shortcut pairing_shortcut(const struct pairing *pairing)
 {
+	bool is_barred = pairing->arrived_at || pairing->has_no_shortcut;
+
 	return (struct shortcut){ pairing->stack, pairing->calls, pairing->task,
-				  pairing->arrived_at ? 0 : pairing->alternate_start,
-				  pairing->arrived_at ? UINT64_MAX : pairing->alternate_size };
+				  is_barred ? 0 : pairing->alternate_start,
+				  is_barred ? UINT64_MAX : pairing->alternate_size };
 }
 
 /* Both are false if the event needs the full treatment. Its time has been stamped. */

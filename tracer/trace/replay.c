@@ -3,12 +3,14 @@
 #include "tracer/base/error.h"
 #include "tracer/trace/chunks.h"
 #include "tracer/trace/codes.h"
+#include "tracer/trace/detail.h"
 #include "tracer/trace/facts.h"
 
 enum {
 	MAX_NUMBER = 1 << 20, /* of tasks, or of stacks, at one time */
 	MAX_OPEN_CALLS = 1 << 23,
 	MAX_FUNCTIONS = 1 << 22,
+	MAX_SITE_DEPTH = 1024,
 };
 
 struct known {
@@ -41,6 +43,8 @@ struct replay {
 	GPtrArray *functions;
 	GPtrArray *lanes;
 	GPtrArray *tracks;
+	GPtrArray *sites;
+	struct heap_event heap; /* the latest */
 	struct stats stats;
 	GPtrArray *omissions;
 	bool has_ended;
@@ -155,6 +159,24 @@ static bool define_function(struct replay *replay, GVariant *fact)
 	return replay->functions->len <= MAX_FUNCTIONS;
 }
 
+static bool define_site(struct replay *replay, GVariant *fact)
+{
+	uint64_t function = 0, caller = 0, depth = 0;
+
+	g_variant_lookup(fact, "function", "t", &function);
+	g_variant_lookup(fact, "caller", "t", &caller);
+	if (function >= replay->functions->len || caller > replay->sites->len)
+		return false;
+	struct heap_site site = { &((struct known *)replay->functions->pdata[function])->function,
+				  caller ? replay->sites->pdata[caller - 1] : NULL,
+				  replay->sites->len };
+
+	for (const struct heap_site *at = &site; at; at = at->caller)
+		depth++;
+	g_ptr_array_add(replay->sites, g_memdup2(&site, sizeof(site)));
+	return depth <= MAX_SITE_DEPTH;
+}
+
 static bool mark_partial(struct replay *replay, GVariant *fact)
 {
 	uint64_t number = 0;
@@ -183,7 +205,7 @@ static bool read_fact(struct replay *replay)
 	    size > (size_t)(events->end - events->start))
 		return false;
 	events->start += size;
-	if (kind > FACT_PARTIAL)
+	if (kind > FACT_SITE)
 		return true;
 	g_autoptr(GVariant) fact = facts_parse(events->start - size, size);
 
@@ -191,6 +213,8 @@ static bool read_fact(struct replay *replay)
 		return false;
 	if (kind == FACT_FUNCTION)
 		return define_function(replay, fact);
+	if (kind == FACT_SITE)
+		return define_site(replay, fact);
 	if (kind == FACT_PARTIAL)
 		return mark_partial(replay, fact);
 	if (kind == FACT_TASK)
@@ -203,6 +227,47 @@ static bool read_fact(struct replay *replay)
 	return true;
 }
 
+static bool play_heap(struct replay *replay)
+{
+	struct span *events = replay->columns;
+	uint64_t kind, space, addr, size, site, elapsed_ns;
+
+	if (!get(events, &kind) || !get(events, &space) || !get(events, &addr) ||
+	    !get(events, &size) || !get(events, &site) ||
+	    !get(&replay->columns[COLUMN_TIMES], &elapsed_ns) || kind > HEAP_END ||
+	    site > replay->sites->len)
+		return false;
+	replay->heap = (struct heap_event){ kind,
+					    space,
+					    replay->heap.ts_ns + elapsed_ns,
+					    replay->heap.addr ^ addr,
+					    size,
+					    site ? replay->sites->pdata[site - 1] : NULL };
+	if (replay->calls.sink->heap)
+		replay->calls.sink->heap(replay->calls.sink, &replay->heap);
+	return true;
+}
+
+/* The entry or the end that it describes comes straight after it. */
+static bool play_detail(struct replay *replay)
+{
+	struct span *events = replay->columns;
+	uint64_t size, code;
+
+	if (!replay->lane || !get(events, &size) || size > (size_t)(events->end - events->start) ||
+	    !detail_is_valid((char *)events->start, size))
+		return false;
+	replay->lane->task.detail = (char *)events->start;
+	events->start += size;
+	bool is_good = get(events, &code) &&
+		       (code <= CODE_LEAVE + HOW_DETACH ? leave(replay, code - CODE_LEAVE)
+			: code == CODE_OPEN ? get(events, &code) && enter(replay, code, true)
+					    : enter(replay, code, false));
+
+	replay->lane->task.detail = NULL;
+	return is_good;
+}
+
 static bool play_rare(struct replay *replay, uint64_t code)
 {
 	switch (code) {
@@ -212,6 +277,10 @@ static bool play_rare(struct replay *replay, uint64_t code)
 		return change_lane(replay);
 	case CODE_OVERHEAD:
 		return get(replay->columns, &replay->overhead_step);
+	case CODE_DETAIL:
+		return play_detail(replay);
+	case CODE_HEAP:
+		return play_heap(replay);
 	case CODE_TASK_END:
 		return end_task(replay);
 	default:
@@ -276,12 +345,14 @@ bool replay_run(FILE *file, const struct replay_options *options, bool *is_cut, 
 	g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(free_known);
 	g_autoptr(GPtrArray) lanes = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) tracks = g_ptr_array_new_with_free_func((GDestroyNotify)stack_free);
+	g_autoptr(GPtrArray) sites = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) omissions = g_ptr_array_new_with_free_func(g_free);
 	struct replay replay = { .calls = options->calls,
 				 .options = options,
 				 .functions = functions,
 				 .lanes = lanes,
 				 .tracks = tracks,
+				 .sites = sites,
 				 .omissions = omissions };
 	struct chunks *chunks = chunks_new();
 	bool has_reader = true;

@@ -15,6 +15,9 @@ enum notice_kind {
 struct stack_frame {
 	const char *function;
 	const char *module;
+	const char *file; /* or NULL */
+	uint32_t line;
+	bool is_inlined;
 };
 
 struct notice {
@@ -26,6 +29,28 @@ struct notice {
 	int status;
 	const struct stack_frame *stack; /* exit by a signal: innermost first */
 	size_t stack_len;
+};
+
+/* A stack that allocates, from its innermost function. It lives until the trace ends. */
+struct heap_site {
+	const struct function *function;
+	const struct heap_site *caller;
+	uint32_t index; /* dense from 0 */
+};
+
+enum heap_kind {
+	HEAP_ALLOCATE,
+	HEAP_FREE,
+	HEAP_END, /* of an address space, by exit, exec or detach */
+};
+
+struct heap_event {
+	enum heap_kind kind;
+	uint32_t space;
+	uint64_t ts_ns;
+	uint64_t addr;
+	uint64_t size;
+	const struct heap_site *site; /* may be NULL */
 };
 
 struct stats {
@@ -54,6 +79,8 @@ struct sink {
 	void (*leave)(struct sink *sink, struct task *task, const struct call *call,
 		      uint64_t end_ns, enum how how);
 	void (*notice)(struct sink *sink, struct task *task, const struct notice *notice);
+	/* May be NULL. The events come in order of time, and apart from the calls. */
+	void (*heap)(struct sink *sink, const struct heap_event *event);
 	/* Nothing more comes from this task. Every task ends before the trace does. */
 	void (*task_end)(struct sink *sink, struct task *task);
 	/* Called about 20 times a second while live. False means that the output is gone. */

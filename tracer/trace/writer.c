@@ -4,6 +4,7 @@
 
 #include "tracer/trace/chunks.h"
 #include "tracer/trace/codes.h"
+#include "tracer/trace/detail.h"
 #include "tracer/trace/facts.h"
 
 enum {
@@ -35,6 +36,9 @@ struct writer {
 	uint64_t overhead_step;
 	GArray *function_codes; /* uint32_t, by index; 0 until it is defined */
 	GPtrArray *functions; /* by number */
+	GArray *site_numbers; /* uint32_t, by index */
+	uint32_t site_count;
+	struct heap_event heap; /* the latest */
 	struct numbers tasks;
 	struct numbers stacks;
 	uint64_t flushed_ns;
@@ -78,21 +82,26 @@ static inline void flush_if_full(struct writer *writer)
 		flush(writer);
 }
 
-static void put_fact(struct writer *writer, enum fact kind, GVariant *floating)
+static void put_bytes(struct span *events, const void *bytes, size_t size)
 {
-	g_autoptr(GVariant) fact = g_variant_ref_sink(floating);
-	struct span *events = writer->columns;
-	size_t size = g_variant_get_size(fact), used = events->end - events->start;
+	size_t used = events->end - events->start;
 
 	if (used + size > CHUNK_SIZE) {
 		events->start = g_realloc(events->start, used + size + SLACK);
 		events->end = events->start + used;
 	}
-	put(events, CODE_FACT);
-	put(events, kind);
 	put(events, size);
-	memcpy(events->end, g_variant_get_data(fact) ?: "", size);
+	memcpy(events->end, bytes, size);
 	events->end += size;
+}
+
+static void put_fact(struct writer *writer, enum fact kind, GVariant *floating)
+{
+	g_autoptr(GVariant) fact = g_variant_ref_sink(floating);
+
+	put(writer->columns, CODE_FACT);
+	put(writer->columns, kind);
+	put_bytes(writer->columns, g_variant_get_data(fact) ?: "", g_variant_get_size(fact));
 	flush_if_full(writer);
 }
 
@@ -128,6 +137,10 @@ static inline void put_moment(struct writer *writer, struct task *task, uintptr_
 		writer->overhead_step = task->overhead_ns - lane->overhead_ns;
 		put(writer->columns, CODE_OVERHEAD);
 		put(writer->columns, writer->overhead_step);
+	}
+	if (G_UNLIKELY(task->detail)) {
+		put(writer->columns, CODE_DETAIL);
+		put_bytes(writer->columns, task->detail, detail_size(task->detail));
 	}
 	put(&writer->columns[COLUMN_TIMES], ts_ns - lane->ts_ns);
 	lane->ts_ns = ts_ns;
@@ -183,6 +196,39 @@ static void writer_notice(struct sink *sink, struct task *task, const struct not
 	put_fact(writer, FACT_NOTICE, facts_of_notice(notice));
 }
 
+/* From 1, or 0 for none. */
+static uint32_t number_of_site(struct writer *writer, const struct heap_site *site)
+{
+	if (!site)
+		return 0;
+	if (site->index >= writer->site_numbers->len)
+		g_array_set_size(writer->site_numbers, site->index + 1);
+	if (!g_array_index(writer->site_numbers, uint32_t, site->index)) {
+		uint64_t caller = number_of_site(writer, site->caller);
+		uint64_t function = code_of(writer, site->function) - CODE_ENTER;
+
+		put_fact(writer, FACT_SITE,
+			 g_variant_new_parsed("{'function': <%t>, 'caller': <%t>}", function,
+					      caller));
+		g_array_index(writer->site_numbers, uint32_t, site->index) = ++writer->site_count;
+	}
+	return g_array_index(writer->site_numbers, uint32_t, site->index);
+}
+
+static void writer_heap(struct sink *sink, const struct heap_event *event)
+{
+	struct writer *writer = (struct writer *)sink;
+	uint64_t operands[] = { CODE_HEAP,    event->kind,
+				event->space, event->addr ^ writer->heap.addr,
+				event->size,  number_of_site(writer, event->site) };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(operands); i++)
+		put(writer->columns, operands[i]);
+	put(&writer->columns[COLUMN_TIMES], event->ts_ns - writer->heap.ts_ns);
+	writer->heap = *event;
+	flush_if_full(writer);
+}
+
 static void writer_task_end(struct sink *sink, struct task *task)
 {
 	struct writer *writer = (struct writer *)sink;
@@ -229,6 +275,7 @@ static void writer_free(struct sink *sink)
 	for (int i = 0; i < COLUMN_COUNT; i++)
 		g_free(writer->columns[i].start);
 	g_array_unref(writer->function_codes);
+	g_array_unref(writer->site_numbers);
 	g_ptr_array_unref(writer->functions);
 	g_array_unref(writer->tasks.spare);
 	g_array_unref(writer->stacks.spare);
@@ -244,6 +291,7 @@ struct sink *writer_new(struct output *output)
 		.sink = { .enter = writer_enter,
 			  .leave = writer_leave,
 			  .notice = writer_notice,
+			  .heap = writer_heap,
 			  .task_end = writer_task_end,
 			  .tick = writer_tick,
 			  .finish = writer_finish,
@@ -251,6 +299,7 @@ struct sink *writer_new(struct output *output)
 			  .ignores_recursion = true },
 		.function_codes = g_array_new(false, true, sizeof(uint32_t)),
 		.functions = g_ptr_array_new(),
+		.site_numbers = g_array_new(false, true, sizeof(uint32_t)),
 		.tasks.spare = g_array_new(false, false, sizeof(uint32_t)),
 		.stacks.spare = g_array_new(false, false, sizeof(uint32_t)),
 		.chunks = chunks_new(),

@@ -47,15 +47,17 @@ static void append_function(struct callgrind *callgrind, const struct function *
 
 	append_name(lines, is_callee ? "cob" : "ob", callgrind->objects, function->module);
 	/* callgrind_annotate tells namesakes apart by their files, and not by their objects. */
-	append_name(lines, is_callee ? "cfi" : "fl", callgrind->files, function->module);
+	append_name(lines, is_callee ? "cfi" : "fl", callgrind->files,
+		    function->file ?: function->module);
 	append_name(lines, is_callee ? "cfn" : "fn", callgrind->functions, label);
 }
 
 static void append_edge(struct callgrind *callgrind, const struct edge *edge)
 {
 	append_function(callgrind, edge->callee->function, true);
-	g_string_append_printf(callgrind->lines, "calls=%" PRIu64 " 0\n0 %" PRIu64 "\n",
-			       edge->calls, edge->total_ns);
+	g_string_append_printf(callgrind->lines, "calls=%" PRIu64 " %u\n%u %" PRIu64 "\n",
+			       edge->calls, edge->callee->function->line,
+			       edge->caller ? edge->caller->function->line : 0, edge->total_ns);
 }
 
 static void append_vertex(struct callgrind *callgrind, const struct vertex *vertex)
@@ -71,7 +73,8 @@ static void append_vertex(struct callgrind *callgrind, const struct vertex *vert
 	}
 	g_string_append(callgrind->lines, "\n");
 	append_function(callgrind, vertex->function, false);
-	g_string_append_printf(callgrind->lines, "0 %" PRIu64 "\n", vertex->self_ns);
+	g_string_append_printf(callgrind->lines, "%u %" PRIu64 "\n", vertex->function->line,
+			       vertex->self_ns);
 	for (guint i = 0; i < vertex->callees->len; i++)
 		append_edge(callgrind, vertex->callees->pdata[i]);
 }

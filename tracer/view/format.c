@@ -140,6 +140,26 @@ void format_module(GString *line, const char *module, bool color)
 	format_style(line, color, STYLE_NONE);
 }
 
+void format_place(GString *line, const char *file, uint32_t number, bool color)
+{
+	if (!file)
+		return;
+	format_style(line, color, STYLE_DIM);
+	format_printable(g_string_append(line, " at "), file);
+	format_number(g_string_append_c(line, ':'), number);
+	format_style(line, color, STYLE_NONE);
+}
+
+void format_frame(GString *line, const struct stack_frame *frame, bool color)
+{
+	format_printable(line, frame->function ?: "?");
+	if (frame->module)
+		format_module(line, frame->module, color);
+	format_place(line, frame->file, frame->line, color);
+	if (frame->is_inlined)
+		format_styled(line, color, STYLE_DIM, " (inlined)");
+}
+
 char *format_task(const struct task *task)
 {
 	g_autofree char *name = g_strndup(task->name, sizeof(task->name));

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "tracer/trace/call.h"
+#include "tracer/trace/sink.h"
 
 enum style {
 	STYLE_NONE,
@@ -31,5 +31,8 @@ void format_fit(int *width, const char *bytes);
 void format_cell(GString *line, const char *bytes, int width);
 /* " [module]", as it follows a name. */
 void format_module(GString *line, const char *module, bool color);
+/* " at file:line", or nothing if `file` is NULL. */
+void format_place(GString *line, const char *file, uint32_t number, bool color);
+void format_frame(GString *line, const struct stack_frame *frame, bool color);
 /* "name/tid", printable. The caller frees it. */
 char *format_task(const struct task *task);

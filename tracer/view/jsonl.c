@@ -12,11 +12,32 @@ json_t *jsonl_string(const char *bytes)
 	return json_string(text);
 }
 
+static json_t *with_place(json_t *object, const char *file, uint32_t line)
+{
+	if (file) {
+		json_object_set_new(object, "file", jsonl_string(file));
+		jsonl_set_number(object, "line", line);
+	}
+	return object;
+}
+
 json_t *jsonl_function(const struct function *function)
 {
-	return json_pack("{ss so so so}", "type", "function", "function",
-			 jsonl_string(function->name), "module", jsonl_string(function->module),
-			 "address", json_sprintf("0x%" PRIx64, function->vaddr));
+	return with_place(json_pack("{ss so so so}", "type", "function", "function",
+				    jsonl_string(function->name), "module",
+				    jsonl_string(function->module), "address",
+				    json_sprintf("0x%" PRIx64, function->vaddr)),
+			  function->file, function->line);
+}
+
+json_t *jsonl_frame(const struct stack_frame *frame)
+{
+	json_t *object = json_pack("{so so}", "function", jsonl_string(frame->function), "module",
+				   jsonl_string(frame->module));
+
+	if (frame->is_inlined)
+		json_object_set_new(object, "inlined", json_true());
+	return with_place(object, frame->file, frame->line);
 }
 
 void jsonl_set_number(json_t *object, const char *key, uint64_t number)

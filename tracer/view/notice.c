@@ -49,13 +49,6 @@ static void append_event(GString *line, const struct notice *notice)
 	}
 }
 
-static void append_frame(GString *line, const struct stack_frame *frame, bool color)
-{
-	format_printable(line, frame->function ? frame->function : "?");
-	if (frame->module)
-		format_module(line, frame->module, color);
-}
-
 void notice_append_text(GString *lines, const char *prefix, const struct notice *notice, bool color)
 {
 	g_string_append(lines, prefix);
@@ -63,7 +56,7 @@ void notice_append_text(GString *lines, const char *prefix, const struct notice 
 	g_string_append_c(lines, '\n');
 	for (size_t i = 0; i < notice->stack_len; i++) {
 		g_string_append_printf(lines, "%s  #%-2zu ", prefix, i);
-		append_frame(lines, &notice->stack[i], color);
+		format_frame(lines, &notice->stack[i], color);
 		g_string_append_c(lines, '\n');
 	}
 }
@@ -72,13 +65,8 @@ static json_t *stack_to_json(const struct notice *notice)
 {
 	json_t *stack = json_array();
 
-	for (size_t i = 0; i < notice->stack_len; i++) {
-		json_t *function = jsonl_string(notice->stack[i].function);
-		json_t *module = jsonl_string(notice->stack[i].module);
-
-		json_array_append_new(stack,
-				      json_pack("{so so}", "function", function, "module", module));
-	}
+	for (size_t i = 0; i < notice->stack_len; i++)
+		json_array_append_new(stack, jsonl_frame(&notice->stack[i]));
 	return stack;
 }
 

@@ -131,6 +131,7 @@ static void append_text_row(GString *line, const struct layout *layout,
 	format_style(line, color, STYLE_DIM);
 	format_printable(line, row->function->module);
 	format_style(line, color, STYLE_NONE);
+	format_place(line, row->function->file, row->function->line, color);
 	if (row->function->is_partial)
 		g_string_append(line, " (partial)");
 	g_string_append_c(line, '\n');

@@ -1,5 +1,6 @@
 #include "tracer/view/tree_json.h"
 
+#include "tracer/view/details.h"
 #include "tracer/view/format.h"
 #include "tracer/view/jsonl.h"
 
@@ -9,6 +10,10 @@ static void render_name(GString *text, const struct function *function, bool col
 	jsonl_append(text, jsonl_string(function->name));
 	g_string_append(text, ",\"module\":");
 	jsonl_append(text, jsonl_string(function->module));
+	if (!function->file)
+		return;
+	jsonl_append(g_string_append(text, ",\"file\":"), jsonl_string(function->file));
+	format_number(g_string_append(text, ",\"line\":"), function->line);
 }
 
 struct names *tree_json_names(void)
@@ -41,6 +46,7 @@ void tree_json_enter(GString *line, struct names *names, const struct task *task
 	append_when_and_who(line, call->start_ns, task);
 	append_number(line, ",\"depth\":", call->depth);
 	names_append(names, line, call->function);
+	details_append_json(line, task->detail);
 	g_string_append(line, "}\n");
 }
 
@@ -57,5 +63,6 @@ void tree_json_leave(GString *line, struct names *names, const struct task *task
 	append_when_and_who(line, end_ns, task);
 	names_append(names, line, call->function);
 	append_number(line, ",\"duration_ns\":", call_duration(call, end_ns));
+	details_append_json(line, task->detail);
 	g_string_append(line, endings[how]);
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "tracer/view/details.h"
 #include "tracer/view/format.h"
 #include "tracer/view/names.h"
 #include "tracer/view/notice.h"
@@ -20,6 +21,7 @@ struct lane {
 	GString *label;
 	int label_width;
 	struct call held; /* none while its id is 0 */
+	GString *held_arguments; /* empty if it has none to show */
 };
 
 struct tree_text {
@@ -38,14 +40,19 @@ static bool has_parameter_list(const char *name)
 	return g_str_has_suffix(name, ")") || g_str_has_suffix(name, ") const");
 }
 
+static void append_origin(GString *line, const struct function *function, bool color)
+{
+	if (function->in_library)
+		format_module(line, function->module, color);
+	format_place(line, function->file, function->line, color);
+}
+
 static void render_opening(GString *line, const struct function *function, bool color)
 {
 	format_printable(line, function->name);
 	if (!has_parameter_list(function->name))
 		format_styled(line, color, STYLE_DIM, "()");
-	if (function->in_library)
-		format_module(line, function->module, color);
-	format_styled(line, color, STYLE_DIM, " {");
+	append_origin(line, function, color);
 }
 
 static void render_closing(GString *line, const struct function *function, bool color)
@@ -55,11 +62,18 @@ static void render_closing(GString *line, const struct function *function, bool 
 		format_module(line, function->module, color);
 }
 
+static void append_with_arguments(const struct tree_text *text, const struct lane *lane)
+{
+	format_printable(text->lines, lane->held.function->name);
+	g_string_append(text->lines, lane->held_arguments->str);
+}
+
 static void lane_free(void *data)
 {
 	struct lane *lane = data;
 
 	g_string_free(lane->label, true);
+	g_string_free(lane->held_arguments, true);
 	g_free(lane);
 }
 
@@ -71,6 +85,7 @@ static struct lane *lane_take(struct tree_text *text)
 		return lane;
 	lane = g_new0(struct lane, 1);
 	lane->label = g_string_new(NULL);
+	lane->held_arguments = g_string_new(NULL);
 	g_ptr_array_add(text->lanes, lane);
 	return lane;
 }
@@ -142,7 +157,13 @@ static void lane_release(struct tree_text *text, struct lane *lane)
 	append_label(text, text->lines, lane);
 	format_spaces(text->lines, DURATION_WIDTH);
 	append_indent(text, lane->held.depth);
-	names_append(text->opening_names, text->lines, lane->held.function);
+	if (lane->held_arguments->len) {
+		append_with_arguments(text, lane);
+		append_origin(text->lines, lane->held.function, text->color);
+	} else {
+		names_append(text->opening_names, text->lines, lane->held.function);
+	}
+	format_styled(text->lines, text->color, STYLE_DIM, " {");
 	append_remark(text->lines, lane->held.was_open, HOW_RETURN);
 	lane->held.id = 0;
 }
@@ -198,6 +219,16 @@ void tree_text_enter(struct tree_text *text, struct task *task, struct call *cal
 	lane_release(text, lane);
 	call->view = (uintptr_t)lane;
 	lane->held = *call;
+	details_append_arguments(g_string_truncate(lane->held_arguments, 0), task->detail);
+	if (!detail_find(task->detail, "stack"))
+		return;
+	g_autoptr(GString) prefix = g_string_new(NULL);
+
+	lane_release(text, lane);
+	append_label(text, prefix, lane);
+	format_spaces(prefix,
+		      DURATION_WIDTH + INDENT_WIDTH * (3 + MIN(call->depth, MAX_INDENT_LEVELS)));
+	details_append_stack(text->lines, prefix->str, task->detail, text->color);
 }
 
 void tree_text_leave(struct tree_text *text, struct task *task, const struct call *call,
@@ -219,7 +250,16 @@ void tree_text_leave(struct tree_text *text, struct task *task, const struct cal
 	append_indent(text, call->depth);
 	if (!is_leaf)
 		format_styled(text->lines, text->color, STYLE_DIM, "} ");
-	names_append(text->closing_names, text->lines, call->function);
+	if (is_leaf && lane->held_arguments->len) {
+		append_with_arguments(text, lane);
+		if (call->function->in_library)
+			format_module(text->lines, call->function->module, text->color);
+	} else {
+		names_append(text->closing_names, text->lines, call->function);
+	}
+	details_append_result(text->lines, task->detail);
+	if (is_leaf)
+		format_place(text->lines, call->function->file, call->function->line, text->color);
 	append_remark(text->lines, call->was_open, how);
 }
 

@@ -15,13 +15,21 @@ enum sort_key {
 	SORT_NAME,
 };
 
+struct heap_limits {
+	uint64_t leaked_bytes;
+	uint64_t peak_bytes;
+	bool is_passed; /* set by the view */
+};
+
 struct view_options {
 	bool json;
 	bool color;
 	bool quiet; /* text only: no fork, exec, signal or exit lines, and no footer for a whole
 		       tree */
 	bool per_thread;
+	bool heap;
 	enum sort_key sort;
+	struct heap_limits *heap_limits; /* or NULL */
 	/* Takes a sentence that the format has no room for. */
 	void (*warn)(const char *sentence);
 };
@@ -33,6 +41,9 @@ struct view {
 	bool is_streamed; /* it prints as the calls come */
 	bool is_binary;
 	bool is_timeless;
+	bool shows_details; /* arguments and stacks */
+	bool can_show_heap;
+	bool needs_heap;
 };
 
 /* Ends with a NULL name. */

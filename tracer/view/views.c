@@ -1,7 +1,7 @@
 /* The table of formats. */
 #include "tracer/view/chrome.h"
 #include "tracer/view/edges.h"
-#include "tracer/view/profile.h"
+#include "tracer/view/heap.h"
 
 static struct sink *graph_new(struct output *output, const struct view_options *options)
 {
@@ -13,14 +13,21 @@ static struct sink *paths_new(struct output *output, const struct view_options *
 	return profile_new(output, options, CONTEXTS_STABLE, paths_print);
 }
 
+static struct sink *weighted_new(struct output *output, const struct view_options *options,
+				 profile_printer *print)
+{
+	return options->heap ? heap_new_profile(output, options, print)
+			     : profile_new(output, options, CONTEXTS_EXACT, print);
+}
+
 static struct sink *folded_new(struct output *output, const struct view_options *options)
 {
-	return profile_new(output, options, CONTEXTS_EXACT, folded_print);
+	return weighted_new(output, options, folded_print);
 }
 
 static struct sink *flame_new(struct output *output, const struct view_options *options)
 {
-	return profile_new(output, options, CONTEXTS_EXACT, flame_print);
+	return weighted_new(output, options, flame_print);
 }
 
 static struct sink *callgrind_new(struct output *output, const struct view_options *options)
@@ -30,18 +37,30 @@ static struct sink *callgrind_new(struct output *output, const struct view_optio
 
 static struct sink *pprof_new(struct output *output, const struct view_options *options)
 {
-	return profile_new(output, options, CONTEXTS_EXACT, pprof_print);
+	return weighted_new(output, options, pprof_print);
+}
+
+static struct sink *heap_report_new(struct output *output, const struct view_options *options)
+{
+	return heap_new(output, options, false, heap_report_print);
+}
+
+static struct sink *massif_new(struct output *output, const struct view_options *options)
+{
+	return heap_new(output, options, true, massif_print);
 }
 
 const struct view view_table[] = {
-	{ "tree", tree_new, .has_json = true, .is_streamed = true },
+	{ "tree", tree_new, .has_json = true, .is_streamed = true, .shows_details = true },
 	{ "summary", summary_new, .has_json = true },
 	{ "graph", graph_new, .has_json = true },
 	{ "paths", paths_new, .is_timeless = true },
 	{ "chrome", chrome_new, .is_streamed = true },
-	{ "folded", folded_new, .has_json = false },
-	{ "flame", flame_new, .has_json = false },
-	{ "callgrind", callgrind_new, .has_json = false },
-	{ "pprof", pprof_new, .is_binary = true },
+	{ "folded", folded_new, .can_show_heap = true },
+	{ "flame", flame_new, .can_show_heap = true },
+	{ "callgrind", callgrind_new, .can_show_heap = true },
+	{ "pprof", pprof_new, .is_binary = true, .can_show_heap = true },
+	{ "heap", heap_report_new, .has_json = true, .can_show_heap = true, .needs_heap = true },
+	{ "massif", massif_new, .can_show_heap = true, .needs_heap = true },
 	{ 0 },
 };

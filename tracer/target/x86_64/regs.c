@@ -10,6 +10,8 @@
 
 enum {
 	CODE_SEGMENT_64 = 0x33,
+	DWARF_XMM0 = 17,
+	DWARF_ST0 = 33,
 	FLAGS_ALWAYS_SET = 0x202,
 	FLAGS_NEVER_SET = ~0x3f7fd7,
 };
@@ -55,6 +57,25 @@ uint64_t regs_ring(const struct regs *regs)
 void regs_set_ring(struct regs *regs, uint64_t ring)
 {
 	regs->raw.gs_base = ring;
+}
+
+bool regs_read_numbered(int tid, const struct regs *regs, uint64_t number,
+			uint8_t bytes[REGS_WIDEST])
+{
+	const struct user_regs_struct *raw = &regs->raw;
+	uint64_t words[] = { raw->rax, raw->rdx, raw->rcx, raw->rbx, raw->rsi,
+			     raw->rdi, raw->rbp, raw->rsp, raw->r8,  raw->r9 };
+	struct user_fpregs_struct wide;
+
+	memset(bytes, 0, REGS_WIDEST);
+	if (number < sizeof(words) / sizeof(*words))
+		return memcpy(bytes, &words[number], sizeof(*words));
+	if (number < DWARF_XMM0 || number > DWARF_ST0 || ptrace(PTRACE_GETFPREGS, tid, 0, &wide))
+		return false;
+	return memcpy(bytes,
+		      number == DWARF_ST0 ? wide.st_space
+					  : &wide.xmm_space[4 * (number - DWARF_XMM0)],
+		      REGS_WIDEST);
 }
 
 long regs_syscall(const struct regs *regs)

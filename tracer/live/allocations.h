@@ -1,0 +1,15 @@
+/* --heap: turns the calls of allocators into heap events, in order of time over all threads. */
+#pragma once
+
+#include "tracer/live/model.h"
+
+struct allocations *allocations_new(struct sink *sink);
+void allocations_free(struct allocations *allocations);
+/* For each event of an allocator, and each one while an allocator runs, before the pairing has it.
+ */
+void allocations_on_event(struct thread *thread, struct routine *routine, enum site_kind kind,
+			  const struct event *event);
+void allocations_on_domain_end(const struct domain *domain);
+/* Every ring has been drained since `ns`. Passes on the events that nothing can now come before. */
+void allocations_settle(struct session *session, uint64_t ns);
+void allocations_report(struct session *session);

@@ -1,0 +1,157 @@
+#include "tracer/live/describer.h"
+
+#include <inttypes.h>
+
+#include "tracer/live/stacks.h"
+#include "tracer/trace/detail.h"
+#include "tracer/trace/relay.h"
+
+enum {
+	MAX_FRAMES = 1024,
+	MAX_NAMED = 4,
+};
+
+struct describer {
+	struct relay relay;
+	struct catalog *catalog;
+	GString *detail;
+};
+
+struct value_source describer_source(const struct thread *thread, uint64_t sp)
+{
+	/* A signal handler may have come between the values and their site. */
+	bool is_recorded = pairing_level(&thread->pairing, thread->values.sp) == sp;
+
+	return (struct value_source){
+		thread->task.tid, thread->regs_at_site, is_recorded ? &thread->values : NULL,
+		captures_wants(thread->session->catalog->captures)->max_string
+	};
+}
+
+static void put_text(GString *detail, const char *key, enum token kind, const char *text)
+{
+	detail_put(detail, TOKEN_KEY, key);
+	detail_put(detail, kind, text);
+}
+
+static void put_stack(GString *detail, struct thread *thread)
+{
+	bool is_cut;
+	g_autoptr(GArray) frames = stacks_of_call(thread, MAX_FRAMES, &is_cut);
+
+	put_text(detail, "stack", TOKEN_LIST, "");
+	for (guint i = 0; i < frames->len; i++) {
+		const struct stack_frame *frame = &g_array_index(frames, struct stack_frame, i);
+
+		detail_put(detail, TOKEN_RECORD, "");
+		put_text(detail, "function", TOKEN_STRING, frame->function);
+		put_text(detail, "module", TOKEN_STRING, frame->module);
+		if (frame->file) {
+			put_text(detail, "file", TOKEN_STRING, frame->file);
+			detail_put(detail, TOKEN_KEY, "line");
+			detail_printf(detail, TOKEN_LITERAL, "%" PRIu32, frame->line);
+		}
+		if (frame->is_inlined)
+			put_text(detail, "inlined", TOKEN_LITERAL, "true");
+		detail_put(detail, TOKEN_END, "");
+	}
+	detail_put(detail, TOKEN_END, is_cut ? "..." : "");
+}
+
+static void put_arguments(GString *detail, const struct value_source *source,
+			  const GArray *parameters)
+{
+	put_text(detail, "args", TOKEN_RECORD, "");
+	for (guint i = 0; i < parameters->len; i++) {
+		const struct parameter *parameter = &g_array_index(parameters, struct parameter, i);
+
+		detail_put(detail, TOKEN_KEY, parameter->name);
+		values_put(detail, source, parameter);
+	}
+	detail_put(detail, TOKEN_END, "");
+}
+
+static void describe_enter(struct sink *sink, struct task *task, struct call *call,
+			   const struct call *parent)
+{
+	struct describer *describer = (struct describer *)sink;
+	const struct wants *wants = captures_wants(describer->catalog->captures);
+	struct routine *routine = describer->catalog->named->pdata[call->function->index];
+	struct thread *thread = (struct thread *)task;
+	struct value_source source =
+		describer_source(thread, pairing_level(&thread->pairing, thread->values.sp));
+	GString *detail = g_string_truncate(describer->detail, 0);
+
+	routine->module->lacks_signatures |= wants->arguments && !routine->signature;
+	if (!call->was_open && routine->signature)
+		put_arguments(detail, &source, routine->signature->parameters);
+	if (!call->was_open && wants->stacks && source.regs &&
+	    (!wants->stops_only_in_focus || call->function->focus))
+		put_stack(detail, thread);
+	task->detail = detail->len ? detail->str : NULL;
+	relay_enter(sink, task, call, parent);
+	task->detail = NULL;
+}
+
+static void describe_leave(struct sink *sink, struct task *task, const struct call *call,
+			   uint64_t end_ns, enum how how)
+{
+	struct describer *describer = (struct describer *)sink;
+	const struct routine *routine = describer->catalog->named->pdata[call->function->index];
+	const struct thread *thread = (struct thread *)task;
+	const struct signature *signature = routine->signature;
+
+	if (how == HOW_RETURN && signature && signature->result.type->kind != TYPE_VOID) {
+		struct value_source source =
+			describer_source(thread, ((const struct frame *)call)->sp);
+
+		detail_put(g_string_truncate(describer->detail, 0), TOKEN_KEY, "result");
+		values_put(describer->detail, &source, &signature->result);
+		task->detail = describer->detail->str;
+	}
+	relay_leave(sink, task, call, end_ns, how);
+	task->detail = NULL;
+}
+
+static void describer_free(struct sink *sink)
+{
+	g_string_free(((struct describer *)sink)->detail, true);
+	g_free(sink);
+}
+
+struct sink *describer_new(struct session *session, struct sink *next)
+{
+	struct describer *describer = g_new(struct describer, 1);
+	struct sink *sink = &describer->relay.sink;
+
+	relay_init(&describer->relay, next);
+	describer->catalog = session->catalog;
+	describer->detail = g_string_new(NULL);
+	sink->enter = describe_enter;
+	sink->leave = describe_leave;
+	sink->free = describer_free;
+	return sink;
+}
+
+void describer_report(struct session *session)
+{
+	const GPtrArray *modules = session->catalog->modules;
+	g_autoptr(GString) names = g_string_new(NULL);
+	unsigned count = 0;
+
+	for (guint i = 0; i < modules->len; i++) {
+		const struct module *module = modules->pdata[i];
+
+		if ((module->lacks_signatures || module->lacks_lines) &&
+		    !(module->debug && debug_exists(module->debug)) && count++ < MAX_NAMED)
+			g_string_append_printf(names, "%s%s", names->len ? ", " : "", module->name);
+	}
+	if (count > MAX_NAMED)
+		g_string_append_printf(names, " and %u more", count - MAX_NAMED);
+	if (count)
+		omissions_add(session->catalog->omissions,
+			      "there is no DWARF debug information for %s, so %s", names->str,
+			      captures_wants(session->catalog->captures)->arguments
+				      ? "arguments are missing; install it, or give --signature"
+				      : "source lines are missing");
+}

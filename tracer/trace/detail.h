@@ -1,0 +1,39 @@
+/*
+ * What is known of a call beyond its time: `args` and `stack` at its entry, `result` at its end.
+ * It is flat, so that it is cheap to make, keep and record: tokens that are each a kind, some text
+ * and a NUL. A detail is pairs of a key and a value, and then one more NUL.
+ */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <string.h>
+
+enum token {
+	TOKEN_KEY = 'k',
+	TOKEN_LITERAL = 'l', /* a number, true, false or null */
+	TOKEN_WORD = 'w', /* an address, the name of a constant, inf or nan */
+	TOKEN_STRING = 's',
+	TOKEN_CUT_STRING = 'c',
+	TOKEN_UNAVAILABLE = '?',
+	TOKEN_RECORD = '{', /* pairs follow */
+	TOKEN_LIST = '[', /* values follow */
+	TOKEN_END = '}', /* of either; its text is "..." if some were left out */
+};
+
+#define DETAIL_MAX_NESTING 32
+
+void detail_put(GString *detail, enum token kind, const char *text);
+void detail_printf(GString *detail, enum token kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* What follows the whole value. */
+const char *detail_skip(const char *value);
+/* The value of a key among some pairs, or NULL. `pairs` may be NULL. */
+const char *detail_find(const char *pairs, const char *key);
+size_t detail_size(const char *detail);
+/* The other functions need this to hold. */
+bool detail_is_valid(const char *bytes, size_t size);
+
+static inline const char *detail_next(const char *token)
+{
+	return token + strlen(token) + 1;
+}

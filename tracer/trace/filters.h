@@ -1,0 +1,17 @@
+/* Sinks that pass only some calls on to another, which they do not own. */
+#pragma once
+
+#include "tracer/trace/sink.h"
+
+#define FILTERS_MAX_EVENTS (1 << 22) /* kept back at one time */
+
+struct filter_options {
+	uint64_t slower_ns;
+	uint32_t slowest; /* these two are 0 for no limit */
+	uint32_t last;
+	bool judges_roots; /* and keeps their whole subtrees, rather than judge every call */
+	bool wants_raw_times;
+};
+
+struct sink *slow_new(struct sink *next, const struct filter_options *options);
+struct sink *last_new(struct sink *next, const struct filter_options *options);

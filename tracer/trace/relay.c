@@ -1,0 +1,59 @@
+#include "tracer/trace/relay.h"
+
+static struct sink *next_of(struct sink *sink)
+{
+	return ((struct relay *)sink)->next;
+}
+
+void relay_enter(struct sink *sink, struct task *task, struct call *call, const struct call *parent)
+{
+	if (next_of(sink)->enter)
+		next_of(sink)->enter(next_of(sink), task, call, parent);
+}
+
+void relay_leave(struct sink *sink, struct task *task, const struct call *call, uint64_t end_ns,
+		 enum how how)
+{
+	if (next_of(sink)->leave)
+		next_of(sink)->leave(next_of(sink), task, call, end_ns, how);
+}
+
+static void relay_notice(struct sink *sink, struct task *task, const struct notice *notice)
+{
+	next_of(sink)->notice(next_of(sink), task, notice);
+}
+
+static void relay_heap(struct sink *sink, const struct heap_event *event)
+{
+	next_of(sink)->heap(next_of(sink), event);
+}
+
+static void relay_task_end(struct sink *sink, struct task *task)
+{
+	next_of(sink)->task_end(next_of(sink), task);
+}
+
+static bool relay_tick(struct sink *sink, uint64_t now_ns)
+{
+	return next_of(sink)->tick(next_of(sink), now_ns);
+}
+
+static void relay_finish(struct sink *sink, const struct stats *stats)
+{
+	next_of(sink)->finish(next_of(sink), stats);
+}
+
+void relay_init(struct relay *relay, struct sink *next)
+{
+	relay->next = next;
+	relay->sink = (struct sink){
+		.enter = relay_enter,
+		.leave = relay_leave,
+		.notice = relay_notice,
+		.heap = next->heap ? relay_heap : NULL,
+		.task_end = relay_task_end,
+		.tick = relay_tick,
+		.finish = relay_finish,
+		.ignores_recursion = next->ignores_recursion,
+	};
+}

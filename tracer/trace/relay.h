@@ -1,0 +1,16 @@
+/* The start of a sink that passes everything on to another, and replaces some of the hooks. */
+#pragma once
+
+#include "tracer/trace/sink.h"
+
+struct relay {
+	struct sink sink;
+	struct sink *next;
+};
+
+/* Sets every hook but `free`. */
+void relay_init(struct relay *relay, struct sink *next);
+void relay_enter(struct sink *sink, struct task *task, struct call *call,
+		 const struct call *parent);
+void relay_leave(struct sink *sink, struct task *task, const struct call *call, uint64_t end_ns,
+		 enum how how);

@@ -1,0 +1,13 @@
+/* How arguments, results and stacks read. Each takes a detail, which may be NULL. */
+#pragma once
+
+#include "tracer/trace/detail.h"
+
+/* Such as (x=1, s="a"). False if there are no arguments to show. */
+bool details_append_arguments(GString *line, const char *detail);
+/* Such as " = 5". */
+void details_append_result(GString *line, const char *detail);
+/* A line for each caller, which starts with `prefix`. */
+void details_append_stack(GString *lines, const char *prefix, const char *detail, bool color);
+/* Each key with a comma before it, to go inside an object. */
+void details_append_json(GString *line, const char *detail);
