@@ -1,6 +1,7 @@
 """Attaches, kills and crowds. CTRACE_STRESS=50 gives 1,000 attaches and 100 kills of each kind."""
 import os
 import random
+import resource
 import signal
 import time
 
@@ -81,3 +82,10 @@ def test_crowd_loses_nothing(build, traced, kind, count):
 def test_rings_are_private_and_distrusted(build, traced):
     trace = traced([build("programs/scribble.c")], "-e", "step")
     assert len(trace.of("leave")) == len(trace.opened) > 0
+
+
+@pytest.mark.parametrize("probe", PROBES)
+def test_children_past_the_limit_on_descriptors_run_untraced(build, traced, probe):
+    trace = traced([build("programs/crowd.c"), "children", 100], "-c", probe,
+                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
+    assert trace.omits("ulimit -n") and trace.stats["partial"]

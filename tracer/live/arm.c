@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "tracer/base/error.h"
+#include "tracer/base/headroom.h"
 #include "tracer/live/domain.h"
 #include "tracer/live/relocate.h"
 #include "tracer/live/sigtrap.h"
@@ -114,6 +115,8 @@ static bool set_up(struct domain *domain, struct thread *helper, GError **error)
 {
 	int tid = helper->task.tid;
 
+	if (!headroom_check(error))
+		return false;
 	if (!domain->space)
 		domain->space = space_new(domain->session->catalog, tid, error);
 	if (!domain->space)

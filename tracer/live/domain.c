@@ -202,6 +202,8 @@ void domain_attend(struct domain *domain)
 					? find_held(domain)
 					: NULL;
 
+	if (helper && domain->space)
+		space_open(domain->space, helper->task.tid);
 	if (helper && domain->attached_pid && !domain->is_leaving &&
 	    !is_ready_to_attach(domain, helper))
 		return;

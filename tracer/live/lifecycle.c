@@ -9,11 +9,11 @@
 #include "tracer/live/thread.h"
 #include "tracer/target/proc.h"
 
-static struct domain *fork_domain(const struct domain *parent, int pid, bool is_muted)
+static struct domain *fork_domain(const struct domain *parent, bool is_muted)
 {
 	bool has_probes = parent->space && !parent->has_left && parent->space->control_addr;
 	struct domain *domain =
-		domain_new(parent->session, has_probes ? space_copy(parent->space, pid) : NULL);
+		domain_new(parent->session, has_probes ? space_copy(parent->space) : NULL);
 
 	domain->has_no_rings = parent->has_no_rings;
 	domain->is_leaving |= is_muted || parent->is_leaving;
@@ -38,7 +38,7 @@ static void add_child(struct thread *parent, int tid)
 		thread_notify(parent, &(struct notice){ .kind = NOTICE_FORK, .child_pid = tid });
 	}
 	if (!(request.flags & CLONE_VM))
-		domain = fork_domain(domain, tid, process->is_muted);
+		domain = fork_domain(domain, process->is_muted);
 	struct thread *child = thread_new(domain, process, tid);
 
 	memcpy(child->task.name, parent->task.name, sizeof(child->task.name));

@@ -27,9 +27,9 @@ struct space *space_new(struct catalog *catalog, int tid, GError **error)
 	return memory < 0 ? NULL : allocate(layout_new(catalog), memory);
 }
 
-struct space *space_copy(const struct space *space, int tid)
+struct space *space_copy(const struct space *space)
 {
-	struct space *copy = allocate(layout_copy(space->layout), memory_open(tid, NULL));
+	struct space *copy = allocate(layout_copy(space->layout), -1);
 
 	for (guint i = 0; i < space->arenas->len; i++)
 		g_ptr_array_add(copy->arenas, arena_copy(space->arenas->pdata[i]));
@@ -37,6 +37,12 @@ struct space *space_copy(const struct space *space, int tid)
 	copy->trampoline = space->trampoline;
 	copy->displaced = g_memdup2(space->displaced, trampoline_size);
 	return copy;
+}
+
+void space_open(struct space *space, int tid)
+{
+	if (space->memory < 0)
+		space->memory = memory_open(tid, NULL);
 }
 
 void space_free(struct space *space)

@@ -23,7 +23,9 @@ struct space {
 /* Touches nothing in the target. */
 struct space *space_new(struct catalog *catalog, int tid, GError **error);
 /* For the child of a fork, which has the stubs and patches, but no rings. */
-struct space *space_copy(const struct space *space, int tid);
+struct space *space_copy(const struct space *space);
+/* A copy takes no descriptor until this, so a burst of forks cannot use them all up. */
+void space_open(struct space *space, int tid);
 void space_free(struct space *space);
 
 /* Brings the layout into line with the mappings. It does not need threads to be stopped. */
