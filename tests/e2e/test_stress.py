@@ -89,3 +89,9 @@ def test_children_past_the_limit_on_descriptors_run_untraced(build, traced, prob
     trace = traced([build("programs/crowd.c"), "children", 100], "-c", probe,
                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64)))
     assert trace.omits("ulimit -n") and trace.stats["partial"]
+
+
+def test_children_past_the_limit_on_memory_run_untraced(build, traced):
+    trace = traced([build("programs/crowd.c"), "children", 400], "-c", "--probe=trap",
+                   preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (100 << 20,) * 2))
+    assert trace.omits("ulimit -v") and trace.stats["partial"]

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "tracer/base/error.h"
+#include "tracer/base/headroom.h"
 #include "tracer/target/memory.h"
 
 /* The first threads are likely the busy ones, and get the large rings. */
@@ -151,6 +152,10 @@ bool pool_grow(struct pool *pool, struct injector *injector, GError **error)
 
 	if (ours == MAP_FAILED)
 		return error_set_errno(error, "cannot map more rings");
+	if (!headroom_check(error)) {
+		munmap(ours, size);
+		return false;
+	}
 	long theirs = INJECT(injector, SYS_mremap, pool->views->theirs, 0, size, MREMAP_MAYMOVE);
 
 	if (theirs < 0) {
