@@ -52,6 +52,18 @@ def test_budget_gives_up_the_hot_function_and_keeps_its_caller(program, traced, 
     assert trace.stats["partial"] == 1 and trace.omits("probes out of hot")
 
 
+@pytest.mark.parametrize("hot", [[], ["-e", "fib"]])
+def test_budget_closes_the_calls_whose_return_it_hides(build, hot):
+    result = ctrace("--format=paths", "-o", "-", "--budget", "5", "-e", "main", "-e", "wrapper",
+                    "-e", "later", *hot, build("programs/hot_tail.c"))
+    assert "main;later 1" in result.stdout.splitlines()
+
+
+def test_budget_says_when_it_retires_a_hidden_tail_callee(build, traced):
+    trace = traced([build("programs/hot_tail.c")], "-c", "--budget", "5", "-e", "wrapper")
+    assert trace.omits("jump to fib")
+
+
 def test_budget_counts_breakpoints(program, traced):
     trace = traced([program, 10_000_000], "-c", "--probe=trap", "--budget", "5", input="\n")
     assert trace.stats["trap_hits"] < 1_000_000 and trace.omits("probes out of hot")

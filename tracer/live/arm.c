@@ -136,10 +136,16 @@ static bool set_up(struct domain *domain, struct thread *helper, GError **error)
 	return space_publish(domain->space) || error_set_errno(error, "cannot write its memory");
 }
 
+static void visit_all(struct domain *domain, void (*visit)(struct thread *))
+{
+	for (guint i = 0; i < domain->threads->len; i++)
+		visit(domain->threads->pdata[i]);
+}
+
 /* Threads move before the patches go in, so that at no moment is one under a jump. */
 static bool plant(struct domain *domain, struct thread *helper, GError **error)
 {
-	if (domain->attached_pid)
+	if (domain->attached_pid || domain->is_retiring)
 		preempted_avoid(domain->space, helper->task.tid);
 	g_autoptr(GPtrArray) edits = plant_changes(domain->space, helper->task.tid, error);
 
@@ -147,10 +153,12 @@ static bool plant(struct domain *domain, struct thread *helper, GError **error)
 		return false;
 	if (domain->attached_pid) {
 		session_note_start(domain->session);
-		for (guint i = 0; i < domain->threads->len; i++)
-			stacks_open_frames(domain->threads->pdata[i]);
+		visit_all(domain, stacks_open_frames);
 	}
 	relocate_all(domain);
+	if (domain->is_retiring)
+		visit_all(domain, stacks_abandon_frames);
+	domain->is_retiring = false;
 	for (guint i = 0; i < edits->len; i++)
 		if (!edit_commit(edits->pdata[i], error))
 			return false;

@@ -75,8 +75,10 @@ static void retire(struct session *session, const GPtrArray *routines)
 		if (!domain->space || domain->is_leaving)
 			continue;
 		layout_replan(domain->space->layout, changed);
-		if (layout_has_changes(domain->space->layout))
-			domain_hold(domain);
+		if (!layout_has_changes(domain->space->layout))
+			continue;
+		domain->is_retiring = true;
+		domain_hold(domain);
 	}
 }
 
@@ -102,6 +104,23 @@ void budget_enforce(struct session *session, uint64_t now_ns)
 	session->budgeted_ns = now_ns;
 }
 
+/* These had probes only to end the calls that jump to them. */
+static void report_tail_callees(struct catalog *catalog)
+{
+	for (guint i = 0; i < catalog->routines->len; i++) {
+		struct routine *routine = catalog->routines->pdata[i];
+
+		if (module_range(routine)->is_retired && routine->outcome != OUTCOME_TRACED &&
+		    routine->plans[false][COVER_EXITS]) {
+			omissions_add(
+				catalog->omissions,
+				"the budget cut short the times of calls that end in a jump to %s or the like",
+				catalog_function(catalog, routine)->name);
+			return;
+		}
+	}
+}
+
 void budget_report(struct session *session)
 {
 	const GPtrArray *all = session->catalog->routines;
@@ -122,4 +141,5 @@ void budget_report(struct session *session)
 		omissions_add(session->catalog->omissions,
 			      "the budget took the probes out of %s, whose counts are partial",
 			      names->str);
+	report_tail_callees(session->catalog);
 }

@@ -121,8 +121,10 @@ G_ALWAYS_INLINE static inline void dispatch(struct thread *thread, struct batch 
 	}
 	struct routine *routine = batch->routines[record.site >> SITE_KIND_BITS];
 
-	if (G_UNLIKELY(batch->has_budget))
+	if (G_UNLIKELY(batch->has_budget)) {
 		routine->recent_cost_ns += batch->probe_ns;
+		pairing_close_abandoned(pairing);
+	}
 	if (is_timed) {
 		if (G_UNLIKELY(thread->stalled_ns))
 			overhead_end_stall(thread, ts_ns);

@@ -53,6 +53,7 @@ struct domain {
 	bool has_left; /* only threads that wait in vfork remain */
 	bool is_filtered; /* by seccomp */
 	bool has_no_rings;
+	bool is_retiring; /* the next change takes probes out for the budget */
 };
 
 struct process {

@@ -75,6 +75,26 @@ void stacks_open_frames(struct thread *thread)
 	}
 }
 
+void stacks_abandon_frames(struct thread *thread)
+{
+	const struct space *space = thread->domain->space;
+	struct regs regs;
+
+	if (!thread->pairing.stack->len || !regs_read(thread->task.tid, &regs))
+		return;
+	regs_set_pc(&regs, position_of(space, regs_pc(&regs)).addr);
+	g_autoptr(GArray) frames = unwind_from(thread, &regs, MAX_OPEN_FRAMES);
+
+	for (guint i = 1; i < frames->len; i++) {
+		const struct unwound *caller = &g_array_index(frames, struct unwound, i);
+		const struct routine *routine = routine_of(space->layout, caller - 1, NULL);
+
+		if (routine && module_range(routine)->is_retired)
+			pairing_abandon(&thread->pairing, regs_entry_sp(caller->sp));
+	}
+	pairing_stamp(&thread->pairing, clock_now(&thread->session->clock));
+}
+
 static const char *readable(struct catalog *catalog, const char *symbol)
 {
 	g_autofree char *name = demangle_name(symbol, false);

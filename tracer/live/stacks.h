@@ -5,6 +5,8 @@
 
 /* Opens the calls that were under way at an attach. The probes must be planted. */
 void stacks_open_frames(struct thread *thread);
+/* Gives up on the calls that are under way in functions which the budget has retired. */
+void stacks_abandon_frames(struct thread *thread);
 /* These two hold struct stack_frame, whose names live as long as the catalog. */
 GArray *stacks_describe(struct thread *thread);
 /* The callers of the function at whose entry site the thread is. */

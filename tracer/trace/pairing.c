@@ -76,6 +76,21 @@ static void close_chain(struct pairing *pairing, uint64_t sp, enum how how)
 	close_down_to(pairing, count_above(pairing->stack, sp), how);
 }
 
+void pairing_abandon(struct pairing *pairing, uint64_t sp)
+{
+	struct stack *stack = pairing->stack;
+
+	sp = level(pairing, sp);
+	for (uint32_t i = count_above(stack, sp); i < stack->len && stack->frames[i].sp == sp; i++)
+		stack->frames[i].is_abandoned = true;
+}
+
+void pairing_close_abandoned(struct pairing *pairing)
+{
+	while (pairing->stack->len && stack_top(pairing->stack)->is_abandoned)
+		pop(pairing, pairing->stack, HOW_DETACH);
+}
+
 static void discard(struct pairing *pairing, struct stack *stack, enum how how)
 {
 	while (stack->len)
@@ -85,6 +100,7 @@ static void discard(struct pairing *pairing, struct stack *stack, enum how how)
 
 void pairing_end(struct pairing *pairing, uint64_t ts_ns, enum how how, bool is_last)
 {
+	pairing_close_abandoned(pairing);
 	pairing_stamp(pairing, ts_ns);
 	discard(pairing, g_steal_pointer(&pairing->stack), how);
 	for (struct stack *stack; is_last && (stack = parked_any(pairing->parked));) {
@@ -126,7 +142,8 @@ void pairing_inherit(struct pairing *child, const struct pairing *parent, uint64
 		struct event event = { .function = frame->call.function,
 				       .value = frame->return_address };
 
-		push(child, &event, frame->sp, frame->is_runtime, true);
+		if (!frame->is_abandoned)
+			push(child, &event, frame->sp, frame->is_runtime, true);
 	}
 }
 

@@ -60,6 +60,10 @@ void pairing_land(struct pairing *pairing, const struct event *event);
 void pairing_switch(struct pairing *pairing, const struct event *event);
 /* The entry that has just been seen will be seen again, after a signal handler. */
 void pairing_expect_retry(struct pairing *pairing, uint64_t sp);
+/* The return of the calls at `sp` will not be seen. Calls under them may still be running. */
+void pairing_abandon(struct pairing *pairing, uint64_t sp);
+/* Closes those that nothing runs under any more. Call it before each later event. */
+void pairing_close_abandoned(struct pairing *pairing);
 
 /*
  * Nearly every entry and return takes a shortcut, inline. This is what it needs, copied so that it

@@ -21,11 +21,12 @@ struct calls {
 
 struct frame {
 	struct call call;
-	uint64_t sp; /* at entry. These five belong to whoever pairs the events. */
+	uint64_t sp; /* at entry. These six belong to whoever pairs the events. */
 	uint64_t return_address;
 	bool is_runtime;
 	bool is_doomed;
 	bool expects_retry;
+	bool is_abandoned;
 	bool is_shown;
 	bool is_in_focus;
 	uint32_t *bucket;
@@ -94,7 +95,7 @@ G_ALWAYS_INLINE static inline struct frame *stack_push(struct stack *stack, stru
 	frame->call.function = function;
 	frame->call.start_ns = ts_ns;
 	frame->call.depth = depth;
-	frame->is_runtime = frame->is_doomed = frame->expects_retry = false;
+	frame->is_runtime = frame->is_doomed = frame->expects_retry = frame->is_abandoned = false;
 	frame->is_in_focus = frame->is_shown = true;
 	if (G_UNLIKELY(!parent || depth >= calls->max_depth)) {
 		frame->is_in_focus = parent || function->focus || !calls->needs_focus;
