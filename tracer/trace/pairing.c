@@ -80,7 +80,7 @@ void pairing_abandon(struct pairing *pairing, uint64_t sp)
 {
 	struct stack *stack = pairing->stack;
 
-	sp = level(pairing, sp);
+	sp = pairing_level(pairing, sp);
 	for (uint32_t i = count_above(stack, sp); i < stack->len && stack->frames[i].sp == sp; i++)
 		stack->frames[i].is_abandoned = true;
 }
