@@ -18,8 +18,8 @@ const char help_text[] =
 	"                       chrome, folded, flame, callgrind, pprof or massif\n"
 	"  --args, -k, --lines  values (see -s N, --signature DECL); stacks; source lines\n"
 	"  --slower T, --slowest N, --last N   only the slow calls, or each thread's last\n"
-	"  --heap               allocations; --max-leak BYTES and --max-peak BYTES can fail\n"
-	"  -o FILE, --json, --sort KEY, --per-thread, --raw-times, -q, --color=WHEN, --version\n"
+	"  --heap               allocations; to fail, --max-leak BYTES, --max-peak BYTES\n"
+	"  -o FILE, --json, --sort KEY, --per-thread, --raw-times, --color=WHEN, -q, -V\n"
 	"What fails a diff, which by default is any new path or higher count:\n"
 	"  --max-calls PCT, --max-time PCT, --time-floor T, --exact, --by function\n"
 	"See man ctrace.\n";

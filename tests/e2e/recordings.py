@@ -9,7 +9,7 @@ from harness import CTRACE, Trace, must
 # The name in the program, and how a format that escapes only what is not text shows it.
 HOSTILE = {
     "job": (b"(1) a;b\n]]><script>\"'&%", "(1) a;b\\n]]><script>\"'&%"),
-    "worker": (b" \xff\x1b\xef\xbf\xbe\\ 7", " \\xff\\x1b\ufffe\\ 7"),
+    "worker": (b" \xff\x1b\xef\xbf\xbe\\ 7", " \\xff\\x1b\\xef\\xbf\\xbe\\ 7"),
 }
 RUNS = ["demo", "hostile", "deep", "wide", "coroutines", "fork", "empty"]
 

@@ -102,7 +102,7 @@ def test_flame_frames_lie_within_their_parents(recording):
 
 def test_flame_names_stay_text(recordings):
     labels = {frame.findtext(f"{SVG}text") for frame in flame_frames(recordings["hostile"])}
-    assert {shown.replace("\ufffe", r"\xef\xbf\xbe") for _, shown in HOSTILE.values()} <= labels
+    assert {shown for _, shown in HOSTILE.values()} <= labels
 
 
 def test_callgrind_totals(recording):

@@ -19,7 +19,8 @@ STATS = {"type", "functions", "skipped", "jump_sites", "trap_sites", "calls", "t
 
 
 def steady(text):
-    """The lines, with ids and durations replaced. A duration keeps the width of its column."""
+    """The lines, with ids and figures replaced. A duration keeps the width of its column."""
+    text = re.sub(rf"(?<=overhead about )(?:\d+%|{TIME})$", "P", text, flags=re.MULTILINE)
     text = re.sub(rf" *{TIME}", lambda match: "T".rjust(len(match[0])), text)
     return re.sub(r"/\d+\]", "/N]", text).splitlines()
 
@@ -33,7 +34,7 @@ def test_tree_text(demo):
         "[app/N]        T    pthread_join [libc.so.6]",
         "[app/N]        T  } main",
         "[app/N]           +++ exited with 0 +++",
-        "# 2 of 2 functions traced, 3 calls, 0 lost, 0 trap hits"]
+        "# 2 of 2 functions traced, 3 calls, 0 lost, 0 trap hits, overhead about P"]
 
 
 def test_tree_json_has_the_documented_keys(build):
@@ -66,7 +67,7 @@ def test_summary_text(flag, demo):
     assert [row.split()[1:] for row in rows] == [
         "T T 4 T T T square libgeo.so".split(), "T T 2 T T T job app".split()]
     assert sum(float(row.split()[0]) for row in rows) == pytest.approx(100, abs=0.11)
-    assert footer == "# 2 of 2 functions traced, 6 calls, 0 lost, 0 trap hits"
+    assert footer == "# 2 of 2 functions traced, 6 calls, 0 lost, 0 trap hits, overhead about P"
 
 
 def test_summary_json(demo, traced):
@@ -209,3 +210,7 @@ def test_list_of_a_process_is_that_of_its_program(flags, start):
     assert sorted(result.stdout.splitlines()) == sorted(
         ctrace("list", *flags, "cat").stdout.splitlines())
     assert cat.communicate("still here\n")[0] == "still here\n"
+
+
+def test_list_counts_one_function_in_the_singular(demo):
+    assert "\n# 1 function: 1 by jump" in must(CTRACE, "list", "-e", "job", demo)

@@ -12,7 +12,8 @@ static bool is_printable(gunichar c)
 	case G_UNICODE_PARAGRAPH_SEPARATOR:
 		return false;
 	default:
-		return true;
+		/* These two are valid UTF-8, but XML has no way to write them. */
+		return c != 0xfffe && c != 0xffff;
 	}
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "tracer/base/text.h"
 #include "tracer/view/footer.h"
 #include "tracer/view/format.h"
 #include "tracer/view/jsonl.h"
@@ -60,7 +61,7 @@ static void append_text(GString *line, const struct change *change, bool color)
 	format_style(line, color, STYLE_DIM);
 	if (change->consequences)
 		g_string_append_printf(line, " (and %" PRIu64 " path%s under it)",
-				       change->consequences, change->consequences == 1 ? "" : "s");
+				       change->consequences, text_plural(change->consequences));
 	format_style(line, color, STYLE_NONE);
 	g_string_append_c(line, '\n');
 }
@@ -91,7 +92,7 @@ unsigned changes_print(struct output *output, const struct view_options *options
 		jsonl_append_line(lines, footer);
 	} else if (changes->len) {
 		g_string_append_printf(lines, "# %u change%s, %u past the limits\n", changes->len,
-				       changes->len == 1 ? "" : "s", failures);
+				       text_plural(changes->len), failures);
 	}
 	return failures;
 }

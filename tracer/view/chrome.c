@@ -4,8 +4,6 @@
  */
 #include "tracer/view/chrome.h"
 
-#include <inttypes.h>
-
 #include "tracer/view/chrome_events.h"
 #include "tracer/view/digest.h"
 #include "tracer/view/footer.h"
@@ -143,13 +141,10 @@ static void chrome_finish(struct sink *sink, const struct stats *stats)
 	struct chrome *chrome = (struct chrome *)sink;
 	GString *line = output_buffer(chrome->digest.output);
 	struct stats shown = *stats;
-	g_autofree char *omission = NULL;
+	g_autofree char *omission =
+		footer_describe_drops(chrome->dropped_calls, chrome->dropped_notices);
 
 	shown.lost += chrome->dropped_calls;
-	if (chrome->dropped_calls || chrome->dropped_notices)
-		omission = g_strdup_printf("the output was read too slowly: dropped %" PRIu64
-					   " calls and %" PRIu64 " process events",
-					   chrome->dropped_calls, chrome->dropped_notices);
 	if (!chrome->has_events)
 		g_string_append(line, OPENING);
 	g_string_append(line, "],\"displayTimeUnit\":\"ns\",\"otherData\":");

@@ -24,12 +24,7 @@ struct flame {
 static void append_text(GString *svg, const char *bytes)
 {
 	g_autofree char *printable = text_printable(bytes);
-	g_autoptr(GString) text = g_string_new(printable);
-
-	/* These two are valid UTF-8, but XML has no way to write them. */
-	g_string_replace(text, "\xef\xbf\xbe", "\\xef\\xbf\\xbe", 0);
-	g_string_replace(text, "\xef\xbf\xbf", "\\xef\\xbf\\xbf", 0);
-	g_autofree char *markup = g_markup_escape_text(text->str, -1);
+	g_autofree char *markup = g_markup_escape_text(printable, -1);
 
 	g_string_append(svg, markup);
 }
@@ -54,7 +49,7 @@ static void append_count(const struct flame *flame, uint64_t count)
 {
 	g_string_append_printf(flame->svg, "%" PRIu64 " %s%s", count,
 			       flame->contexts->unit == UNIT_BYTES ? "allocation" : "call",
-			       count == 1 ? "" : "s");
+			       text_plural(count));
 }
 
 static void append_details(const struct flame *flame, const struct context *context)

@@ -2,8 +2,13 @@
 
 #include <inttypes.h>
 
+#include "tracer/base/text.h"
 #include "tracer/view/format.h"
 #include "tracer/view/jsonl.h"
+
+enum {
+	MAX_OVERHEAD_PERCENT = 1000
+};
 
 static unsigned omission_count(const struct stats *stats)
 {
@@ -28,24 +33,49 @@ void footer_append_omissions(GString *lines, const struct stats *stats)
 		append_omission(lines, stats->omissions->pdata[i]);
 }
 
+static void append_overhead(GString *lines, const struct stats *stats)
+{
+	double percent = 100.0 * (double)stats->overhead_ns / (double)stats->root_ns;
+
+	g_string_append(lines, ", overhead about ");
+	/* Against next to nothing, a ratio is mostly noise, and the time says more. */
+	if (percent < MAX_OVERHEAD_PERCENT)
+		g_string_append_printf(lines, "%.0f%%", percent);
+	else
+		format_duration(lines, stats->overhead_ns, 0);
+}
+
 static void append_text(GString *lines, const struct stats *stats, const char *view_omission)
 {
-	g_string_append_printf(lines, "# %" PRIu64 " of %" PRIu64 " functions traced, ",
-			       stats->functions, stats->functions + stats->skipped);
-	g_string_append_printf(lines, "%" PRIu64 " calls, %" PRIu64 " lost, %" PRIu64 " trap hits",
-			       stats->calls, stats->lost, stats->trap_hits);
+	uint64_t selected = stats->functions + stats->skipped;
+
+	g_string_append_printf(lines, "# %" PRIu64 " of %" PRIu64 " function%s traced, ",
+			       stats->functions, selected, text_plural(selected));
+	g_string_append_printf(lines,
+			       "%" PRIu64 " call%s, %" PRIu64 " lost, %" PRIu64 " trap hit%s",
+			       stats->calls, text_plural(stats->calls), stats->lost,
+			       stats->trap_hits, text_plural(stats->trap_hits));
 	if (stats->overhead_ns && stats->root_ns)
-		g_string_append_printf(lines, ", overhead about %.0f%%",
-				       100.0 * (double)stats->overhead_ns / (double)stats->root_ns);
+		append_overhead(lines, stats);
 	g_string_append_c(lines, '\n');
 	footer_append_omissions(lines, stats);
 	if (view_omission)
 		append_omission(lines, view_omission);
 }
 
+char *footer_describe_drops(uint64_t calls, uint64_t notices)
+{
+	if (!calls && !notices)
+		return NULL;
+	return g_strdup_printf("the output was read too slowly: dropped %" PRIu64
+			       " call%s and %" PRIu64 " process event%s",
+			       calls, text_plural(calls), notices, text_plural(notices));
+}
+
 void footer_warn(const struct stats *stats, void (*warn)(const char *sentence))
 {
-	g_autofree char *lost = g_strdup_printf("%" PRIu64 " calls were lost", stats->lost);
+	g_autofree char *lost = g_strdup_printf("%" PRIu64 " %s lost", stats->lost,
+						stats->lost == 1 ? "call was" : "calls were");
 
 	if (stats->lost)
 		warn(lost);

@@ -14,3 +14,5 @@ json_t *footer_json(const struct stats *stats, const char *view_omission);
 /* For a format that has no room for a footer. It says only what is missing. */
 void footer_warn(const struct stats *stats, void (*warn)(const char *sentence));
 bool footer_has_gaps(const struct stats *stats);
+/* The omission of a view that streams, or NULL if it dropped nothing. The caller frees it. */
+char *footer_describe_drops(uint64_t calls, uint64_t notices);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "tracer/base/text.h"
 #include "tracer/view/footer.h"
 #include "tracer/view/format.h"
 #include "tracer/view/jsonl.h"
@@ -81,9 +82,9 @@ static void print_text(struct output *output, const GArray *listings, const stru
 		append_row(lines, &layout, listing, color);
 		output_commit(output);
 	}
-	g_string_append_printf(lines, "# %u functions: %u by jump, %u by trap, %u skipped\n",
-			       listings->len, counts[PROBE_JUMP], counts[PROBE_TRAP],
-			       counts[PROBE_SKIP]);
+	g_string_append_printf(lines, "# %u function%s: %u by jump, %u by trap, %u skipped\n",
+			       listings->len, text_plural(listings->len), counts[PROBE_JUMP],
+			       counts[PROBE_TRAP], counts[PROBE_SKIP]);
 	footer_append_omissions(lines, stats);
 	output_commit(output);
 }

@@ -1,6 +1,4 @@
 /* The tree view: decides which events are printed, and hands them to one of the two formats. */
-#include <inttypes.h>
-
 #include "tracer/view/footer.h"
 #include "tracer/view/notice.h"
 #include "tracer/view/tree_json.h"
@@ -95,13 +93,10 @@ static void tree_finish(struct sink *sink, const struct stats *stats)
 {
 	struct tree *tree = (struct tree *)sink;
 	struct stats shown = *stats;
-	g_autofree char *omission = NULL;
+	g_autofree char *omission =
+		footer_describe_drops(tree->dropped_calls, tree->dropped_notices);
 
 	shown.lost += tree->dropped_calls;
-	if (tree->dropped_calls || tree->dropped_notices)
-		omission = g_strdup_printf("the output was read too slowly: dropped %" PRIu64
-					   " calls and %" PRIu64 " process events",
-					   tree->dropped_calls, tree->dropped_notices);
 	if (!tree->text || !tree->options.quiet || omission || footer_has_gaps(&shown))
 		footer_print(tree->output, &tree->options, &shown, omission);
 }

@@ -15,6 +15,7 @@ static const char *const cases[][2] = {
 	{ "\xff!", "\\xff!" },
 	{ "\xc0\x8a", "\\xc0\\x8a" }, /* an overlong newline */
 	{ "\xed\xa0\x80", "\\xed\\xa0\\x80" }, /* a surrogate */
+	{ "\xef\xbf\xbe\xef\xbf\xbf", "\\xef\\xbf\\xbe\\xef\\xbf\\xbf" }, /* not in XML */
 	{ "cut\xe9\x95", "cut\\xe9\\x95" },
 };
 

@@ -86,8 +86,10 @@ void rig_notice(struct rig *rig, struct notice notice)
 
 void rig_kill(struct rig *rig, int number)
 {
-	static const struct stack_frame stack[] = { { "geo_dist", "libgeo.so" },
-						    { "main", "app" } };
+	static const struct stack_frame stack[] = {
+		{ .function = "geo_dist", .module = "libgeo.so" },
+		{ .function = "main", .module = "app" },
+	};
 
 	rig_notice(rig, (struct notice){ NOTICE_EXIT, .signal = number, .stack = stack,
 					 .stack_len = G_N_ELEMENTS(stack) });
