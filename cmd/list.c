@@ -43,11 +43,12 @@ int list_run(const struct options *options)
 	if (options->arguments[0] && !path)
 		return status;
 	struct catalog *catalog = wiring_new_catalog(options, 0, &error);
-	int fd = catalog && (!path || streams_spare(options, path, &error))
+	int fd = catalog && (!path || streams_spare(options, path, &error)) &&
+				 plan_target(catalog, options, path, &error)
 			 ? streams_open_output(options, STDOUT_FILENO, &error)
 			 : -1;
 
-	if (fd >= 0 && plan_target(catalog, options, path, &error)) {
+	if (fd >= 0) {
 		status = print(catalog, options, fd) ? EXIT_SUCCESS : STATUS_TROUBLE;
 		wiring_warn_unmatched(catalog);
 	} else {

@@ -68,6 +68,22 @@ int streams_open_output(const struct options *options, int default_fd, GError **
 	return copy;
 }
 
+bool streams_is_output_new(const struct options *options)
+{
+	struct stat file;
+
+	return is_file(options) && lstat(options->output, &file) && errno == ENOENT;
+}
+
+void streams_remove_output(const struct options *options)
+{
+	struct stat file;
+
+	/* Another process may have put something there since. */
+	if (!lstat(options->output, &file) && S_ISREG(file.st_mode) && !file.st_size)
+		unlink(options->output);
+}
+
 void streams_truncate_output(const struct options *options, int fd)
 {
 	struct stat file;

@@ -13,6 +13,7 @@
 #include "cmd/streams.h"
 #include "cmd/wiring.h"
 #include "tracer/base/error.h"
+#include "tracer/base/text.h"
 #include "tracer/live/session.h"
 #include "tracer/target/privilege.h"
 
@@ -25,11 +26,12 @@ struct job {
 	struct catalog *catalog;
 	struct launch launch;
 	int output_fd;
+	bool is_output_new;
 };
 
 static void announce(int pid, unsigned threads)
 {
-	status_say("attached to PID %d (%u thread%s)", pid, threads, threads == 1 ? "" : "s");
+	status_say("attached to PID %d (%u thread%s)", pid, threads, text_plural(threads));
 }
 
 static void truncate_output(void *context)
@@ -105,6 +107,8 @@ static int run_tracer(struct job *job)
 	session_free(session);
 	wiring_free_sinks(&sinks);
 	is_good &= streams_close_output(output);
+	if (!has_traced && job->is_output_new)
+		streams_remove_output(options);
 	if (error)
 		status_fail(error);
 	else if (has_traced)
@@ -166,6 +170,7 @@ int trace_run(const struct options *options)
 	if (command && (!path || !check_runnable(command, path, &status)))
 		return W_EXITCODE(status, 0);
 	job.catalog = wiring_new_catalog(options, session_watches(), &error);
+	job.is_output_new = streams_is_output_new(options);
 	job.output_fd = job.catalog && (!path || streams_spare(options, path, &error))
 				? streams_open_output(options, STDERR_FILENO, &error)
 				: -1;

@@ -103,6 +103,16 @@ def test_failed_exec_keeps_the_output_file(tmp_path):
     assert kept.read_text() == "an earlier trace"
 
 
+@pytest.mark.parametrize("command", ["record", "list", "-c", "--format=chrome", "--format=pprof"])
+@pytest.mark.parametrize("target", [["-p", DEAD_PID], ["./script"]], ids=["attach", "exec"])
+def test_failure_to_start_leaves_no_new_output_file(command, target, tmp_path):
+    script = tmp_path / "script"
+    script.write_text("#!/no/such/interpreter\n")
+    script.chmod(0o755)
+    assert ctrace(command, "-o", "new", *target, cwd=tmp_path).returncode in (125, 126, 127)
+    assert list(tmp_path.iterdir()) == [script]
+
+
 @pytest.mark.parametrize("words", [[], ["record"], ["list"]])
 def test_output_may_not_be_the_program(words, demo, tmp_path):
     program = shutil.copy(demo, tmp_path)
