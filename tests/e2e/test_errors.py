@@ -94,12 +94,13 @@ def test_failure_is_one_line_and_changes_nothing(arguments, status, causes, tmp_
     assert kept.read_text() == "an earlier trace"
 
 
-def test_failed_exec_keeps_the_output_file(tmp_path):
+@pytest.mark.parametrize("view", ["tree", "chrome"])
+def test_failed_exec_keeps_the_output_file(view, tmp_path):
     script, kept = tmp_path / "script", tmp_path / "kept"
     script.write_text("#!/no/such/interpreter\n")
     script.chmod(0o755)
     kept.write_text("an earlier trace")
-    assert ctrace("-o", kept, script).returncode in (126, 127)
+    assert ctrace(f"--format={view}", "-o", kept, script).returncode in (126, 127)
     assert kept.read_text() == "an earlier trace"
 
 

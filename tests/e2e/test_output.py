@@ -213,4 +213,4 @@ def test_list_of_a_process_is_that_of_its_program(flags, start):
 
 
 def test_list_counts_one_function_in_the_singular(demo):
-    assert "\n# 1 function: 1 by jump" in must(CTRACE, "list", "-e", "job", demo)
+    assert "\n# 1 function: 1 by jump" in ctrace("list", "-e", "job", demo).stdout

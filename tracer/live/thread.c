@@ -111,7 +111,9 @@ void thread_free(struct thread *thread)
 {
 	struct sink *sink = thread->session->calls.sink;
 
-	sink->task_end(sink, &thread->task);
+	/* A run that never started must write nothing, since its output may be an earlier file. */
+	if (thread->session->has_traced || thread->task.view)
+		sink->task_end(sink, &thread->task);
 	if (thread_find(thread->session, thread->task.tid) == thread)
 		g_hash_table_remove(thread->session->threads, GINT_TO_POINTER(thread->task.tid));
 	if (!--thread->process->thread_count)
