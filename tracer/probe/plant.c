@@ -163,7 +163,7 @@ static void note_job(struct load *load, struct arena *arena, const struct job *j
 		probe->planted = NULL;
 	if (probe->wanted)
 		note_outcome(&load->module->routines[job->function], probe->wanted, job->refusal);
-	if (job->refusal)
+	if (!arena || job->refusal)
 		return;
 	probe->planted = job->new.plan;
 	probe->stub = job->new.addr;

@@ -22,17 +22,18 @@ static void check_word(struct load *load, uint64_t word)
 
 static void search(struct space *space, struct load *load, const struct mapping *mapping)
 {
-	g_autofree uint64_t *words = g_new(uint64_t, CHUNK_WORDS);
+	uint64_t *words = g_new(uint64_t, CHUNK_WORDS);
 
 	for (uint64_t at = mapping->start; at < mapping->end; at += CHUNK_WORDS * sizeof(*words)) {
 		size_t count = MIN(CHUNK_WORDS, (mapping->end - at) / sizeof(*words));
 
 		if (!memory_read(space->memory, at, words, count * sizeof(*words)))
-			return;
+			break;
 		for (size_t i = 0; i < count; i++)
 			if (words[i] >= load->start && words[i] < load->end)
 				check_word(load, words[i]);
 	}
+	g_free(words);
 }
 
 void preempted_avoid(struct space *space, int tid)

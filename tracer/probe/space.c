@@ -113,7 +113,7 @@ static uint64_t find_slack(const struct load *load)
 
 static bool place_trampoline(struct space *space, int tid, GError **error)
 {
-	g_autofree uint8_t *displaced = g_malloc(trampoline_size);
+	uint8_t *displaced = g_malloc(trampoline_size);
 	g_autoptr(GArray) maps = maps_read(tid);
 
 	for (guint i = 0; i < space->layout->loads->len; i++) {
@@ -132,10 +132,11 @@ static bool place_trampoline(struct space *space, int tid, GError **error)
 			if (!memcmp(displaced, trampoline_code, trampoline_size))
 				memset(displaced, 0, trampoline_size);
 			space->trampoline = addr;
-			space->displaced = g_steal_pointer(&displaced);
+			space->displaced = displaced;
 			return true;
 		}
 	}
+	g_free(displaced);
 	return error_set(error, "cannot write to any spare part of its code");
 }
 

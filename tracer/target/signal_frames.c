@@ -17,12 +17,11 @@ static uint64_t search(int memory, const GArray *maps, uint64_t sp, size_t reach
 	const struct mapping *mapping = maps_find(maps, sp);
 	uint64_t start = sp & -sizeof(uint64_t), other_stack = 0;
 	size_t size = mapping ? MIN(mapping->end - start, reach) : 0;
-	g_autofree uint8_t *bytes = g_malloc(size);
+	uint8_t *bytes = g_malloc(size);
+	bool is_read = size && memory_read(memory, start, bytes, size);
 	struct signal_frame frame = { 0 };
 
-	if (!size || !memory_read(memory, start, bytes, size))
-		return 0;
-	while (regs_next_signal_frame(bytes, size, &frame)) {
+	while (is_read && regs_next_signal_frame(bytes, size, &frame)) {
 		uint64_t pc = visit(context, frame.pc);
 
 		if (pc != frame.pc)
@@ -30,6 +29,7 @@ static uint64_t search(int memory, const GArray *maps, uint64_t sp, size_t reach
 		if (!other_stack && frame.sp - start >= size)
 			other_stack = frame.sp;
 	}
+	g_free(bytes);
 	return other_stack;
 }
 
