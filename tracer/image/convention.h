@@ -3,8 +3,15 @@
 
 #include "tracer/image/signature.h"
 
+enum dialect {
+	DIALECT_STANDARD,
+	DIALECT_OLD_CLANG, /* passes a 128-bit integer as two words that go their own ways */
+};
+
 /* Fills in the pieces. Whatever follows a type of unknown size gets none. */
-void convention_place(struct signature *signature);
+void convention_place(struct signature *signature, enum dialect dialect);
+/* A bit for each word of the stack arguments that the piece covers, the lowest first. */
+uint64_t convention_stack_words(const struct piece *piece);
 bool convention_carries_arguments(uint64_t reg);
 /* Whether a probe can put the register's first word in the ring. */
 bool convention_is_recordable(uint64_t reg);

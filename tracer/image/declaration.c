@@ -113,7 +113,7 @@ struct signature *declaration_parse(const char *text, GPtrArray *types, char **n
 	struct signature *signature = signature_new(result);
 
 	if (parse_parameters(parts[2], types, signature, error)) {
-		convention_place(signature);
+		convention_place(signature, DIALECT_STANDARD);
 		return signature;
 	}
 	signature_free(signature);

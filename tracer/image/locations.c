@@ -82,6 +82,6 @@ void locations_read(Dwarf_Die *die, Dwarf_Die *function, uint64_t entry,
 								&ops, &count)) > 0;)
 			/* An empty range counts: it holds the value from before an assignment that
 			 * took no code. */
-			if (start <= entry && entry <= end)
+			if (start == entry || (start < entry && entry < end))
 				return read_pieces(ops, count, function, parameter);
 }

@@ -1,5 +1,6 @@
 #include "tracer/image/prototype.h"
 
+#include "disasm/uses.h"
 #include "tracer/image/convention.h"
 #include "tracer/image/dies.h"
 #include "tracer/image/locations.h"
@@ -7,6 +8,7 @@
 enum {
 	MAX_PARAMETERS = 128,
 	MAX_ORIGINS = 4,
+	FIRST_STANDARD_CLANG = 18,
 };
 
 static void list_parameters(Dwarf_Die *function, GArray *list, bool is_in_pack)
@@ -58,7 +60,8 @@ static GArray *read_parameters(Dwarf_Die *die)
 	return all;
 }
 
-static struct signature *place(struct types *types, Dwarf_Die *die, const GArray *parameters)
+static struct signature *place(struct types *types, Dwarf_Die *die, const GArray *parameters,
+			       enum dialect dialect)
 {
 	struct signature *signature = signature_new(types_of(types, die));
 
@@ -67,7 +70,7 @@ static struct signature *place(struct types *types, Dwarf_Die *die, const GArray
 
 		signature_add(signature, dwarf_diename(parameter), types_of(types, parameter));
 	}
-	convention_place(signature);
+	convention_place(signature, dialect);
 	return signature;
 }
 
@@ -75,7 +78,7 @@ struct signature *prototype_of_declaration(struct types *types, Dwarf_Die *die)
 {
 	g_autoptr(GArray) parameters = read_parameters(die);
 
-	return place(types, die, parameters);
+	return place(types, die, parameters, DIALECT_STANDARD);
 }
 
 struct habits {
@@ -83,7 +86,18 @@ struct habits {
 	bool is_assembly;
 	bool may_rewrite; /* it may have changed the signature and kept the name */
 	bool may_skip_unused; /* callers may pass nothing for a parameter that is not used */
+	enum dialect dialect;
 };
+
+static enum dialect dialect_of(const char *producer)
+{
+	static const char mark[] = "clang version ";
+	const char *clang = strstr(producer, mark);
+
+	return clang && g_ascii_strtoull(clang + strlen(mark), NULL, 10) < FIRST_STANDARD_CLANG
+		       ? DIALECT_OLD_CLANG
+		       : DIALECT_STANDARD;
+}
 
 static struct habits habits_of(Dwarf_Die *die)
 {
@@ -111,6 +125,7 @@ static struct habits habits_of(Dwarf_Die *die)
 		.is_assembly = language == DW_LANG_Mips_Assembler,
 		.may_rewrite = is_bold && !dies_flag(die, DW_AT_external),
 		.may_skip_unused = is_bold,
+		.dialect = dialect_of(producer),
 	};
 }
 
@@ -129,52 +144,114 @@ static bool contradicts(const struct parameter *found, const struct parameter *p
 	return false;
 }
 
-static bool keeps_convention(Dwarf_Die *die, struct habits habits, const GArray *parameters,
-			     const struct signature *signature, const struct parameter *found)
-{
-	if (!habits.is_c_family ||
-	    dies_number(die, DW_AT_calling_convention, DW_CC_normal) != DW_CC_normal)
-		return false;
-	for (guint i = 0; i < parameters->len; i++) {
-		const struct parameter *placed =
-			&g_array_index(signature->parameters, struct parameter, i);
-		bool is_variable =
-			dwarf_hasattr(&g_array_index(parameters, Dwarf_Die, i), DW_AT_location) &&
-			!(found[i].piece_count && found[i].pieces->place == PLACE_CONSTANT);
+/* What the function's code reads, found when first needed. */
+struct evidence {
+	const struct definition *definition;
+	bool is_found;
+	uint32_t registers;
+	uint64_t stack;
+};
 
-		if (contradicts(&found[i], placed) || (habits.may_rewrite && !is_variable))
+static bool is_read(struct evidence *evidence, const struct piece *piece)
+{
+	const struct definition *of = evidence->definition;
+
+	if (!evidence->is_found)
+		*evidence = (struct evidence){
+			of, true, uses_of_registers(of->code, of->extent, of->extent.vaddr),
+			uses_of_stack(of->code, of->extent)
+		};
+	return piece->place == PLACE_REGISTER ? evidence->registers >> piece->where & 1
+					      : evidence->stack & convention_stack_words(piece);
+}
+
+static bool is_found_there(const struct parameter *found, const struct piece *placed)
+{
+	for (const struct piece *piece = found->pieces; piece < found->pieces + found->piece_count;
+	     piece++)
+		if (piece->place == placed->place && piece->where == placed->where &&
+		    piece->offset == placed->offset)
+			return true;
+	return false;
+}
+
+/* Drops the pieces that neither DWARF nor the code bears out. False if there were any. */
+static bool confirm(struct parameter *placed, const struct parameter *found,
+		    struct evidence *evidence)
+{
+	unsigned count = placed->piece_count;
+
+	placed->piece_count = 0;
+	for (const struct piece *piece = placed->pieces; piece < placed->pieces + count; piece++)
+		if (is_found_there(found, piece) || is_read(evidence, piece))
+			placed->pieces[placed->piece_count++] = *piece;
+	return placed->piece_count == count;
+}
+
+static bool is_plain_data(const struct type *type)
+{
+	return type->kind != TYPE_POINTER && type->kind != TYPE_REFERENCE &&
+	       type->size <= sizeof(__int128) && !type->is_passed_by_address;
+}
+
+/*
+ * A parameter that is dropped leaves the last place unread. One that is replaced by what it points
+ * to takes no fewer places, but loses its location.
+ */
+static bool is_intact(Dwarf_Die *die, struct parameter placed, const struct parameter *found,
+		      struct evidence *evidence)
+{
+	return (is_plain_data(placed.type) || dwarf_hasattr(die, DW_AT_location)) &&
+	       !(found->piece_count && found->pieces->place == PLACE_CONSTANT) &&
+	       confirm(&placed, found, evidence);
+}
+
+static bool keeps_convention(struct evidence *evidence, struct habits habits,
+			     const GArray *parameters, const struct parameter *placed,
+			     const struct parameter *found)
+{
+	for (guint i = 0; i < parameters->len; i++)
+		if (contradicts(&found[i], &placed[i]) ||
+		    (habits.may_rewrite && !is_intact(&g_array_index(parameters, Dwarf_Die, i),
+						      placed[i], &found[i], evidence)))
 			return false;
-	}
 	return true;
 }
 
-struct signature *prototype_of_definition(struct types *types, Dwarf_Die *die, uint64_t entry,
-					  bool is_clone)
+struct signature *prototype_of_definition(struct types *types, struct definition *definition)
 {
+	Dwarf_Die *die = &definition->die;
 	struct habits habits = habits_of(die);
 
 	if (habits.is_assembly)
 		return NULL;
 	g_autoptr(GArray) parameters = read_parameters(die);
-	struct signature *signature = place(types, die, parameters);
+	struct signature *signature = place(types, die, parameters, habits.dialect);
 	struct parameter *placed = (struct parameter *)signature->parameters->data;
 	g_autofree struct parameter *found = g_new(struct parameter, parameters->len);
+	struct evidence evidence = { .definition = definition };
 
 	for (guint i = 0; i < parameters->len; i++) {
 		found[i] = (struct parameter){ .name = placed[i].name, .type = placed[i].type };
-		locations_read(&g_array_index(parameters, Dwarf_Die, i), die, entry, &found[i]);
+		locations_read(&g_array_index(parameters, Dwarf_Die, i), die, definition->entry,
+			       &found[i]);
 	}
-	bool is_kept = !is_clone && keeps_convention(die, habits, parameters, signature, found);
+	bool is_normal = habits.is_c_family &&
+			 dies_number(die, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal;
+	bool is_kept = is_normal && !definition->cloning &&
+		       keeps_convention(&evidence, habits, parameters, placed, found);
 
 	for (guint i = 0; i < parameters->len; i++) {
-		bool is_unused =
-			!dwarf_hasattr(&g_array_index(parameters, Dwarf_Die, i), DW_AT_location);
-
-		if (!is_kept || !placed[i].piece_count || (habits.may_skip_unused && is_unused))
+		if (is_kept && habits.may_skip_unused &&
+		    !dwarf_hasattr(&g_array_index(parameters, Dwarf_Die, i), DW_AT_location))
+			confirm(&placed[i], &found[i], &evidence);
+		if (!is_kept || !placed[i].piece_count)
 			placed[i] = found[i];
 	}
 	/* A result that no caller uses may not be computed, and DWARF has no location for one. */
-	if (!is_kept || habits.may_rewrite)
+	signature->result_needs_reader = habits.may_rewrite;
+	if (!is_normal || definition->cloning == CLONE_ANY ||
+	    (!is_kept && !definition->cloning && !habits.may_rewrite))
 		signature->result.piece_count = 0;
 	return signature;
 }

@@ -33,6 +33,7 @@ struct type {
 	uint64_t size;
 	uint32_t alignment;
 	bool is_character;
+	bool may_be_wide_vector; /* where it travels depends on how it was compiled */
 	bool is_passed_by_address; /* a C++ class that cannot be copied bit by bit */
 	const struct type
 		*target; /* of a pointer, if it is worth following; or an array's element */
@@ -66,6 +67,7 @@ struct parameter {
 struct signature {
 	GArray *parameters;
 	struct parameter result;
+	bool result_needs_reader; /* it may be missing, unless the caller is seen to read it */
 };
 
 /* Owns the types that are made in it. */

@@ -171,6 +171,8 @@ static struct type *read_struct(struct types *types, Dwarf_Die *die, uint64_t si
 		struct member member = read_member(types, &child);
 
 		type->alignment = MAX(type->alignment, member.type->alignment);
+		type->may_be_wide_vector |=
+			member.type->may_be_wide_vector && member.type->size == size;
 		type->is_passed_by_address |= member.type->is_passed_by_address;
 		if (!dies_flag(&child, DW_AT_artificial))
 			add_member(type, member);
@@ -188,11 +190,13 @@ static struct type *read_array(struct types *types, Dwarf_Die *die, uint64_t siz
 {
 	struct type *type = signature_add_type(types->all, TYPE_VECTOR, size);
 
+	type->may_be_wide_vector = size > sizeof(__int128);
 	if (dies_flag(die, DW_AT_GNU_vector))
 		return type;
 	type->kind = TYPE_ARRAY;
 	type->target = inner_type(types, die);
 	type->alignment = type->target->alignment;
+	type->may_be_wide_vector = type->target->may_be_wide_vector && type->target->size == size;
 	type->is_passed_by_address = type->target->is_passed_by_address;
 	return type;
 }

@@ -93,20 +93,39 @@ static void describe_enter(struct sink *sink, struct task *task, struct call *ca
 	task->detail = NULL;
 }
 
+static bool has_result(const struct thread *thread, struct routine *routine,
+		       const struct frame *frame)
+{
+	const struct layout *layout = thread->domain->space->layout;
+	struct load *load;
+
+	if (!routine->signature->result_needs_reader || routine->result_is_read)
+		return true;
+	const struct routine *caller = layout_find_routine(layout, frame->return_address, &load);
+
+	routine->result_is_read = caller && captures_is_read_by(layout->catalog->captures,
+								&routine->signature->result, caller,
+								frame->return_address - load->bias);
+	return routine->result_is_read;
+}
+
 static void describe_leave(struct sink *sink, struct task *task, const struct call *call,
 			   uint64_t end_ns, enum how how)
 {
 	struct describer *describer = (struct describer *)sink;
-	const struct routine *routine = describer->catalog->named->pdata[call->function->index];
+	struct routine *routine = describer->catalog->named->pdata[call->function->index];
+	const struct frame *frame = (const struct frame *)call;
 	const struct thread *thread = (struct thread *)task;
 	const struct signature *signature = routine->signature;
 
 	if (how == HOW_RETURN && signature && signature->result.type->kind != TYPE_VOID) {
-		struct value_source source =
-			describer_source(thread, ((const struct frame *)call)->sp);
+		struct value_source source = describer_source(thread, frame->sp);
 
 		detail_put(g_string_truncate(describer->detail, 0), TOKEN_KEY, "result");
-		values_put(describer->detail, &source, &signature->result);
+		if (has_result(thread, routine, frame))
+			values_put(describer->detail, &source, &signature->result);
+		else
+			detail_put(describer->detail, TOKEN_UNAVAILABLE, "");
 		task->detail = describer->detail->str;
 	}
 	relay_leave(sink, task, call, end_ns, how);

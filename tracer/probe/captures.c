@@ -1,8 +1,8 @@
 #include "tracer/probe/captures.h"
 
+#include "disasm/uses.h"
 #include "tracer/image/convention.h"
 #include "tracer/image/declaration.h"
-#include "tracer/image/demangle.h"
 #include "tracer/image/prototype.h"
 #include "tracer/probe/spellings.h"
 
@@ -18,6 +18,7 @@ struct captures {
 	GPtrArray *declared_types;
 	struct types *types;
 	GPtrArray *signatures; /* those from DWARF */
+	GHashTable *reads; /* the code after a call, to the registers that it reads */
 };
 
 static void clear_declared(void *declared)
@@ -31,9 +32,12 @@ struct captures *captures_new(const struct wants *wants, char *const *declaratio
 	struct captures *captures = g_new(struct captures, 1);
 
 	*captures =
-		(struct captures){ *wants, g_array_new(false, false, sizeof(struct declared)),
-				   signature_new_types(), types_new(),
-				   g_ptr_array_new_with_free_func((GDestroyNotify)signature_free) };
+		(struct captures){ *wants,
+				   g_array_new(false, false, sizeof(struct declared)),
+				   signature_new_types(),
+				   types_new(),
+				   g_ptr_array_new_with_free_func((GDestroyNotify)signature_free),
+				   g_hash_table_new(NULL, NULL) };
 	g_array_set_clear_func(captures->declared, clear_declared);
 	for (; *declarations; declarations++) {
 		struct declared declared = { 0 };
@@ -57,6 +61,7 @@ void captures_free(struct captures *captures)
 	g_array_unref(captures->declared);
 	g_ptr_array_unref(captures->declared_types);
 	g_ptr_array_unref(captures->signatures);
+	g_hash_table_unref(captures->reads);
 	types_free(captures->types);
 	g_free(captures);
 }
@@ -67,24 +72,25 @@ const struct wants *captures_wants(const struct captures *captures)
 }
 
 /* A function is a clone only if it has no name of its own. With no name at all, it may be one. */
-static bool is_clone(const struct routine *routine)
+static enum cloning cloning_of(const struct routine *routine)
 {
+	enum cloning least = CLONE_ANY;
+
 	for (const GSList *at = routine->symbols; at; at = at->next) {
 		const char *name = ((const struct symbol *)at->data)->name;
-		const char *suffix = name + demangle_stem_len(name);
 
-		if (!strstr(suffix, ".isra") && !strstr(suffix, ".constprop") &&
-		    !strstr(suffix, ".part") && !strstr(name, ".argprom") &&
+		if (!strstr(name, ".isra") && !strstr(name, ".part") && !strstr(name, ".argprom") &&
 		    !strstr(name, ".specialized"))
-			return false;
+			least = MIN(least,
+				    strstr(name, ".constprop") ? CLONE_KEEPS_RESULT : CLONE_NOT);
 	}
-	return true;
+	return least;
 }
 
 static const struct signature *find_declared(struct captures *captures,
 					     const struct routine *routine)
 {
-	if (!captures->declared->len || (routine->symbols && is_clone(routine)))
+	if (!captures->declared->len || (routine->symbols && cloning_of(routine)))
 		return NULL;
 	g_autoptr(GArray) spellings = spellings_new();
 
@@ -103,17 +109,26 @@ static const struct signature *find_declared(struct captures *captures,
 	return NULL;
 }
 
+static struct extent extent_of(const struct routine *routine)
+{
+	const struct range *range = module_range(routine);
+
+	return (struct extent){ range->vaddr, .size = range->end - range->vaddr };
+}
+
 static const struct signature *read_signature(struct captures *captures,
 					      const struct routine *routine)
 {
 	struct debug *debug = routine->module->debug;
 	struct signature *signature = NULL;
-	uint64_t entry;
+	struct definition definition = { .cloning = cloning_of(routine),
+					 .code = routine->module->survey->code,
+					 .extent = extent_of(routine) };
 	Dwarf_Die die;
 
-	if (debug && debug_find_function(debug, module_range(routine)->vaddr, &die, &entry))
-		signature =
-			prototype_of_definition(captures->types, &die, entry, is_clone(routine));
+	if (debug &&
+	    debug_find_function(debug, definition.extent.vaddr, &definition.die, &definition.entry))
+		signature = prototype_of_definition(captures->types, &definition);
 	for (const GSList *at = routine->symbols; debug && at && !signature; at = at->next) {
 		const struct symbol *symbol = at->data;
 
@@ -166,6 +181,23 @@ struct capture captures_choose(struct captures *captures, struct routine *routin
 	if (routine->signature)
 		add_arguments(&capture, routine->signature, may_stop && wants->max_string);
 	return capture;
+}
+
+bool captures_is_read_by(struct captures *captures, const struct parameter *result,
+			 const struct routine *caller, uint64_t vaddr)
+{
+	const struct code *code = caller->module->survey->code;
+	uint64_t available;
+	void *key = (void *)code_bytes(code->texts, vaddr, &available), *read;
+
+	if (!g_hash_table_lookup_extended(captures->reads, key, NULL, &read)) {
+		read = GUINT_TO_POINTER(uses_of_registers(code, extent_of(caller), vaddr));
+		g_hash_table_insert(captures->reads, key, read);
+	}
+	for (unsigned i = 0; i < result->piece_count; i++)
+		if (!((uint64_t)GPOINTER_TO_UINT(read) >> result->pieces[i].where & 1))
+			return false;
+	return true;
 }
 
 GPtrArray *captures_unmatched(const struct captures *captures)

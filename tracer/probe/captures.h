@@ -1,6 +1,7 @@
 /* Decides what a function's probes must take beyond the time: values, a stack, an allocation. */
 #pragma once
 
+#include "tracer/image/signature.h"
 #include "tracer/probe/module.h"
 
 struct wants {
@@ -21,5 +22,8 @@ const struct wants *captures_wants(const struct captures *captures);
 /* It fills in routine->signature, so only one thread may call it if arguments are wanted. */
 struct capture captures_choose(struct captures *captures, struct routine *routine,
 			       enum coverage coverage);
+/* Whether the code at `vaddr`, which a call returns to, reads every register of the result. */
+bool captures_is_read_by(struct captures *captures, const struct parameter *result,
+			 const struct routine *caller, uint64_t vaddr);
 /* The names of --signature that no traced function has. The caller frees the array alone. */
 GPtrArray *captures_unmatched(const struct captures *captures);

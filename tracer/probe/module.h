@@ -29,6 +29,7 @@ struct routine {
 	const char *skip_reason;
 	uint8_t chain_state;
 	const struct signature *signature; /* NULL unless arguments are wanted, and known */
+	bool result_is_read; /* by some caller, so the compiler has not dropped it */
 	bool returns_blocks; /* it is an allocator, or one jumps to it */
 	uint64_t trap_hits;
 	uint64_t trap_ns;

@@ -25,7 +25,7 @@ const struct convention convention = {
 };
 
 /* In the order in which they win over each other within a word. */
-enum class {
+enum word_class {
 	CLASS_NONE,
 	CLASS_VECTOR_REST,
 	CLASS_VECTOR,
@@ -36,7 +36,7 @@ enum class {
 };
 
 struct classes {
-	enum class words[2];
+	enum word_class words[2];
 	unsigned visited;
 };
 
@@ -45,6 +45,9 @@ struct cursor {
 	unsigned integers_left;
 	unsigned next_vector;
 	uint64_t stack;
+	enum dialect dialect;
+	bool has_split; /* the last register is taken, but the compiler goes on as if it were free
+			 */
 };
 
 bool convention_carries_arguments(uint64_t reg)
@@ -58,9 +61,9 @@ bool convention_is_recordable(uint64_t reg)
 	return reg == RAX || convention_carries_arguments(reg);
 }
 
-static void merge(struct classes *classes, uint64_t offset, enum class class)
+static void merge(struct classes *classes, uint64_t offset, enum word_class class)
 {
-	enum class *word = &classes->words[offset >= WORD];
+	enum word_class *word = &classes->words[offset >= WORD];
 	bool is_mixed = MAX(*word, class) == CLASS_X87 && MIN(*word, class) && *word != class;
 
 	*word = is_mixed ? CLASS_MEMORY : MAX(*word, class);
@@ -68,7 +71,7 @@ static void merge(struct classes *classes, uint64_t offset, enum class class)
 
 static void classify(struct classes *classes, const struct type *type, uint64_t offset)
 {
-	enum class class = CLASS_INTEGER;
+	enum word_class class = CLASS_INTEGER;
 
 	if (type->kind == TYPE_UNKNOWN || classes->visited++ > MAX_FIELDS) {
 		merge(classes, 0, CLASS_UNKNOWN);
@@ -99,15 +102,34 @@ static void classify(struct classes *classes, const struct type *type, uint64_t 
 }
 
 /* The class that decides for the whole value. */
-static enum class classify_whole(struct classes *classes, const struct type *type) {
-	*classes = (struct classes){ 0 }; if (type->size <= 2 * WORD) classify(classes, type, 0);
-		else merge(classes, 0,
-			   type->kind == TYPE_UNKNOWN || type->alignment > 2 * WORD ? CLASS_UNKNOWN
-										    : CLASS_MEMORY);
-		bool is_torn = (classes->words[0] == CLASS_X87) != (classes->words[1] == CLASS_X87);
+static enum word_class classify_whole(struct classes *classes, const struct type *type)
+{
+	bool is_unknown = type->kind == TYPE_UNKNOWN || type->may_be_wide_vector;
 
-		return MAX(MAX(classes->words[0], classes->words[1]),
-			   is_torn ? CLASS_MEMORY : CLASS_NONE);
+	*classes = (struct classes){ 0 };
+	if (type->size <= 2 * WORD)
+		classify(classes, type, 0);
+	else
+		merge(classes, 0, is_unknown ? CLASS_UNKNOWN : CLASS_MEMORY);
+	bool is_torn = (classes->words[0] == CLASS_X87) != (classes->words[1] == CLASS_X87);
+
+	return MAX(MAX(classes->words[0], classes->words[1]), is_torn ? CLASS_MEMORY : CLASS_NONE);
+}
+
+static struct piece take_stack(struct cursor *cursor, uint64_t offset, uint64_t size,
+			       uint64_t alignment)
+{
+	alignment = MAX(alignment, WORD);
+	cursor->stack = ((cursor->stack + alignment - 1) & -alignment) + size;
+	/* The return address comes first. */
+	return (struct piece){ PLACE_STACK, WORD + cursor->stack - size, offset, size };
+}
+
+uint64_t convention_stack_words(const struct piece *piece)
+{
+	uint64_t first = piece->where / WORD - 1, count = (piece->size + WORD - 1) / WORD;
+
+	return first < 64 ? (count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX) << first : 0;
 }
 
 /* A value goes in registers whole, or not at all. */
@@ -118,7 +140,7 @@ static bool take_registers(struct cursor *cursor, const struct classes *classes,
 	unsigned count = 0;
 
 	for (uint64_t at = 0; at < size; at += WORD) {
-		enum class class = classes->words[at / WORD];
+		enum word_class class = classes->words[at / WORD];
 		struct piece piece = { PLACE_REGISTER, 0, at, MIN(size - at, WORD) };
 
 		if (class == CLASS_NONE || class == CLASS_VECTOR_REST)
@@ -127,11 +149,24 @@ static bool take_registers(struct cursor *cursor, const struct classes *classes,
 					   : next.next_vector == VECTOR_ARGUMENTS)
 			return false;
 		piece.where = class == CLASS_INTEGER ? *next.integers++ : XMM0 + next.next_vector++;
+		if (class == CLASS_INTEGER && next.has_split)
+			piece = take_stack(&next, at, piece.size, WORD);
 		parameter->pieces[count++] = piece;
 	}
 	parameter->piece_count = count;
 	*cursor = next;
 	return true;
+}
+
+static void split_integer(struct cursor *cursor, struct parameter *parameter)
+{
+	parameter->pieces[0] =
+		cursor->integers_left && !cursor->has_split
+			? (struct piece){ PLACE_REGISTER, *cursor->integers, 0, WORD }
+			: take_stack(cursor, 0, WORD, WORD);
+	parameter->pieces[1] = take_stack(cursor, WORD, WORD, WORD);
+	parameter->piece_count = 2;
+	cursor->has_split = true;
 }
 
 static bool place_argument(struct cursor *cursor, struct parameter *parameter)
@@ -140,7 +175,7 @@ static bool place_argument(struct cursor *cursor, struct parameter *parameter)
 	const struct type *type =
 		parameter->type->is_passed_by_address ? &address : parameter->type;
 	struct classes classes;
-	enum class class = classify_whole(&classes, type);
+	enum word_class class = classify_whole(&classes, type);
 
 	parameter->is_indirect = type == &address;
 	if (class == CLASS_UNKNOWN)
@@ -148,23 +183,23 @@ static bool place_argument(struct cursor *cursor, struct parameter *parameter)
 	if (class != CLASS_MEMORY && class != CLASS_X87 &&
 	    take_registers(cursor, &classes, parameter, type->size))
 		return true;
-	uint64_t alignment = MAX(type->alignment, WORD);
-
-	cursor->stack = (cursor->stack + alignment - 1) & -alignment;
-	/* The return address comes first. */
-	parameter->pieces[0] = (struct piece){ PLACE_STACK, WORD + cursor->stack, 0, type->size };
-	parameter->piece_count = 1;
-	cursor->stack += type->size;
+	if (cursor->dialect == DIALECT_OLD_CLANG && type->size > WORD &&
+	    (type->kind == TYPE_SIGNED || type->kind == TYPE_UNSIGNED))
+		split_integer(cursor, parameter);
+	else
+		parameter->pieces[parameter->piece_count++] =
+			take_stack(cursor, 0, type->size, type->alignment);
 	return true;
 }
 
-void convention_place(struct signature *signature)
+void convention_place(struct signature *signature, enum dialect dialect)
 {
-	struct cursor results = { integer_results, G_N_ELEMENTS(integer_results), 0, 0 };
-	struct cursor arguments = { integer_arguments, G_N_ELEMENTS(integer_arguments), 0, 0 };
+	struct cursor results = { integer_results, .integers_left = G_N_ELEMENTS(integer_results) };
+	struct cursor arguments = { integer_arguments, G_N_ELEMENTS(integer_arguments),
+				    .dialect = dialect };
 	struct parameter *result = &signature->result;
 	struct classes classes;
-	enum class class = classify_whole(&classes, result->type);
+	enum word_class class = classify_whole(&classes, result->type);
 
 	if (class == CLASS_MEMORY || result->type->is_passed_by_address) {
 		/* The caller passes room for it as a first argument, and gets that address back. */
