@@ -62,26 +62,66 @@ static void read_pieces(const Dwarf_Op *ops, size_t count, Dwarf_Die *function,
 	}
 }
 
+static bool find_expression(Dwarf_Die *die, uint64_t entry, Dwarf_Op **ops, size_t *count)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Addr base, start, end;
+
+	if (!dwarf_attr(die, DW_AT_location, &attribute))
+		return false;
+	/* An empty range counts: it holds the value from before an assignment that took no code. */
+	for (ptrdiff_t at = 0;
+	     (at = dwarf_getlocations(&attribute, at, &base, &start, &end, ops, count)) > 0;)
+		if (start == entry || (start < entry && entry < end))
+			return *count;
+	return false;
+}
+
+static bool is_behind_argument(const Dwarf_Op *ops, size_t count)
+{
+	return count == 1 && ops->atom >= DW_OP_breg0 && ops->atom <= DW_OP_breg31 &&
+	       !ops->number && convention_carries_arguments(ops->atom - DW_OP_breg0);
+}
+
+bool locations_is_indirect(Dwarf_Die *die, uint64_t entry)
+{
+	Dwarf_Op *ops;
+	size_t count;
+
+	return find_expression(die, entry, &ops, &count) &&
+	       (is_behind_argument(ops, count) ||
+		(count == 2 && ops->atom == DW_OP_fbreg && ops[1].atom == DW_OP_deref));
+}
+
+bool locations_is_in_frame(Dwarf_Die *die, uint64_t entry)
+{
+	Dwarf_Op *ops;
+	size_t count;
+
+	return find_expression(die, entry, &ops, &count) &&
+	       (ops->atom == DW_OP_fbreg || ops->atom == DW_OP_breg0 + insn_abi.stack_pointer) &&
+	       ops[count - 1].atom != DW_OP_stack_value;
+}
+
 void locations_read(Dwarf_Die *die, Dwarf_Die *function, uint64_t entry,
 		    struct parameter *parameter)
 {
 	Dwarf_Attribute attribute;
-	Dwarf_Addr base, start, end;
 	Dwarf_Word constant;
 	Dwarf_Op *ops;
 	size_t count;
 
-	if (parameter->type->is_passed_by_address)
-		return;
-	if (parameter->type->size <= sizeof(constant) &&
-	    !dwarf_formudata(dwarf_attr(die, DW_AT_const_value, &attribute), &constant))
+	if (!find_expression(die, entry, &ops, &count)) {
+		if (!parameter->is_indirect && parameter->type->size <= sizeof(constant) &&
+		    !dwarf_formudata(dwarf_attr(die, DW_AT_const_value, &attribute), &constant))
+			parameter->pieces[parameter->piece_count++] =
+				(struct piece){ PLACE_CONSTANT, constant, 0,
+						parameter->type->size };
+	} else if (!parameter->is_indirect) {
+		read_pieces(ops, count, function, parameter);
+	} else if (is_behind_argument(ops, count)) {
 		parameter->pieces[parameter->piece_count++] =
-			(struct piece){ PLACE_CONSTANT, constant, 0, parameter->type->size };
-	else if (dwarf_attr(die, DW_AT_location, &attribute))
-		for (ptrdiff_t at = 0; (at = dwarf_getlocations(&attribute, at, &base, &start, &end,
-								&ops, &count)) > 0;)
-			/* An empty range counts: it holds the value from before an assignment that
-			 * took no code. */
-			if (start == entry || (start < entry && entry < end))
-				return read_pieces(ops, count, function, parameter);
+			(struct piece){ PLACE_REGISTER, ops->atom - DW_OP_breg0, 0,
+					sizeof(void *) };
+	}
 }

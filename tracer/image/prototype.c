@@ -8,6 +8,7 @@
 enum {
 	MAX_PARAMETERS = 128,
 	MAX_ORIGINS = 4,
+	MAX_GLANCE = 256,
 	FIRST_STANDARD_CLANG = 18,
 };
 
@@ -60,32 +61,13 @@ static GArray *read_parameters(Dwarf_Die *die)
 	return all;
 }
 
-static struct signature *place(struct types *types, Dwarf_Die *die, const GArray *parameters,
-			       enum dialect dialect)
-{
-	struct signature *signature = signature_new(types_of(types, die));
-
-	for (guint i = 0; i < parameters->len; i++) {
-		Dwarf_Die *parameter = &g_array_index(parameters, Dwarf_Die, i);
-
-		signature_add(signature, dwarf_diename(parameter), types_of(types, parameter));
-	}
-	convention_place(signature, dialect);
-	return signature;
-}
-
-struct signature *prototype_of_declaration(struct types *types, Dwarf_Die *die)
-{
-	g_autoptr(GArray) parameters = read_parameters(die);
-
-	return place(types, die, parameters, DIALECT_STANDARD);
-}
-
 struct habits {
 	bool is_c_family;
-	bool is_assembly;
+	bool lacks_types;
+	bool lacks_prototype; /* so a float is passed as a double */
 	bool may_rewrite; /* it may have changed the signature and kept the name */
 	bool may_skip_unused; /* callers may pass nothing for a parameter that is not used */
+	bool states_convention; /* so a location that differs is from after an assignment */
 	enum dialect dialect;
 };
 
@@ -97,6 +79,27 @@ static enum dialect dialect_of(const char *producer)
 	return clang && g_ascii_strtoull(clang + strlen(mark), NULL, 10) < FIRST_STANDARD_CLANG
 		       ? DIALECT_OLD_CLANG
 		       : DIALECT_STANDARD;
+}
+
+/* With -g1 every function looks like void f(), and its unit has no types. */
+static bool is_untyped(Dwarf_Die *die, Dwarf_Die *unit)
+{
+	unsigned count = 0;
+	Dwarf_Die child;
+
+	if (dwarf_hasattr_integrate(die, DW_AT_type) || dies_flag(die, DW_AT_prototyped) ||
+	    dies_has_child(die, DW_TAG_formal_parameter))
+		return false;
+	DIES_FOR_CHILDREN(child, unit) {
+		int tag = dwarf_tag(&child);
+
+		if (dwarf_hasattr(&child, DW_AT_type) ||
+		    (tag != DW_TAG_subprogram && tag != DW_TAG_variable))
+			return false;
+		if (count++ == MAX_GLANCE)
+			break;
+	}
+	return true;
 }
 
 static struct habits habits_of(Dwarf_Die *die)
@@ -116,28 +119,55 @@ static struct habits habits_of(Dwarf_Die *die)
 	bool is_bold = is_optimised && !g_str_has_prefix(producer, "GNU ");
 
 	return (struct habits){
-		/* Without a prototype, a float is passed as a double. */
-		.is_c_family =
-			(is_c && (dies_flag(die, DW_AT_prototyped) ||
-				  !dies_has_child(die, DW_TAG_formal_parameter))) ||
-			language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
-			language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14,
-		.is_assembly = language == DW_LANG_Mips_Assembler,
+		.is_c_family = is_c || language == DW_LANG_C_plus_plus ||
+			       language == DW_LANG_C_plus_plus_03 ||
+			       language == DW_LANG_C_plus_plus_11 ||
+			       language == DW_LANG_C_plus_plus_14,
+		.lacks_types = language == DW_LANG_Mips_Assembler || is_untyped(&origin, &unit),
+		.lacks_prototype = is_c && !dies_flag(die, DW_AT_prototyped),
 		.may_rewrite = is_bold && !dies_flag(die, DW_AT_external),
 		.may_skip_unused = is_bold,
+		.states_convention = is_bold && dies_flag(die, DW_AT_external),
 		.dialect = dialect_of(producer),
 	};
+}
+
+static struct signature *place(struct types *types, Dwarf_Die *die, const GArray *parameters,
+			       struct habits habits, uint64_t entry)
+{
+	struct signature *signature = signature_new(types_of(types, die));
+
+	for (guint i = 0; i < parameters->len; i++) {
+		Dwarf_Die *parameter = &g_array_index(parameters, Dwarf_Die, i);
+		const struct type *type = types_of(types, parameter);
+		bool is_class = type->kind == TYPE_STRUCT || type->kind == TYPE_UNKNOWN;
+
+		signature_add(signature, dwarf_diename(parameter),
+			      habits.lacks_prototype ? types_promote(types, type) : type)
+			->is_indirect = type->is_passed_by_address ||
+					(is_class && locations_is_indirect(parameter, entry));
+	}
+	convention_place(signature, habits.dialect);
+	return signature;
+}
+
+struct signature *prototype_of_declaration(struct types *types, Dwarf_Die *die)
+{
+	g_autoptr(GArray) parameters = read_parameters(die);
+
+	return place(types, die, parameters, (struct habits){ 0 }, 0);
 }
 
 static bool contradicts(const struct parameter *found, const struct parameter *placed)
 {
 	for (unsigned i = 0; i < found->piece_count && placed->piece_count; i++) {
 		const struct piece *piece = &found->pieces[i];
-		bool is_known = piece->place != PLACE_REGISTER;
+		bool is_known = piece->place == PLACE_CONSTANT;
 
 		for (unsigned j = 0; j < placed->piece_count; j++)
-			is_known |= placed->pieces[j].place == PLACE_REGISTER &&
-				    placed->pieces[j].where == piece->where;
+			is_known |= placed->pieces[j].place == piece->place &&
+				    (piece->place == PLACE_STACK ||
+				     placed->pieces[j].where == piece->where);
 		if (!is_known)
 			return true;
 	}
@@ -211,11 +241,43 @@ static bool keeps_convention(struct evidence *evidence, struct habits habits,
 			     const struct parameter *found)
 {
 	for (guint i = 0; i < parameters->len; i++)
-		if (contradicts(&found[i], &placed[i]) ||
+		if ((!habits.states_convention && contradicts(&found[i], &placed[i])) ||
 		    (habits.may_rewrite && !is_intact(&g_array_index(parameters, Dwarf_Die, i),
 						      placed[i], &found[i], evidence)))
 			return false;
 	return true;
+}
+
+static bool is_shared(const struct piece *piece, const struct parameter *all, guint count)
+{
+	for (const struct parameter *other = all; other < all + count; other++)
+		for (const struct piece *at = other->pieces;
+		     at < other->pieces + other->piece_count; at++)
+			if (at != piece && at->place == piece->place && at->where == piece->where)
+				return true;
+	return false;
+}
+
+/*
+ * The first location may be from after an assignment that took no code: of a constant, or of
+ * another parameter. And some conventions have the prologue store registers in the caller's frame.
+ */
+static struct parameter sift(const struct parameter *found, guint index, guint count,
+			     const struct parameter *placed, struct habits habits)
+{
+	struct parameter sure = found[index];
+	bool is_home_area = placed->piece_count && placed->pieces->place == PLACE_REGISTER;
+
+	sure.piece_count = 0;
+	for (unsigned i = 0; i < found[index].piece_count; i++) {
+		const struct piece *piece = &found[index].pieces[i];
+
+		if (piece->place == PLACE_CONSTANT ? !habits.may_skip_unused
+		    : piece->place == PLACE_STACK  ? !is_home_area
+						   : !is_shared(piece, found, count))
+			sure.pieces[sure.piece_count++] = *piece;
+	}
+	return sure;
 }
 
 struct signature *prototype_of_definition(struct types *types, struct definition *definition)
@@ -223,16 +285,18 @@ struct signature *prototype_of_definition(struct types *types, struct definition
 	Dwarf_Die *die = &definition->die;
 	struct habits habits = habits_of(die);
 
-	if (habits.is_assembly)
+	if (habits.lacks_types)
 		return NULL;
 	g_autoptr(GArray) parameters = read_parameters(die);
-	struct signature *signature = place(types, die, parameters, habits.dialect);
+	struct signature *signature = place(types, die, parameters, habits, definition->entry);
 	struct parameter *placed = (struct parameter *)signature->parameters->data;
 	g_autofree struct parameter *found = g_new(struct parameter, parameters->len);
 	struct evidence evidence = { .definition = definition };
 
 	for (guint i = 0; i < parameters->len; i++) {
-		found[i] = (struct parameter){ .name = placed[i].name, .type = placed[i].type };
+		found[i] = (struct parameter){ .name = placed[i].name,
+					       .type = placed[i].type,
+					       .is_indirect = placed[i].is_indirect };
 		locations_read(&g_array_index(parameters, Dwarf_Die, i), die, definition->entry,
 			       &found[i]);
 	}
@@ -242,11 +306,12 @@ struct signature *prototype_of_definition(struct types *types, struct definition
 		       keeps_convention(&evidence, habits, parameters, placed, found);
 
 	for (guint i = 0; i < parameters->len; i++) {
-		if (is_kept && habits.may_skip_unused &&
-		    !dwarf_hasattr(&g_array_index(parameters, Dwarf_Die, i), DW_AT_location))
-			confirm(&placed[i], &found[i], &evidence);
 		if (!is_kept || !placed[i].piece_count)
-			placed[i] = found[i];
+			placed[i] = sift(found, i, parameters->len, &placed[i], habits);
+		else if (habits.may_skip_unused &&
+			 !locations_is_in_frame(&g_array_index(parameters, Dwarf_Die, i),
+						definition->entry))
+			confirm(&placed[i], &found[i], &evidence);
 	}
 	/* A result that no caller uses may not be computed, and DWARF has no location for one. */
 	signature->result_needs_reader = habits.may_rewrite;

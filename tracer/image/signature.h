@@ -33,10 +33,11 @@ struct type {
 	uint64_t size;
 	uint32_t alignment;
 	bool is_character;
+	bool is_complex; /* a number, though it is shown as a struct */
 	bool may_be_wide_vector; /* where it travels depends on how it was compiled */
 	bool is_passed_by_address; /* a C++ class that cannot be copied bit by bit */
-	const struct type
-		*target; /* of a pointer, if it is worth following; or an array's element */
+	const struct type *target; /* of a pointer that is worth following, or an element */
+	const char *name; /* of a class, or NULL */
 	GArray *members; /* NULL but for a struct, a union or an enum */
 };
 

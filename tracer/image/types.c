@@ -5,6 +5,7 @@
 enum {
 	MAX_NESTING = 32,
 	MAX_MEMBERS = 4096,
+	MAX_ALIGNMENT = 1 << 20,
 };
 
 struct types {
@@ -57,18 +58,28 @@ static void add_member(struct type *type, struct member member)
 		g_array_append_val(type->members, member);
 }
 
+static struct type *make_pair(struct types *types, const char *first, const char *second,
+			      const struct type *part)
+{
+	struct type *type = signature_add_type(types->all, TYPE_STRUCT, 2 * part->size);
+
+	type->alignment = part->alignment;
+	add_member(type, (struct member){ first, part, 0, 0 });
+	add_member(type, (struct member){ second, part, 8 * part->size, 0 });
+	return type;
+}
+
 static struct type *read_base(struct types *types, Dwarf_Die *die, uint64_t size)
 {
 	uint64_t encoding = dies_number(die, DW_AT_encoding, 0);
 	const char *name = dwarf_diename(die) ?: "";
 	struct type *type = signature_add_type(types->all, TYPE_UNKNOWN, size);
 
-	if (encoding == DW_ATE_complex_float && size <= 2 * sizeof(double)) {
-		const struct type *part = signature_add_type(types->all, TYPE_FLOAT, size / 2);
-
-		*type = (struct type){ TYPE_STRUCT, size, .alignment = part->alignment };
-		add_member(type, (struct member){ "real", part, 0, 0 });
-		add_member(type, (struct member){ "imag", part, size / 2 * 8, 0 });
+	if (encoding == DW_ATE_complex_float && size >= 2 * sizeof(float) &&
+	    size <= 2 * sizeof(long double) && !strstr(name, "128")) {
+		type = make_pair(types, "real", "imag",
+				 signature_add_type(types->all, TYPE_FLOAT, size / 2));
+		type->is_complex = true;
 	} else if (!size || size > sizeof(__int128)) {
 		return type;
 	} else if (encoding == DW_ATE_float) {
@@ -120,19 +131,67 @@ static bool takes_own_class(Dwarf_Die *constructor, Dwarf_Die *class)
 	return count == 1 && is_own;
 }
 
-/* gcc does not say how a class is passed, so that must be told from its methods. */
-static bool forbids_plain_copies(Dwarf_Die *method, Dwarf_Die *class)
+static bool is_copy_constructor(Dwarf_Die *method, Dwarf_Die *class)
 {
 	const char *name = dwarf_diename(method) ?: "", *class_name = dwarf_diename(class) ?: "";
 	size_t len = strcspn(class_name, "<");
 
-	if (dies_number(method, DW_AT_virtuality, 0))
-		return true;
-	if (dies_flag(method, DW_AT_artificial) || dies_flag(method, DW_AT_deleted) ||
-	    dies_number(method, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class)
-		return false;
-	return *name == '~' || (strlen(name) == len && !strncmp(name, class_name, len) &&
-				takes_own_class(method, class));
+	return strlen(name) == len && !strncmp(name, class_name, len) &&
+	       takes_own_class(method, class);
+}
+
+/* gcc does not say how a class is passed, so that must be told from its methods. */
+static bool forbids_plain_copies(Dwarf_Die *class)
+{
+	bool has_deleted = false, has_trivial = false;
+	Dwarf_Die child;
+
+	DIES_FOR_CHILDREN(child, class) {
+		if (dies_number(&child, DW_AT_virtuality, 0))
+			return true;
+		if (dwarf_tag(&child) != DW_TAG_subprogram || dies_flag(&child, DW_AT_artificial))
+			continue;
+		bool copies = is_copy_constructor(&child, class);
+
+		if (dies_flag(&child, DW_AT_deleted))
+			has_deleted |= copies;
+		else if (dies_number(&child, DW_AT_defaulted, 0) == DW_DEFAULTED_in_class)
+			has_trivial |= copies;
+		else if (copies || g_str_has_prefix(dwarf_diename(&child) ?: "", "~"))
+			return true;
+	}
+	return has_deleted && !has_trivial;
+}
+
+/* Whether two fields would be shown under one name. `budget` bounds the work. */
+static bool has_clash(const struct type *type, GHashTable *names, unsigned *budget)
+{
+	bool is_record = type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
+
+	for (guint i = 0; is_record && i < type->members->len && *budget; i++) {
+		const struct member *member = &g_array_index(type->members, struct member, i);
+
+		--*budget;
+		if (member->name ? !g_hash_table_add(names, (char *)member->name)
+				 : has_clash(member->type, names, budget))
+			return true;
+	}
+	return false;
+}
+
+/* A base class is shown apart, under its own name, if its fields would clash with others. */
+static void name_bases(struct type *type)
+{
+	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+	unsigned budget = MAX_MEMBERS;
+
+	if (!has_clash(type, names, &budget))
+		return;
+	for (guint i = 0; i < type->members->len; i++) {
+		struct member *member = &g_array_index(type->members, struct member, i);
+
+		member->name = member->name ?: member->type->name;
+	}
 }
 
 static struct member read_member(struct types *types, Dwarf_Die *die)
@@ -154,23 +213,25 @@ static struct type *read_struct(struct types *types, Dwarf_Die *die, uint64_t si
 	struct type *type = signature_add_type(
 		types->all, dwarf_tag(die) == DW_TAG_union_type ? TYPE_UNION : TYPE_STRUCT, size);
 	uint64_t passing = dies_number(die, DW_AT_calling_convention, 0);
+	uint64_t stated_alignment = dies_number(die, DW_AT_alignment, 1);
 	uint32_t most_alignment = type->alignment;
 	Dwarf_Die child;
 
 	type->alignment = 1;
+	type->name = dwarf_diename(die);
+	type->is_passed_by_address = !passing && forbids_plain_copies(die);
 	add_member(type, (struct member){ 0 });
 	DIES_FOR_CHILDREN(child, die) {
 		int tag = dwarf_tag(&child);
 		bool is_virtual = dies_number(&child, DW_AT_virtuality, 0);
 
-		type->is_passed_by_address |= is_virtual || (tag == DW_TAG_subprogram &&
-							     forbids_plain_copies(&child, die));
 		if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || is_virtual ||
 		    dies_flag(&child, DW_AT_declaration) || type->members->len == MAX_MEMBERS)
 			continue;
 		struct member member = read_member(types, &child);
 
 		type->alignment = MAX(type->alignment, member.type->alignment);
+		stated_alignment = MAX(stated_alignment, dies_number(&child, DW_AT_alignment, 1));
 		type->may_be_wide_vector |=
 			member.type->may_be_wide_vector && member.type->size == size;
 		type->is_passed_by_address |= member.type->is_passed_by_address;
@@ -180,10 +241,20 @@ static struct type *read_struct(struct types *types, Dwarf_Die *die, uint64_t si
 	/* A packed struct's size gives it away. */
 	if (size % type->alignment)
 		type->alignment = most_alignment;
-	type->alignment = CLAMP(dies_number(die, DW_AT_alignment, type->alignment), 1, 1 << 20);
+	type->alignment = CLAMP(stated_alignment, type->alignment, MAX_ALIGNMENT);
+	name_bases(type);
 	if (passing)
 		type->is_passed_by_address = passing == DW_CC_pass_by_reference;
 	return type;
+}
+
+static void make_array(struct type *type, const struct type *element)
+{
+	type->kind = TYPE_ARRAY;
+	type->target = element;
+	type->alignment = element->alignment;
+	type->may_be_wide_vector = element->may_be_wide_vector && element->size == type->size;
+	type->is_passed_by_address = element->is_passed_by_address;
 }
 
 static struct type *read_array(struct types *types, Dwarf_Die *die, uint64_t size)
@@ -193,12 +264,44 @@ static struct type *read_array(struct types *types, Dwarf_Die *die, uint64_t siz
 	type->may_be_wide_vector = size > sizeof(__int128);
 	if (dies_flag(die, DW_AT_GNU_vector))
 		return type;
-	type->kind = TYPE_ARRAY;
-	type->target = inner_type(types, die);
-	type->alignment = type->target->alignment;
-	type->may_be_wide_vector = type->target->may_be_wide_vector && type->target->size == size;
-	type->is_passed_by_address = type->target->is_passed_by_address;
+	const struct type *element = inner_type(types, die);
+	struct type *rows[MAX_NESTING] = { type };
+	unsigned depth = 0;
+	Dwarf_Die child;
+
+	/* One entry holds every dimension, the outermost first. */
+	DIES_FOR_CHILDREN(child, die) {
+		uint64_t count = dies_number(&child, DW_AT_count,
+					     dies_number(&child, DW_AT_upper_bound, -1) + 1);
+
+		if (count && depth + 1 < MAX_NESTING) {
+			size /= count;
+			rows[++depth] = signature_add_type(types->all, TYPE_UNKNOWN, size);
+		}
+	}
+	for (unsigned i = MAX(depth, 1); i-- > 0; element = rows[i])
+		make_array(rows[i], element);
 	return type;
+}
+
+/* clang leaves the definitions of libstdc++'s strings to the library's own DWARF. */
+static const struct type *read_declared(struct types *types, Dwarf_Die *die)
+{
+	struct type *type = signature_add_type(types->all, TYPE_UNKNOWN, 0);
+
+	type->is_passed_by_address = g_str_has_prefix(dwarf_diename(die) ?: "", "basic_string<");
+	return type;
+}
+
+/* A pointer to a field is its offset, and one to a method has a correction for `this`. */
+static const struct type *read_member_pointer(struct types *types, Dwarf_Die *die)
+{
+	const struct type *word = signature_add_type(types->all, TYPE_SIGNED, sizeof(void *));
+	Dwarf_Die target;
+
+	return peel(die, &target) && dwarf_tag(&target) == DW_TAG_subroutine_type
+		       ? make_pair(types, "pointer", "adjustment", word)
+		       : word;
 }
 
 static const struct type *read_pointer(struct types *types, Dwarf_Die *die, bool is_outermost)
@@ -236,7 +339,13 @@ static const struct type *read_type(struct types *types, Dwarf_Die *die, bool is
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:
 	case DW_TAG_union_type:
-		return has_size ? read_struct(types, die, size) : types->unknown;
+		return has_size ? read_struct(types, die, size) : read_declared(types, die);
+	case DW_TAG_ptr_to_member_type:
+		return read_member_pointer(types, die);
+	case DW_TAG_unspecified_type:
+		return strstr(dwarf_diename(die) ?: "", "nullptr")
+			       ? signature_add_type(types->all, TYPE_POINTER, sizeof(void *))
+			       : types->unknown;
 	case DW_TAG_array_type:
 		return read_array(types, die, has_size ? size : 0);
 	default:
@@ -261,6 +370,13 @@ static const struct type *inner_type(struct types *types, Dwarf_Die *owner)
 	types->depth--;
 	g_hash_table_insert(types->inner, die.addr, (void *)type);
 	return type;
+}
+
+const struct type *types_promote(struct types *types, const struct type *type)
+{
+	return type->kind == TYPE_FLOAT && type->size < sizeof(double)
+		       ? signature_add_type(types->all, TYPE_FLOAT, sizeof(double))
+		       : type;
 }
 
 const struct type *types_of(struct types *types, Dwarf_Die *die)

@@ -161,9 +161,14 @@ void describer_report(struct session *session)
 	for (guint i = 0; i < modules->len; i++) {
 		const struct module *module = modules->pdata[i];
 
-		if ((module->lacks_signatures || module->lacks_lines) &&
-		    !(module->debug && debug_exists(module->debug)) && count++ < MAX_NAMED)
-			g_string_append_printf(names, "%s%s", names->len ? ", " : "", module->name);
+		if (!module->lacks_signatures && !module->lacks_lines)
+			continue;
+		bool has_some = module->debug && debug_exists(module->debug);
+
+		/* The runtime's assembly has no more to give. */
+		if ((!has_some || module->role == ROLE_PROGRAM) && count++ < MAX_NAMED)
+			g_string_append_printf(names, "%s%s%s", names->len ? ", " : "",
+					       has_some ? "part of " : "", module->name);
 	}
 	if (count > MAX_NAMED)
 		g_string_append_printf(names, " and %u more", count - MAX_NAMED);

@@ -267,7 +267,8 @@ void values_put(GString *detail, const struct value_source *source,
 		const struct parameter *parameter)
 {
 	struct painter painter = { .detail = detail, .source = source };
-	bool is_any_known = !parameter->type->size;
+	bool is_any_known = !parameter->type->size || (parameter->type->kind == TYPE_STRUCT &&
+						       !parameter->type->members->len);
 	uint8_t data[REGS_WIDEST];
 	struct bytes bytes;
 	uint64_t addr;

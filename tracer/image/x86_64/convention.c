@@ -12,6 +12,7 @@ enum {
 	ST0 = 33,
 	VECTOR_ARGUMENTS = 8,
 	WORD = 8,
+	X87_SIZE = 16,
 	MAX_FIELDS = 256,
 };
 
@@ -172,12 +173,12 @@ static void split_integer(struct cursor *cursor, struct parameter *parameter)
 static bool place_argument(struct cursor *cursor, struct parameter *parameter)
 {
 	static const struct type address = { TYPE_POINTER, WORD, .alignment = WORD };
-	const struct type *type =
-		parameter->type->is_passed_by_address ? &address : parameter->type;
+
+	parameter->is_indirect |= parameter->type->is_passed_by_address;
+	const struct type *type = parameter->is_indirect ? &address : parameter->type;
 	struct classes classes;
 	enum word_class class = classify_whole(&classes, type);
 
-	parameter->is_indirect = type == &address;
 	if (class == CLASS_UNKNOWN)
 		return false;
 	if (class != CLASS_MEMORY && class != CLASS_X87 &&
@@ -201,7 +202,12 @@ void convention_place(struct signature *signature, enum dialect dialect)
 	struct classes classes;
 	enum word_class class = classify_whole(&classes, result->type);
 
-	if (class == CLASS_MEMORY || result->type->is_passed_by_address) {
+	if ((class == CLASS_X87 && !result->type->is_passed_by_address) ||
+	    (class == CLASS_MEMORY && result->type->is_complex)) {
+		for (uint64_t i = 0; i < result->type->size / X87_SIZE; i++)
+			result->pieces[result->piece_count++] =
+				(struct piece){ PLACE_REGISTER, ST0 + i, i * X87_SIZE, X87_SIZE };
+	} else if (class == CLASS_MEMORY || result->type->is_passed_by_address) {
 		/* The caller passes room for it as a first argument, and gets that address back. */
 		arguments.integers++;
 		arguments.integers_left--;
@@ -210,9 +216,6 @@ void convention_place(struct signature *signature, enum dialect dialect)
 			(struct piece){ PLACE_REGISTER, RAX, 0, WORD };
 	} else if (class == CLASS_UNKNOWN) {
 		return;
-	} else if (class == CLASS_X87) {
-		result->pieces[result->piece_count++] =
-			(struct piece){ PLACE_REGISTER, ST0, 0, 2 * WORD };
 	} else {
 		take_registers(&results, &classes, result, result->type->size);
 	}

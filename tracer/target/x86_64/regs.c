@@ -70,10 +70,11 @@ bool regs_read_numbered(int tid, const struct regs *regs, uint64_t number,
 	memset(bytes, 0, REGS_WIDEST);
 	if (number < sizeof(words) / sizeof(*words))
 		return memcpy(bytes, &words[number], sizeof(*words));
-	if (number < DWARF_XMM0 || number > DWARF_ST0 || ptrace(PTRACE_GETFPREGS, tid, 0, &wide))
+	if (number < DWARF_XMM0 || number > DWARF_ST0 + 1 ||
+	    ptrace(PTRACE_GETFPREGS, tid, 0, &wide))
 		return false;
 	return memcpy(bytes,
-		      number == DWARF_ST0 ? wide.st_space
+		      number >= DWARF_ST0 ? &wide.st_space[4 * (number - DWARF_ST0)]
 					  : &wide.xmm_space[4 * (number - DWARF_XMM0)],
 		      REGS_WIDEST);
 }
