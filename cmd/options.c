@@ -259,6 +259,7 @@ static bool settle_format(struct options *options, GError **error)
 		options->format =
 			find_format(options->command == COMMAND_TRACE ? "tree" : "summary", NULL);
 	options->view.heap = options->wants.heap |= options->format->needs_heap;
+	options->wants.only_heap = options->wants.heap;
 	options->wants.arguments &= options->format->shows_details;
 	options->wants.stacks &= options->format->shows_details;
 	if (options->wants.heap && !options->format->can_show_heap)

@@ -93,7 +93,7 @@ static bool show(const struct options *options, struct report *report, int fd, G
 
 	wiring_free_sinks(&sinks);
 	report->is_over_limit = sinks.heap_limits.is_passed;
-	is_read &= streams_close_output(output);
+	is_read &= streams_close_output(output) && !sinks.heap_limits.has_no_heap;
 	/* An export has said so already. */
 	if (is_cut && options->format->has_json)
 		status_say("warning: the trace file was cut short, so the later calls are missing");

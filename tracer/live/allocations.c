@@ -2,42 +2,32 @@
 
 #include "tracer/image/convention.h"
 #include "tracer/live/describer.h"
+#include "tracer/live/heap_stacks.h"
 #include "tracer/target/memory.h"
 
 enum {
-	MAX_STACK = 256 /* the innermost calls */
+	/* So many events may wait for the end of one realloc. Then it is taken to succeed. */
+	MAX_WAITING = 1 << 18
 };
 
 struct allocations {
 	struct sink *sink;
-	GHashTable *sites;
+	struct clock clock; /* never adjusted, since a step could put a free after a reuse */
+	uint64_t settled_ns;
+	struct heap_sites *sites;
 	GArray *waiting; /* struct heap_event */
 	bool is_sorted;
 };
 
-static guint hash_site(gconstpointer key)
-{
-	const struct heap_site *site = key;
-
-	return ((uintptr_t)site->function * 31 + (uintptr_t)site->caller) *
-		       UINT64_C(0x9e3779b97f4a7c15) >>
-	       32;
-}
-
-static gboolean are_sites_equal(gconstpointer a, gconstpointer b)
-{
-	const struct heap_site *left = a, *right = b;
-
-	return left->function == right->function && left->caller == right->caller;
-}
-
-struct allocations *allocations_new(struct sink *sink)
+struct allocations *allocations_new(struct sink *sink, const struct clock *clock)
 {
 	struct allocations *allocations = g_new(struct allocations, 1);
 
 	*allocations = (struct allocations){
-		sink, g_hash_table_new_full(hash_site, are_sites_equal, g_free, NULL),
-		g_array_new(false, false, sizeof(struct heap_event)), true
+		.sink = sink,
+		.clock = *clock,
+		.sites = heap_sites_new(),
+		.waiting = g_array_new(false, false, sizeof(struct heap_event)),
 	};
 	return allocations;
 }
@@ -46,51 +36,9 @@ void allocations_free(struct allocations *allocations)
 {
 	if (!allocations)
 		return;
-	g_hash_table_unref(allocations->sites);
+	heap_sites_free(allocations->sites);
 	g_array_unref(allocations->waiting);
 	g_free(allocations);
-}
-
-static const struct heap_site *site_under(GHashTable *sites, const struct heap_site *caller,
-					  const struct function *function)
-{
-	struct heap_site wanted = { function, caller, g_hash_table_size(sites) };
-	struct heap_site *site = g_hash_table_lookup(sites, &wanted);
-
-	if (!site)
-		g_hash_table_add(sites, site = g_memdup2(&wanted, sizeof(wanted)));
-	return site;
-}
-
-/* The open calls are the stack. The direct caller is added if it is not traced itself. */
-static const struct heap_site *find_site(struct thread *thread, uint64_t sp,
-					 uint64_t return_address)
-{
-	GHashTable *sites = thread->session->allocations->sites;
-	const struct stack *stack = thread->pairing.stack;
-	const struct heap_site *site = NULL;
-	uint32_t len = stack->len;
-
-	if (!thread->recent_sites)
-		thread->recent_sites = g_new0(const struct heap_site *, MAX_STACK);
-	while (len && stack->frames[len - 1].sp < sp)
-		len--;
-	for (uint32_t first = len - MIN(len, MAX_STACK), i = first; i < len; i++) {
-		const struct heap_site **recent = &thread->recent_sites[i - first];
-		const struct function *function = stack->frames[i].call.function;
-
-		if (!*recent || (*recent)->function != function || (*recent)->caller != site)
-			*recent = site_under(sites, site, function);
-		site = *recent;
-	}
-	bool is_tail_call = len && stack->frames[len - 1].sp == sp;
-	struct routine *caller = is_tail_call ? NULL
-					      : layout_find_routine(thread->domain->space->layout,
-								    return_address - 1, NULL);
-
-	if (!caller || (site && site->function == caller->function))
-		return site;
-	return site_under(sites, site, catalog_function(thread->session->catalog, caller));
 }
 
 static void add(struct allocations *allocations, const struct heap_event *event)
@@ -104,10 +52,8 @@ static void add(struct allocations *allocations, const struct heap_event *event)
 }
 
 /* A block is free from the start of the call, since another thread may have it before the end. */
-static void add_free(struct thread *thread)
+static void add_free(const struct thread *thread, struct allocation *call)
 {
-	struct allocation *call = &thread->allocation;
-
 	if (call->old_block)
 		add(thread->session->allocations,
 		    &(struct heap_event){ HEAP_FREE, thread->domain->number, call->start_ns,
@@ -115,33 +61,46 @@ static void add_free(struct thread *thread)
 	call->old_block = 0;
 }
 
-static void begin(struct thread *thread, const struct allocator *allocator,
-		  const struct event *event, uint64_t sp)
+/* `call` has its allocator and its stack pointer. */
+static bool read_arguments(const struct thread *thread, struct allocation *call)
 {
-	struct value_source source = describer_source(thread, sp);
-	struct allocation *call = &thread->allocation;
+	const struct allocator *allocator = call->allocator;
+	struct value_source source = describer_source(thread, call->sp);
 	uint64_t words[G_N_ELEMENTS(convention.arguments) + 1] = { 0 };
 
 	for (unsigned i = 0; i < allocator->argument_count; i++) {
 		if (!values_read_register(&source, convention.arguments[i], &words[i + 1])) {
 			thread->session->stats.lost++;
-			return;
+			return false;
 		}
 	}
-	*call = (struct allocation){ allocator,
-				     sp,
-				     event->value,
-				     event->ts_ns,
-				     words[allocator->old_block],
-				     words[allocator->size],
-				     .out_pointer = words[1] };
+	call->old_block = words[allocator->old_block];
+	call->size = words[allocator->size];
+	call->out_pointer = words[1];
 	if (allocator->count &&
 	    __builtin_mul_overflow(call->size, words[allocator->count], &call->size))
 		call->size = UINT64_MAX;
-	if (allocator->size)
-		call->site = find_site(thread, sp, event->value);
-	else
-		add_free(thread);
+	return true;
+}
+
+/*
+ * Only the outermost allocator counts, since new calls malloc, and realloc may call it too. A free
+ * counts anywhere: a handler of new's releases real blocks, and a block cannot be freed twice.
+ */
+static void begin(struct thread *thread, struct allocation call)
+{
+	struct heap_sites *sites = thread->session->allocations->sites;
+
+	if (call.allocator->starts_throw) {
+		thread->allocation.allocator = NULL;
+	} else if (!call.allocator->size) {
+		if (read_arguments(thread, &call))
+			add_free(thread, &call);
+	} else if (!thread->allocation.allocator && read_arguments(thread, &call)) {
+		call.site = heap_stacks_find(sites, thread, call.sp, call.return_address);
+		call.is_in_focus = heap_sites_narrow(sites, &thread->session->calls, &call.site);
+		thread->allocation = call;
+	}
 }
 
 static bool read_block(struct thread *thread, uint64_t *block)
@@ -163,7 +122,7 @@ static bool read_block(struct thread *thread, uint64_t *block)
 
 static void complete(struct thread *thread, uint64_t ts_ns)
 {
-	const struct allocation *call = &thread->allocation;
+	struct allocation *call = &thread->allocation;
 	uint64_t block;
 
 	if (!read_block(thread, &block)) {
@@ -172,18 +131,20 @@ static void complete(struct thread *thread, uint64_t ts_ns)
 	}
 	/* A realloc that fails keeps its block, but one to no size frees it. */
 	if (block || !call->size)
-		add_free(thread);
-	if (block)
+		add_free(thread, call);
+	else if (call->is_presumed)
+		thread->session->stats.lost++;
+	if (block && call->is_in_focus)
 		add(thread->session->allocations,
 		    &(struct heap_event){ HEAP_ALLOCATE, thread->domain->number, ts_ns, block,
 					  call->size, call->site });
 }
 
-/* Only the outermost allocator counts, since new calls malloc, and realloc may call both. */
 void allocations_on_event(struct thread *thread, struct routine *routine, enum site_kind kind,
-			  const struct event *event)
+			  const struct event *event, uint64_t ticks)
 {
 	struct allocation *call = &thread->allocation;
+	uint64_t ts_ns = clock_convert(&thread->session->allocations->clock, ticks);
 	uint64_t sp = pairing_level(&thread->pairing, kind == SITE_LAND ? event->value : event->sp);
 	bool has_returned = kind == SITE_RETURN && sp == call->sp;
 	bool is_another_call =
@@ -191,25 +152,45 @@ void allocations_on_event(struct thread *thread, struct routine *routine, enum s
 
 	if (call->allocator && (has_returned || is_another_call || sp > call->sp ||
 				(kind == SITE_LAND && sp == call->sp))) {
-		if (has_returned && call->allocator->size)
-			complete(thread, event->ts_ns);
-		else if (call->allocator->size && kind != SITE_LAND)
+		if (has_returned)
+			complete(thread, ts_ns);
+		else if (kind != SITE_LAND)
 			thread->session->stats.lost++;
 		call->allocator = NULL;
 	}
-	if (!call->allocator && kind == SITE_ENTRY && routine->allocator)
-		begin(thread, routine->allocator, event, sp);
+	if (kind == SITE_ENTRY && routine->allocator)
+		begin(thread, (struct allocation){ routine->allocator, sp, event->value,
+						   .start_ns = ts_ns });
 	thread->pairing.has_no_shortcut = call->allocator;
+}
+
+static void check_for_allocator(const struct layout *layout)
+{
+	const char *program = NULL;
+	bool has_allocator = false;
+
+	for (guint i = 0; i < layout->loads->len; i++) {
+		const struct module *module = ((struct load *)layout->loads->pdata[i])->module;
+
+		program = module->is_library ? program : module->name;
+		has_allocator |= module->has_allocator;
+	}
+	if (program && !has_allocator)
+		omissions_add(
+			layout->catalog->omissions,
+			"no allocator was found in %s: it has no symbol such as malloc, so its heap was not seen",
+			program);
 }
 
 void allocations_on_domain_end(const struct domain *domain)
 {
-	struct session *session = domain->session;
+	struct allocations *allocations = domain->session->allocations;
 
-	if (session->allocations && domain->is_set_up)
-		add(session->allocations,
-		    &(struct heap_event){ HEAP_END, domain->number,
-					  .ts_ns = clock_now(&session->clock) });
+	if (!allocations || !domain->is_set_up)
+		return;
+	add(allocations, &(struct heap_event){ HEAP_END, domain->number,
+					       .ts_ns = clock_now(&allocations->clock) });
+	check_for_allocator(domain->space->layout);
 }
 
 static int earliest_first(gconstpointer a, gconstpointer b)
@@ -219,46 +200,67 @@ static int earliest_first(gconstpointer a, gconstpointer b)
 	return (left->ts_ns > right->ts_ns) - (left->ts_ns < right->ts_ns);
 }
 
-void allocations_settle(struct session *session, uint64_t ns)
+static void pass_on(struct allocations *allocations, uint64_t before_ns)
 {
-	struct allocations *allocations = session->allocations;
-	GHashTableIter threads;
-	gpointer value;
 	guint count = 0;
 
-	if (!allocations || !allocations->waiting->len)
-		return;
-	for (g_hash_table_iter_init(&threads, session->threads);
-	     g_hash_table_iter_next(&threads, NULL, &value);) {
-		const struct thread *thread = value;
-
-		if (thread->domain && thread->allocation.allocator && thread->allocation.old_block)
-			ns = MIN(ns, thread->allocation.start_ns);
-	}
 	if (!allocations->is_sorted)
 		g_array_sort(allocations->waiting, earliest_first);
 	allocations->is_sorted = true;
 	for (const struct heap_event *events = (struct heap_event *)allocations->waiting->data;
-	     count < allocations->waiting->len && events[count].ts_ns < ns; count++)
+	     count < allocations->waiting->len && events[count].ts_ns < before_ns; count++)
 		allocations->sink->heap(allocations->sink, &events[count]);
 	g_array_remove_range(allocations->waiting, 0, count);
+}
+
+void allocations_settle(struct session *session)
+{
+	struct allocations *allocations = session->allocations;
+	GHashTableIter threads;
+	gpointer value;
+
+	if (!allocations)
+		return;
+	uint64_t ns = allocations->settled_ns;
+
+	allocations->settled_ns = clock_now(&allocations->clock);
+	if (!allocations->waiting->len)
+		return;
+	for (g_hash_table_iter_init(&threads, session->threads);
+	     g_hash_table_iter_next(&threads, NULL, &value);) {
+		struct thread *thread = value;
+		struct allocation *call = &thread->allocation;
+
+		if (!thread->domain || !call->allocator || !call->old_block)
+			continue;
+		call->is_presumed = allocations->waiting->len > MAX_WAITING && call->start_ns < ns;
+		if (call->is_presumed)
+			add_free(thread, call);
+		else
+			ns = MIN(ns, call->start_ns);
+	}
+	pass_on(allocations, ns);
 }
 
 void allocations_report(struct session *session)
 {
 	struct catalog *catalog = session->catalog;
-	bool has_allocator = false;
 
 	if (!session->allocations)
 		return;
-	allocations_settle(session, UINT64_MAX);
-	for (guint i = 0; i < catalog->routines->len; i++)
-		has_allocator |= ((struct routine *)catalog->routines->pdata[i])->allocator != NULL;
-	if (!has_allocator)
-		omissions_add(catalog->omissions,
-			      "no function is named malloc or the like, so no allocation was seen");
+	pass_on(session->allocations, UINT64_MAX);
+	heap_stacks_report(session);
+	for (guint i = 0; i < catalog->routines->len; i++) {
+		struct routine *routine = catalog->routines->pdata[i];
+
+		if (routine->allocator && routine->outcome == OUTCOME_SKIPPED)
+			omissions_add(catalog->omissions,
+				      "the heap figures miss the calls of %s in %s, since %s",
+				      catalog_function(catalog, routine)->name,
+				      routine->module->name, routine->skip_reason);
+	}
 	if (!session->has_program)
 		omissions_add(
 			catalog->omissions,
-			"the heap figures cover only the attached time, and no block from before it");
+			"the heap figures cover the attached time only: frees of older blocks were ignored");
 }

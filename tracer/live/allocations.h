@@ -3,13 +3,12 @@
 
 #include "tracer/live/model.h"
 
-struct allocations *allocations_new(struct sink *sink);
+struct allocations *allocations_new(struct sink *sink, const struct clock *clock);
 void allocations_free(struct allocations *allocations);
-/* For each event of an allocator, and each one while an allocator runs, before the pairing has it.
- */
+/* For each event of an allocator, and each one while it runs, before the pairing has it. */
 void allocations_on_event(struct thread *thread, struct routine *routine, enum site_kind kind,
-			  const struct event *event);
+			  const struct event *event, uint64_t ticks);
 void allocations_on_domain_end(const struct domain *domain);
-/* Every ring has been drained since `ns`. Passes on the events that nothing can now come before. */
-void allocations_settle(struct session *session, uint64_t ns);
+/* Every ring has been drained since the last call. Passes on what nothing can now come before. */
+void allocations_settle(struct session *session);
 void allocations_report(struct session *session);

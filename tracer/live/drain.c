@@ -40,12 +40,12 @@ static void enter(struct thread *thread, struct routine *routine, struct event *
 }
 
 static G_GNUC_NO_INLINE void pair(struct thread *thread, struct routine *routine,
-				  enum site_kind kind, uint64_t sp, uint64_t value)
+				  enum site_kind kind, uint64_t sp, uint64_t value, uint64_t ticks)
 {
 	struct event event = { routine->function, thread->pairing.now_ns, sp, value };
 
 	if (routine->allocator || thread->allocation.allocator)
-		allocations_on_event(thread, routine, kind, &event);
+		allocations_on_event(thread, routine, kind, &event, ticks);
 	if (kind == SITE_ENTRY)
 		enter(thread, routine, &event);
 	else if (kind == SITE_RETURN)
@@ -138,7 +138,7 @@ G_ALWAYS_INLINE static inline void dispatch(struct thread *thread, struct batch 
 				: kind == SITE_ENTRY && routine->has_shortcut &&
 					  pairing_try_enter(&batch->shortcut, &event))
 		return;
-	pair(thread, routine, kind, record.sp, record.value);
+	pair(thread, routine, kind, record.sp, record.value, MIN(record.ticks, batch->now_ticks));
 	batch->shortcut = pairing_shortcut(pairing);
 }
 

@@ -33,6 +33,7 @@ struct session {
 	bool is_privileged;
 	bool is_ending;
 	bool has_traced;
+	bool has_cut_heap_stacks;
 	bool has_program; /* it was started, not attached to */
 };
 
@@ -86,6 +87,8 @@ struct allocation {
 	uint64_t size;
 	uint64_t out_pointer;
 	const struct heap_site *site;
+	bool is_in_focus;
+	bool is_presumed; /* its old block was taken for freed, before the end */
 };
 
 struct thread {
@@ -110,7 +113,7 @@ struct thread {
 	const struct regs *regs_at_site; /* while ctrace fires a probe for the stopped thread */
 	struct recorded_values values;
 	struct allocation allocation;
-	const struct heap_site **recent_sites; /* by depth, at its last allocation */
+	struct heap_link *heap_links;
 
 	/* The watched system call that it is about to make. */
 	enum syscall_effect awaited;

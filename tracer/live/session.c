@@ -54,7 +54,7 @@ struct session *session_new(struct catalog *catalog, const struct session_option
 		session->calls.sink = session->describer =
 			describer_new(session, options->calls.sink);
 	if (wants.heap)
-		session->allocations = allocations_new(options->calls.sink);
+		session->allocations = allocations_new(options->calls.sink, &session->clock);
 	session->budgeted_ns = session->clock.first.ns;
 	/* Naps are shorter than the slack that a timer has by default. */
 	prctl(PR_SET_TIMERSLACK, 1);
@@ -204,7 +204,7 @@ static void loop(struct session *session)
 
 		if (!is_spinning || now_ns - drained_ns > DRAIN_INTERVAL_NS) {
 			is_heavy = drain_all(session);
-			allocations_settle(session, now_ns);
+			allocations_settle(session);
 			drained_ns = clock_now(&session->clock);
 		}
 		if (now_ns - ticked_ns > TICK_NS) {

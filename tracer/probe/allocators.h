@@ -11,9 +11,13 @@ struct allocator {
 	uint8_t size; /* the argument that gives it; 0 if it only frees */
 	uint8_t count; /* multiplies the size */
 	uint8_t old_block;
-	bool has_out_pointer; /* the new block is stored through the first argument, and 0 returned
-			       */
+	bool has_out_pointer; /* the new block is stored through the first argument */
+	bool starts_throw; /* it is no allocator, but shows that one that is running has failed */
 };
 
 /* NULL if it is none. */
 const struct allocator *allocators_find(const char *symbol);
+/* Whether an allocator may jump to it through the PLT, so that it returns the block. */
+bool allocators_may_end_in(const char *symbol);
+/* Whether it is one of C's or C++'s functions that allocate nothing, short of a crash. */
+bool allocators_is_never_reached_from(const char *symbol);

@@ -9,6 +9,7 @@ struct wants {
 	bool stacks;
 	bool lines;
 	bool heap;
+	bool only_heap; /* no call is shown, but as part of an allocation's stack */
 	bool stops_only_in_focus; /* most calls will be thrown away, and are not worth a stop */
 	uint32_t max_string; /* 0 means that memory is not read at all */
 };

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "disasm/shared.h"
+#include "tracer/probe/bystanders.h"
 #include "tracer/probe/naming.h"
 
 enum chain_state {
@@ -86,12 +87,21 @@ static void find_allocators(struct catalog *catalog, struct module *module)
 {
 	for (struct routine *routine = module->routines; routine < module->routines + module->count;
 	     routine++) {
-		for (const GSList *at = routine->symbols; at && !routine->allocator; at = at->next)
-			routine->allocator =
-				allocators_find(((const struct symbol *)at->data)->name);
-		if (routine->allocator && routine->allocator->size)
+		bool is_last_step = false;
+
+		for (const GSList *at = routine->symbols; at && !routine->allocator;
+		     at = at->next) {
+			const char *name = ((const struct symbol *)at->data)->name;
+
+			routine->allocator = allocators_find(name);
+			is_last_step |= allocators_may_end_in(name);
+		}
+		module->has_allocator |= routine->allocator && routine->allocator->size;
+		if (is_last_step || (routine->allocator && routine->allocator->size))
 			mark_returning_blocks(catalog, routine, 0);
 	}
+	if (catalog_wants(catalog).only_heap)
+		bystanders_deselect(module);
 }
 
 static struct module *add_module(struct catalog *catalog, struct image *image, const char *name,

@@ -49,6 +49,7 @@ struct module {
 	enum role role;
 	bool is_library;
 	bool maps_libraries;
+	bool has_allocator;
 	bool lacks_signatures; /* for a call that was shown */
 	bool lacks_lines;
 };

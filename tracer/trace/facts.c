@@ -114,6 +114,23 @@ void facts_to_task(GVariant *fact, struct task *task)
 	g_strlcpy(task->name, get_text(fact, "name") ?: "", sizeof(task->name));
 }
 
+GVariant *facts_of_site(const struct heap_site *site, uint64_t function, uint64_t caller)
+{
+	GVariantBuilder fact = BUILDER;
+
+	put_number(&fact, "function", function);
+	put_number(&fact, "caller", caller);
+	put_text(&fact, "file", site->file);
+	put_number(&fact, "line", site->line);
+	return g_variant_builder_end(&fact);
+}
+
+struct heap_site facts_to_site(GVariant *fact)
+{
+	return (struct heap_site){ .file = get_text(fact, "file"),
+				   .line = get_number(fact, "line") };
+}
+
 static void put_stack(GVariantBuilder *builder, const struct stack_frame *frames, size_t count)
 {
 	GVariantBuilder stack = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("aa{sv}"));

@@ -9,12 +9,15 @@
 GVariant *facts_of_function(const struct function *function);
 GVariant *facts_of_task(const struct task *task);
 GVariant *facts_of_notice(const struct notice *notice);
+GVariant *facts_of_site(const struct heap_site *site, uint64_t function, uint64_t caller);
 GVariant *facts_of_stats(const struct stats *stats);
 
 /* NULL if the bytes are not a dictionary. */
 GVariant *facts_parse(const uint8_t *bytes, size_t size);
 /* Strings point into `fact`. The function's `symbols` is the caller's to g_free(). */
 struct function facts_to_function(GVariant *fact);
+/* Fills in only its place in the source. */
+struct heap_site facts_to_site(GVariant *fact);
 void facts_to_task(GVariant *fact, struct task *task);
 /* `stack` receives the struct stack_frame that the notice points to. */
 struct notice facts_to_notice(GVariant *fact, GArray *stack);

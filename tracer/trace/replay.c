@@ -5,6 +5,7 @@
 #include "tracer/trace/codes.h"
 #include "tracer/trace/detail.h"
 #include "tracer/trace/facts.h"
+#include "tracer/trace/heap_sites.h"
 
 enum {
 	MAX_NUMBER = 1 << 20, /* of tasks, or of stacks, at one time */
@@ -43,7 +44,8 @@ struct replay {
 	GPtrArray *functions;
 	GPtrArray *lanes;
 	GPtrArray *tracks;
-	GPtrArray *sites;
+	GPtrArray *sites; /* by their numbers in the file */
+	struct heap_sites *kept_sites;
 	struct heap_event heap; /* the latest */
 	struct stats stats;
 	GPtrArray *omissions;
@@ -167,13 +169,17 @@ static bool define_site(struct replay *replay, GVariant *fact)
 	g_variant_lookup(fact, "caller", "t", &caller);
 	if (function >= replay->functions->len || caller > replay->sites->len)
 		return false;
-	struct heap_site site = { &((struct known *)replay->functions->pdata[function])->function,
-				  caller ? replay->sites->pdata[caller - 1] : NULL,
-				  replay->sites->len };
+	struct heap_site site = facts_to_site(fact);
 
+	site.function = &((struct known *)replay->functions->pdata[function])->function;
+	site.caller = caller ? replay->sites->pdata[caller - 1] : NULL;
+	/* As when live, a function that -e leaves out is shown only as a direct caller. */
+	if (site.caller && !((const struct known *)site.caller->function)->is_chosen &&
+	    !((const struct known *)site.function)->is_chosen)
+		site.caller = site.caller->caller;
 	for (const struct heap_site *at = &site; at; at = at->caller)
 		depth++;
-	g_ptr_array_add(replay->sites, g_memdup2(&site, sizeof(site)));
+	g_ptr_array_add(replay->sites, (void *)heap_sites_keep(replay->kept_sites, site));
 	return depth <= MAX_SITE_DEPTH;
 }
 
@@ -243,7 +249,9 @@ static bool play_heap(struct replay *replay)
 					    replay->heap.addr ^ addr,
 					    size,
 					    site ? replay->sites->pdata[site - 1] : NULL };
-	if (replay->calls.sink->heap)
+	if (replay->calls.sink->heap &&
+	    (kind != HEAP_ALLOCATE ||
+	     heap_sites_narrow(replay->kept_sites, &replay->calls, &replay->heap.site)))
 		replay->calls.sink->heap(replay->calls.sink, &replay->heap);
 	return true;
 }
@@ -345,7 +353,7 @@ bool replay_run(FILE *file, const struct replay_options *options, bool *is_cut, 
 	g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(free_known);
 	g_autoptr(GPtrArray) lanes = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) tracks = g_ptr_array_new_with_free_func((GDestroyNotify)stack_free);
-	g_autoptr(GPtrArray) sites = g_ptr_array_new_with_free_func(g_free);
+	g_autoptr(GPtrArray) sites = g_ptr_array_new();
 	g_autoptr(GPtrArray) omissions = g_ptr_array_new_with_free_func(g_free);
 	struct replay replay = { .calls = options->calls,
 				 .options = options,
@@ -353,6 +361,7 @@ bool replay_run(FILE *file, const struct replay_options *options, bool *is_cut, 
 				 .lanes = lanes,
 				 .tracks = tracks,
 				 .sites = sites,
+				 .kept_sites = heap_sites_new(),
 				 .omissions = omissions };
 	struct chunks *chunks = chunks_new();
 	bool has_reader = true;
@@ -372,5 +381,6 @@ bool replay_run(FILE *file, const struct replay_options *options, bool *is_cut, 
 	finish(&replay, *error	  ? "the trace file is corrupt, and was read up to the damage"
 			: *is_cut ? "the trace file was cut short, so the later calls are missing"
 				  : NULL);
+	heap_sites_free(replay.kept_sites);
 	return !*error;
 }

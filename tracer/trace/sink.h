@@ -36,6 +36,8 @@ struct heap_site {
 	const struct function *function;
 	const struct heap_site *caller;
 	uint32_t index; /* dense from 0 */
+	uint32_t line; /* of the call that the function is making */
+	const char *file; /* NULL unless source lines were asked for, and found */
 };
 
 enum heap_kind {

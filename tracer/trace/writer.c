@@ -207,9 +207,7 @@ static uint32_t number_of_site(struct writer *writer, const struct heap_site *si
 		uint64_t caller = number_of_site(writer, site->caller);
 		uint64_t function = code_of(writer, site->function) - CODE_ENTER;
 
-		put_fact(writer, FACT_SITE,
-			 g_variant_new_parsed("{'function': <%t>, 'caller': <%t>}", function,
-					      caller));
+		put_fact(writer, FACT_SITE, facts_of_site(site, function, caller));
 		g_array_index(writer->site_numbers, uint32_t, site->index) = ++writer->site_count;
 	}
 	return g_array_index(writer->site_numbers, uint32_t, site->index);

@@ -35,7 +35,11 @@ static void heap_finish(struct sink *sink, const struct stats *stats)
 	const struct account *total = &heap->ledger->total;
 
 	ledger_close(heap->ledger);
-	if (heap->print) {
+	if (!heap->ledger->moment_count) {
+		options->warn("the trace holds no heap, which only record --heap keeps");
+		if (options->heap_limits)
+			options->heap_limits->has_no_heap = true;
+	} else if (heap->print) {
 		heap->print(heap->digest.output, options, heap->ledger);
 	} else {
 		struct contexts *contexts = ledger_contexts(heap->ledger, FIGURE_BYTES, false);

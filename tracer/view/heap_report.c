@@ -7,15 +7,17 @@
 
 enum {
 	SHOWN_STACKS = 5,
-	SHOWN_FRAMES = 6,
+	SHOWN_FRAMES = 10,
+	STACK_INDENT = 10,
+	KIB = 1024,
 	CHART_ROWS = 6,
 	CHART_COLUMNS = LEDGER_MOMENTS / 2,
 };
 
-static struct stack_frame frame_of(const struct function *function)
+static struct stack_frame frame_of(const struct heap_site *site)
 {
-	return (struct stack_frame){ function->name, function->module, function->file,
-				     .line = function->line };
+	return (struct stack_frame){ site->function->name, site->function->module, site->file,
+				     .line = site->line };
 }
 
 static int largest_first(const void *left, const void *right, void *figure)
@@ -50,7 +52,7 @@ static void print_json(struct output *output, const struct ledger *ledger)
 		json_t *object = to_json("site", account), *stack = json_array();
 
 		for (const struct heap_site *site = account->site; site; site = site->caller) {
-			struct stack_frame frame = frame_of(site->function);
+			struct stack_frame frame = frame_of(site);
 
 			json_array_append_new(stack, jsonl_frame(&frame));
 		}
@@ -62,16 +64,44 @@ static void print_json(struct output *output, const struct ledger *ledger)
 
 static void append_size(GString *line, uint64_t bytes, int width)
 {
-	g_autofree char *text = g_format_size_full(bytes, G_FORMAT_SIZE_IEC_UNITS);
-	g_autoptr(GString) plain = g_string_new(text);
+	static const char *const units[] = { "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
+	unsigned unit = bytes < KIB ? 0 : (63 - __builtin_clzll(bytes)) / 10;
 
-	g_string_replace(plain, "\u00a0", " ", 0);
-	g_string_append_printf(line, "%*s", width, plain->str);
+	if (unit)
+		g_string_append_printf(line, "%*.1f %s", MAX(width - 4, 0),
+				       (double)bytes / (double)(UINT64_C(1) << 10 * unit),
+				       units[unit - 1]);
+	else
+		g_string_append_printf(line, "%*" PRIu64 " B", MAX(width - 2, 0), bytes);
+}
+
+static void append_count(GString *line, uint64_t count, const char *noun)
+{
+	g_string_append_printf(line, "%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+static void append_bytes(GString *line, uint64_t bytes)
+{
+	append_count(line, bytes, "byte");
+	if (bytes < KIB)
+		return;
+	append_size(g_string_append(line, " ("), bytes, 0);
+	g_string_append_c(line, ')');
+}
+
+/* The most that was live in one column's time. */
+static uint64_t column_bytes(const struct ledger *ledger, unsigned column)
+{
+	unsigned first = column * ledger->moment_count / CHART_COLUMNS;
+	uint64_t most = ledger->moments[first];
+
+	for (unsigned i = first; i < (column + 1) * ledger->moment_count / CHART_COLUMNS; i++)
+		most = MAX(most, ledger->moments[i]);
+	return most;
 }
 
 static void append_chart(GString *lines, const struct ledger *ledger)
 {
-	unsigned stride = (ledger->moment_count + CHART_COLUMNS - 1) / CHART_COLUMNS;
 	double row_bytes = (double)ledger->total.peak_bytes / CHART_ROWS;
 
 	for (int row = CHART_ROWS; row-- > 0;) {
@@ -80,11 +110,8 @@ static void append_chart(GString *lines, const struct ledger *ledger)
 		else
 			format_spaces(lines, 11);
 		g_string_append(lines, " |");
-		for (unsigned i = 0; i < ledger->moment_count; i += stride) {
-			uint64_t most =
-				MAX(ledger->moments[i],
-				    ledger->moments[MIN(i + stride, ledger->moment_count) - 1]);
-			double height = (double)most / row_bytes - row;
+		for (unsigned column = 0; column < CHART_COLUMNS; column++) {
+			double height = (double)column_bytes(ledger, column) / row_bytes - row;
 
 			g_string_append_c(lines, height > 0.5 ? '#' : height > 0 ? '.' : ' ');
 		}
@@ -92,66 +119,84 @@ static void append_chart(GString *lines, const struct ledger *ledger)
 		g_string_append_c(lines, '\n');
 	}
 	g_string_append_printf(lines, "%11s +", "0");
-	for (unsigned i = 0; i < ledger->moment_count; i += stride)
+	for (unsigned column = 0; column < CHART_COLUMNS; column++)
 		g_string_append_c(lines, '-');
-	format_duration(g_string_append_c(lines, ' '), ledger->end_ns - ledger->start_ns, 0);
+	format_duration(g_string_append_c(lines, '\n'), ledger->end_ns - ledger->start_ns,
+			13 + CHART_COLUMNS);
 	g_string_append_c(lines, '\n');
 }
 
-static void append_stack(GString *lines, const struct heap_site *site, int indent, bool color)
+static void append_stack(GString *lines, const struct heap_site *site, bool color)
 {
-	if (!site)
-		g_string_append(lines, "(unknown stack)\n");
-	for (int shown = 0; site && shown <= SHOWN_FRAMES; site = site->caller, shown++) {
-		struct stack_frame frame = frame_of(site->function);
+	unsigned count = 0;
 
-		format_spaces(lines, shown ? indent : 0);
-		format_styled(lines, color, STYLE_DIM,
-			      shown == SHOWN_FRAMES ? "<- ..."
-			      : shown		    ? "<- "
-						    : "");
-		frame.module = site->function->in_library ? frame.module : NULL;
-		if (shown < SHOWN_FRAMES)
-			format_frame(lines, &frame, color);
+	if (!site)
+		g_string_append_printf(lines, "%*s(unknown stack)\n", STACK_INDENT, "");
+	for (; site; site = site->caller) {
+		struct stack_frame frame = frame_of(site);
+
+		if (++count > SHOWN_FRAMES)
+			continue;
+		format_spaces(lines, STACK_INDENT);
+		format_styled(lines, color, STYLE_DIM, count > 1 ? "<- " : "");
+		if (!site->function->in_library || site->function->is_unnamed)
+			frame.module = NULL;
+		format_frame(lines, &frame, color);
 		g_string_append_c(lines, '\n');
 	}
+	if (count <= SHOWN_FRAMES)
+		return;
+	format_spaces(lines, STACK_INDENT);
+	format_styled(lines, color, STYLE_DIM, "<- ");
+	append_count(lines, count - SHOWN_FRAMES, "more call");
+	g_string_append_c(lines, '\n');
+}
+
+static void append_share(GString *lines, uint64_t bytes, uint64_t whole)
+{
+	g_string_append_printf(lines, "%7.1f%%  ", 100.0 * (double)bytes / (double)whole);
+	append_bytes(lines, bytes);
+}
+
+static void append_account(GString *lines, const struct account *account, enum figure figure,
+			   uint64_t whole, bool color)
+{
+	append_share(lines, ledger_figure(account, figure), whole);
+	if (figure == FIGURE_LEAKED)
+		append_count(g_string_append(lines, " in "), account->leaked_blocks, "block");
+	else if (figure != FIGURE_PEAK)
+		append_count(g_string_append(lines, " in "), account->allocations, "allocation");
+	append_stack(g_string_append_c(lines, '\n'), account->site, color);
 }
 
 static void append_section(GString *lines, const struct ledger *ledger, enum figure figure,
 			   const char *title, bool color)
 {
-	uint64_t whole = ledger_figure(&ledger->total, figure), rest = whole;
-	guint shown = 0, count = 0;
+	uint64_t whole = ledger_figure(&ledger->total, figure), rest = 0;
+	guint unshown = 0;
 
 	if (!whole)
 		return;
 	format_styled(g_string_append_c(lines, '\n'), color, STYLE_HEADING, title);
 	g_string_append_c(lines, '\n');
 	g_ptr_array_sort_with_data(ledger->accounts, largest_first, GINT_TO_POINTER(figure));
-	for (;
-	     count < ledger->accounts->len && ledger_figure(ledger->accounts->pdata[count], figure);
-	     count++) {
-		const struct account *account = ledger->accounts->pdata[count];
-		uint64_t bytes = ledger_figure(account, figure);
-		size_t start = lines->len;
+	for (guint i = 0; i < ledger->accounts->len; i++) {
+		const struct account *account = ledger->accounts->pdata[i];
 
-		if (count >= SHOWN_STACKS)
-			continue;
-		append_size(lines, bytes, 11);
-		g_string_append_printf(lines, " %5.1f%%  ", 100.0 * (double)bytes / (double)whole);
-		if (figure != FIGURE_PEAK)
-			g_string_append_printf(lines, "%9" PRIu64 "x  ",
-					       figure == FIGURE_BYTES ? account->allocations
-								      : account->leaked_blocks);
-		append_stack(lines, account->site, (int)(lines->len - start), color);
-		rest -= bytes;
-		shown++;
+		if (!ledger_figure(account, figure))
+			break;
+		if (i < SHOWN_STACKS) {
+			append_account(lines, account, figure, whole, color);
+		} else {
+			rest += ledger_figure(account, figure);
+			unshown++;
+		}
 	}
-	if (count == shown)
+	if (!unshown)
 		return;
-	append_size(lines, rest, 11);
-	g_string_append_printf(lines, " %5.1f%%  in %u more; --json has them all\n",
-			       100.0 * (double)rest / (double)whole, count - shown);
+	append_share(lines, rest, whole);
+	append_count(g_string_append(lines, " from "), unshown, "more stack");
+	g_string_append(lines, "; --json has them all\n");
 }
 
 void heap_report_print(struct output *output, const struct view_options *options,
@@ -162,13 +207,13 @@ void heap_report_print(struct output *output, const struct view_options *options
 
 	if (options->json)
 		return print_json(output, ledger);
-	g_string_append_printf(
-		lines, "%" PRIu64 " allocations of %" PRIu64 " bytes, and %" PRIu64 " frees\n",
-		total->allocations, total->bytes, ledger->frees);
-	g_string_append_printf(lines,
-			       "peak: %" PRIu64 " bytes\nnever freed: %" PRIu64 " bytes in %" PRIu64
-			       " blocks, which includes memory that is still reachable\n",
-			       total->peak_bytes, total->leaked_bytes, total->leaked_blocks);
+	append_bytes(g_string_append(lines, "allocated:   "), total->bytes);
+	append_count(g_string_append(lines, " in "), total->allocations, "allocation");
+	append_count(g_string_append(lines, ", with "), ledger->frees, "free");
+	append_bytes(g_string_append(lines, "\npeak:        "), total->peak_bytes);
+	append_bytes(g_string_append(lines, "\nnever freed: "), total->leaked_bytes);
+	append_count(g_string_append(lines, " in "), total->leaked_blocks, "block");
+	g_string_append(lines, "; this includes memory that is still reachable\n");
 	if (total->peak_bytes)
 		append_chart(g_string_append_c(lines, '\n'), ledger);
 	append_section(lines, ledger, FIGURE_PEAK, "Held at the peak", options->color);

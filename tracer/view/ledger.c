@@ -131,8 +131,6 @@ void ledger_add(struct ledger *ledger, const struct heap_event *event)
 {
 	GHashTable *blocks = g_hash_table_lookup(ledger->spaces, GUINT_TO_POINTER(event->space));
 
-	if (!blocks && event->kind != HEAP_ALLOCATE)
-		return;
 	if (!blocks)
 		g_hash_table_insert(ledger->spaces, GUINT_TO_POINTER(event->space),
 				    blocks = g_hash_table_new_full(NULL, NULL, NULL, g_free));

@@ -18,7 +18,8 @@ enum sort_key {
 struct heap_limits {
 	uint64_t leaked_bytes;
 	uint64_t peak_bytes;
-	bool is_passed; /* set by the view */
+	bool is_passed; /* these two are set by the view */
+	bool has_no_heap;
 };
 
 struct view_options {
