@@ -7,11 +7,13 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 FUZZ_SECONDS ?= 600
+WORKERS ?= $(shell nproc)
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 
 LIBRARIES := capstone libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson libzstd
 LIBRARIES += zlib libprotobuf-c
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+PYTEST = CTRACE=$(abspath $(BUILD)/ctrace) $(PYTHON) -B -m pytest -q -p no:cacheprovider -n $(WORKERS)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # Expanded late, so that `make deps test` finds the libraries that `deps` has just installed.
@@ -28,6 +30,8 @@ CMD_SOURCES := $(wildcard cmd/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*.c $(FOLDERS:%=tests/unit/%/*.c))
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 C_FILES := $(shell find cmd tracer disasm tests -name '*.[ch]')
+TIDY_SOURCES := $(filter %.c,$(C_FILES))
+TIDY_STAMPS := $(TIDY_SOURCES:%.c=$(BUILD)/tidy/%.ok)
 SCRIPTS := .ci/run $(wildcard .ci/*.sh)
 PAGES := $(wildcard man/*.[1-8])
 
@@ -72,7 +76,7 @@ $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: tracer/view/%.proto | $
 $(call objects,tracer/view/pprof.c): $(PPROF_CODE).c $(PPROF_CODE).h
 $(call objects,tracer/view/flame_assets.S): tracer/view/flame.css tracer/view/flame.js
 
--include $(patsubst %.o,%.d,$(call objects,$(CMD_SOURCES) $(CORE_SOURCES) $(UNIT_SOURCES)))
+-include $(patsubst %.o,%.d,$(call objects,$(sort $(TIDY_SOURCES) $(CORE_SOURCES))))
 
 $(BUILD)/demo/libgeo.so: fixtures/demo/geo.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
@@ -87,18 +91,16 @@ demo: $(BUILD)/ctrace $(BUILD)/demo/app
 
 test: $(BUILD)/ctrace $(BUILD)/unit-tests
 	CK_TAP_LOG_FILE_NAME=$(BUILD)/unit.tap $(BUILD)/unit-tests
-	CTRACE=$(abspath $(BUILD)/ctrace) $(PYTHON) -B -m pytest -q -p no:cacheprovider \
-		--junitxml=$(BUILD)/e2e.xml tests/e2e
+	$(PYTEST) -m '$(MARKS)' --junitxml=$(BUILD)/e2e.xml tests/e2e
 
 # Other people's programs read the exports. These tests need `deps-all`.
 test-heavy: $(BUILD)/ctrace | $(AFTER_DEPS) $(if $(filter test-all,$(MAKECMDGOALS)),test)
-	CTRACE=$(abspath $(BUILD)/ctrace) NODE_PATH=$(abspath $(BUILD)/npm/node_modules) \
-		$(PYTHON) -B -m pytest -q -p no:cacheprovider --junitxml=$(BUILD)/heavy.xml tests/heavy
+	NODE_PATH=$(abspath $(BUILD)/npm/node_modules) $(PYTEST) --junitxml=$(BUILD)/heavy.xml tests/heavy
 
 test-all: test test-heavy
 
 test-sanitized:
-	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g $(SANITIZERS)' test
+	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g1 $(SANITIZERS)' MARKS='not unsanitized' test
 
 bench: $(BUILD)/ctrace
 	CTRACE=$(abspath $<) $(PYTHON) -B tests/bench/run.py $(BENCH)
@@ -115,14 +117,20 @@ fuzz: $(BUILD)/demo/libgeo.so
 			-artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/$$name || exit; \
 	done
 
+# gcc finds some of its warnings only while it optimises; clang finds all of its before that.
 strict:
 	$(MAKE) BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror' all
-	$(MAKE) BUILD=$(BUILD)/clang CC=clang CFLAGS='-O2 -Werror' all
+	$(MAKE) BUILD=$(BUILD)/clang CC=clang CFLAGS='-O0 -Werror' all $(BUILD)/clang/unit-tests \
+		$(FUZZERS:%=$(BUILD)/clang/fuzz-%)
 
-lint: $(PPROF_CODE).h | $(AFTER_DEPS)
+# The object stands for the source and all that it includes.
+$(TIDY_STAMPS): $(BUILD)/tidy/%.ok: $(BUILD)/obj/%.o .clang-tidy
+	@mkdir -p $(@D)
+	clang-tidy --quiet $*.c -- $(SOURCE_FLAGS) -fno-caret-diagnostics
+	@touch $@
+
+lint: $(TIDY_STAMPS)
 	clang-format --dry-run --Werror $(C_FILES)
-	printf '%s\n' $(filter %.c,$(C_FILES)) | \
-		xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(SOURCE_FLAGS)
 	shellcheck $(SCRIPTS)
 	$(PYTHON) -m flake8 --max-line-length=100 tests
 	mandoc -T lint -W warning $(PAGES)

@@ -26,7 +26,7 @@ def stripped(program, folder):
 
 @pytest.mark.parametrize("symbols", ["named", "stripped"])
 @pytest.mark.parametrize("link", LINKS)
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("level", [pytest.param("-O0", marks=pytest.mark.unsanitized), "-O2"])
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_paths_are_exact(compiler, level, link, symbols, build, traced, tmp_path):
     program = build("programs/shapes.c", level, *LINKS[link], compiler=compiler)

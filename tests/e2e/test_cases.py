@@ -5,6 +5,7 @@ nest: g<f, of the counted functions the one nearest above g is always f.
 """
 import collections
 import functools
+import itertools
 
 import pytest
 
@@ -37,8 +38,14 @@ def folder_of(tmp_path_factory):
     return build
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("case", CASES)
+def runs():
+    """The sanitizers see every case with all its functions, and the hard ones by breakpoint."""
+    for case, mode in itertools.product(CASES, MODES):
+        is_sanitized = mode == "all" or (mode == "trap" and CASES[case].parent.name == "hard")
+        yield pytest.param(case, mode, marks=[] if is_sanitized else [pytest.mark.unsanitized])
+
+
+@pytest.mark.parametrize("case, mode", runs())
 def test_case(case, mode, folder_of, traced):
     expected = counts(case, "calls")
     trace = traced(["./prog"], *MODES[mode], *(f"-e{name}" for name in expected),
@@ -60,6 +67,7 @@ def test_case(case, mode, folder_of, traced):
             assert above["function"] == callers[call["function"]]
 
 
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("case", CASES)
 def test_case_is_unharmed_without_breakpoints(case, folder_of, traced):
     trace = traced(["./prog"], "--probe=jump", "-c", "-e", "*", cwd=folder_of(case))

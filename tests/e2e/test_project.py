@@ -38,6 +38,7 @@ def test_top_level_is_tidy():
                      "build"}
 
 
+@pytest.mark.unsanitized
 def test_install_outlives_its_sources_and_uninstall_removes_it(demo, tmp_path):
     sources, stage = tmp_path / "sources", tmp_path / "staging area"
     shutil.copytree(ROOT, sources, ignore=shutil.ignore_patterns(".*", "build"))

@@ -120,6 +120,7 @@ def test_recording_needs_no_binaries(demo, record, tmp_path):
     assert report("-e", "job", "-e", "sq*@libgeo.so", recording).calls == {"job": 2, "square": 4}
 
 
+@pytest.mark.unsanitized
 def test_sqlite_takes_at_most_four_bytes_a_call(record):
     recording = record("sqlite3", "-init", "/dev/null", "-batch", ":memory:",
                        input=(FIXTURES / "workloads/insert.sql").read_text())
@@ -127,6 +128,7 @@ def test_sqlite_takes_at_most_four_bytes_a_call(record):
     assert calls > 1_000_000 and recording.stat().st_size <= 4 * calls
 
 
+@pytest.mark.unsanitized
 def test_memory_of_report_does_not_grow_with_the_file(build, record, start):
     def peak_kib(calls, view):
         reader = start(CTRACE, "report", f"--format={view}", "-o", "/dev/null", "-", text=False)

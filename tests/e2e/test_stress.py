@@ -91,6 +91,7 @@ def test_children_past_the_limit_on_descriptors_run_untraced(build, traced, prob
     assert trace.omits("ulimit -n") and trace.stats["partial"]
 
 
+@pytest.mark.unsanitized  # ASan cannot start under such a limit.
 def test_children_past_the_limit_on_memory_run_untraced(build, traced):
     trace = traced([build("programs/crowd.c"), "children", 400], "-c", "--probe=trap",
                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (100 << 20,) * 2))
