@@ -15,6 +15,14 @@ static bool counts_from_cfa(Dwarf_Die *function)
 	       count == 1 && ops->atom == DW_OP_call_frame_cfa;
 }
 
+/* Its own convention takes other registers, and it describes them from the first instruction. */
+static bool is_go(Dwarf_Die *function)
+{
+	Dwarf_Die unit;
+
+	return dwarf_diecu(function, &unit, NULL, NULL) && dwarf_srclang(&unit) == DW_LANG_Go;
+}
+
 /* Any other register, or the function's own frame, is filled only by its prologue. */
 static bool read_piece(const Dwarf_Op *ops, size_t count, Dwarf_Die *function, struct piece *piece)
 {
@@ -23,7 +31,7 @@ static bool read_piece(const Dwarf_Op *ops, size_t count, Dwarf_Die *function, s
 	if (count == 1 && (atom == DW_OP_regx || (atom >= DW_OP_reg0 && atom <= DW_OP_reg31))) {
 		piece->place = PLACE_REGISTER;
 		piece->where = atom == DW_OP_regx ? ops->number : atom - DW_OP_reg0;
-		return convention_carries_arguments(piece->where) &&
+		return (convention_carries_arguments(piece->where) || is_go(function)) &&
 		       piece->size <= sizeof(uint64_t);
 	}
 	if (count == 1 && atom == DW_OP_fbreg && (int64_t)ops->number >= 0) {

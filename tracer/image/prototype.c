@@ -17,6 +17,9 @@ static void list_parameters(Dwarf_Die *function, GArray *list, bool is_in_pack)
 	Dwarf_Die child;
 
 	DIES_FOR_CHILDREN(child, function) {
+		/* Go lists its results so. */
+		if (dies_flag(&child, DW_AT_variable_parameter))
+			continue;
 		if (dwarf_tag(&child) == DW_TAG_formal_parameter && list->len < MAX_PARAMETERS)
 			g_array_append_val(list, child);
 		else if (dwarf_tag(&child) == DW_TAG_GNU_formal_parameter_pack && !is_in_pack)

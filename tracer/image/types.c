@@ -339,6 +339,9 @@ static const struct type *read_type(struct types *types, Dwarf_Die *die, bool is
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:
 	case DW_TAG_union_type:
+		/* A Rust enum keeps its fields in variants. */
+		if (dies_has_child(die, DW_TAG_variant_part))
+			return types->unknown;
 		return has_size ? read_struct(types, die, size) : read_declared(types, die);
 	case DW_TAG_ptr_to_member_type:
 		return read_member_pointer(types, die);

@@ -124,16 +124,19 @@ static const struct signature *read_signature(struct captures *captures,
 	struct definition definition = { .cloning = cloning_of(routine),
 					 .code = routine->module->survey->code,
 					 .extent = extent_of(routine) };
+	bool is_exported = false;
 	Dwarf_Die die;
 
 	if (debug &&
 	    debug_find_function(debug, definition.extent.vaddr, &definition.die, &definition.entry))
 		signature = prototype_of_definition(captures->types, &definition);
+	/* A library calls its own exports by hidden aliases, so those are what it declares. */
+	for (const GSList *at = routine->symbols; at; at = at->next)
+		is_exported |= ((const struct symbol *)at->data)->binding != STB_LOCAL;
 	for (const GSList *at = routine->symbols; debug && at && !signature; at = at->next) {
 		const struct symbol *symbol = at->data;
 
-		if (symbol->binding != STB_LOCAL &&
-		    debug_find_declaration(debug, symbol->name, &die))
+		if (is_exported && debug_find_declaration(debug, symbol->name, &die))
 			signature = prototype_of_declaration(captures->types, &die);
 	}
 	if (signature)
@@ -150,10 +153,11 @@ static void add_arguments(struct capture *capture, const struct signature *signa
 		capture->stops_at_entry |= may_stop && signature_needs_stop(parameter);
 		for (const struct piece *piece = parameter->pieces;
 		     piece < parameter->pieces + parameter->piece_count; piece++)
-			if (piece->place == PLACE_REGISTER)
+			if (piece->place == PLACE_REGISTER &&
+			    convention_is_recordable(piece->where))
 				capture->at_entry |= 1U << piece->where;
 	}
-	capture->stops_at_return = may_stop && signature_needs_stop(&signature->result);
+	capture->stops_at_return |= may_stop && signature_needs_stop(&signature->result);
 }
 
 struct capture captures_choose(struct captures *captures, struct routine *routine,
@@ -165,6 +169,7 @@ struct capture captures_choose(struct captures *captures, struct routine *routin
 	struct capture capture = { .at_return =
 					   wants->arguments ? convention.result_registers : 0 };
 
+	capture.stops_at_return = routine->stops_at_return;
 	if (routine->returns_blocks)
 		capture.at_return |= 1U << convention.result;
 	for (size_t i = 0; routine->allocator && i < G_N_ELEMENTS(convention.arguments); i++)

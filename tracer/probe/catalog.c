@@ -245,6 +245,7 @@ static bool tail_callees_show_exits(struct catalog *catalog, const struct module
 		struct routine *callee =
 			&module->routines[g_array_index(plan->tail_callees, uint32_t, i)];
 
+		callee->stops_at_return |= plan->request.capture.stops_at_return;
 		if (callee->chain_state == CHAIN_UNKNOWN) {
 			/* The plan that is needed anyway serves as well as a smaller one. */
 			bool is_selected = callee->verdict.choice >= CHOICE_YES &&

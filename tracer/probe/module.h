@@ -30,6 +30,7 @@ struct routine {
 	uint8_t chain_state;
 	const struct signature *signature; /* NULL unless arguments are wanted, and known */
 	bool result_is_read; /* by some caller, so the compiler has not dropped it */
+	bool stops_at_return; /* for the result of a function that jumps to it */
 	bool returns_blocks; /* it is an allocator, or one jumps to it */
 	uint64_t trap_hits;
 	uint64_t trap_ns;
