@@ -12,7 +12,9 @@
 #define MODE_RING 1
 #define MODE_TRAP 2 /* rings are unusable: each probe stops the thread instead */
 
-#define CLOCK_BY_NOTHING 0
+#define CLOCK_BY_NOTHING \
+	0 /* but a register's value has the counter, to put allocations in order \
+	   */
 #define CLOCK_BY_COUNTER 1
 #define CLOCK_BY_KERNEL 2 /* a system call */
 

@@ -122,7 +122,7 @@ value:
 	and %gs:RING_MASK, %rcx
 	add %gs:RING_DATA, %rcx
 	cmpl $VALUE_ID + VALUE_OUT_POINTER, FRAME_SITE(%rsp)
-	jb stamped
+	jb 2f
 	ja 1f
 	mov FRAME_VALUE(%rsp), %rax
 	mov %rax, %gs:RING_OUT_POINTER
@@ -135,6 +135,10 @@ value:
 	jne done
 	mov (%rax), %rax
 	mov %rax, FRAME_VALUE(%rsp)
+	jmp stamped
+2:	cmpl $CLOCK_BY_NOTHING, CONTROL_CLOCK(%rdx)
+	jne stamped
+	stamp
 	jmp stamped
 
 ask_kernel:

@@ -14,7 +14,7 @@ struct allocations {
 	struct sink *sink;
 	struct clock clock; /* never adjusted, since a step could put a free after a reuse */
 	uint64_t settled_ns;
-	struct heap_sites *sites;
+	struct heap_stacks *stacks;
 	GArray *waiting; /* struct heap_event */
 	bool is_sorted;
 };
@@ -26,7 +26,7 @@ struct allocations *allocations_new(struct sink *sink, const struct clock *clock
 	*allocations = (struct allocations){
 		.sink = sink,
 		.clock = *clock,
-		.sites = heap_sites_new(),
+		.stacks = heap_stacks_new(),
 		.waiting = g_array_new(false, false, sizeof(struct heap_event)),
 	};
 	return allocations;
@@ -36,7 +36,7 @@ void allocations_free(struct allocations *allocations)
 {
 	if (!allocations)
 		return;
-	heap_sites_free(allocations->sites);
+	heap_stacks_free(allocations->stacks);
 	g_array_unref(allocations->waiting);
 	g_free(allocations);
 }
@@ -89,16 +89,14 @@ static bool read_arguments(const struct thread *thread, struct allocation *call)
  */
 static void begin(struct thread *thread, struct allocation call)
 {
-	struct heap_sites *sites = thread->session->allocations->sites;
-
 	if (call.allocator->starts_throw) {
 		thread->allocation.allocator = NULL;
 	} else if (!call.allocator->size) {
 		if (read_arguments(thread, &call))
 			add_free(thread, &call);
 	} else if (!thread->allocation.allocator && read_arguments(thread, &call)) {
-		call.site = heap_stacks_find(sites, thread, call.sp, call.return_address);
-		call.is_in_focus = heap_sites_narrow(sites, &thread->session->calls, &call.site);
+		call.is_in_focus =
+			heap_stacks_find(thread->session->allocations->stacks, thread, &call);
 		thread->allocation = call;
 	}
 }
@@ -249,7 +247,7 @@ void allocations_report(struct session *session)
 	if (!session->allocations)
 		return;
 	pass_on(session->allocations, UINT64_MAX);
-	heap_stacks_report(session);
+	heap_stacks_report(session->allocations->stacks, catalog->omissions);
 	for (guint i = 0; i < catalog->routines->len; i++) {
 		struct routine *routine = catalog->routines->pdata[i];
 

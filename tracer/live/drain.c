@@ -71,6 +71,8 @@ static void take_value(struct thread *thread, unsigned number, uint64_t sp, uint
 
 static G_GNUC_NO_INLINE void take_other(struct thread *thread, struct record record, uint64_t ts_ns)
 {
+	if (record.site - VALUE_ID < VALUE_OUT_POINTER)
+		thread->values.ticks = record.ticks;
 	if (record.site - VALUE_ID < VALUES_REGISTERS)
 		take_value(thread, record.site - VALUE_ID, record.sp, record.value);
 	else if (record.site != RECORD_STALL)
@@ -138,7 +140,8 @@ G_ALWAYS_INLINE static inline void dispatch(struct thread *thread, struct batch 
 				: kind == SITE_ENTRY && routine->has_shortcut &&
 					  pairing_try_enter(&batch->shortcut, &event))
 		return;
-	pair(thread, routine, kind, record.sp, record.value, MIN(record.ticks, batch->now_ticks));
+	pair(thread, routine, kind, record.sp, record.value,
+	     MIN(is_timed ? record.ticks : thread->values.ticks, batch->now_ticks));
 	batch->shortcut = pairing_shortcut(pairing);
 }
 

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "tracer/live/model.h"
-#include "tracer/trace/heap_sites.h"
 
-/* `sp` and `return_address` are those at the allocator's entry. NULL if nothing is known. */
-const struct heap_site *heap_stacks_find(struct heap_sites *sites, struct thread *thread,
-					 uint64_t sp, uint64_t return_address);
-void heap_stacks_report(const struct session *session);
+struct heap_stacks *heap_stacks_new(void);
+void heap_stacks_free(struct heap_stacks *stacks);
+/* Fills in the site of a call that has just begun. False if it is outside the focus. */
+bool heap_stacks_find(struct heap_stacks *stacks, const struct thread *thread,
+		      struct allocation *call);
+void heap_stacks_report(const struct heap_stacks *stacks, struct omissions *omissions);

@@ -33,7 +33,6 @@ struct session {
 	bool is_privileged;
 	bool is_ending;
 	bool has_traced;
-	bool has_cut_heap_stacks;
 	bool has_program; /* it was started, not attached to */
 };
 
@@ -113,7 +112,6 @@ struct thread {
 	const struct regs *regs_at_site; /* while ctrace fires a probe for the stopped thread */
 	struct recorded_values values;
 	struct allocation allocation;
-	struct heap_link *heap_links;
 
 	/* The watched system call that it is about to make. */
 	enum syscall_effect awaited;

@@ -44,7 +44,9 @@ struct session *session_new(struct catalog *catalog, const struct session_option
 	session->domains = g_ptr_array_new();
 	session->is_privileged = privilege_can_trace_anything();
 	clock_start(&session->clock);
-	session->probe_clock = options->is_timeless	    ? CLOCK_BY_NOTHING
+	bool is_timeless = wants.only_heap ? session->clock.has_counter : options->is_timeless;
+
+	session->probe_clock = is_timeless		    ? CLOCK_BY_NOTHING
 			       : session->clock.has_counter ? CLOCK_BY_COUNTER
 							    : CLOCK_BY_KERNEL;
 	session->probe_ns = calibrate_probe_ns(session->probe_clock);

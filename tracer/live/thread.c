@@ -118,7 +118,6 @@ void thread_free(struct thread *thread)
 		g_hash_table_remove(thread->session->threads, GINT_TO_POINTER(thread->task.tid));
 	if (!--thread->process->thread_count)
 		free_process(thread->process);
-	g_free(thread->heap_links);
 	g_free(thread);
 }
 

@@ -11,6 +11,7 @@ struct recorded_values {
 	uint64_t words[VALUES_REGISTERS];
 	uint32_t present;
 	uint64_t sp;
+	uint64_t ticks; /* only where the sites read no clock */
 };
 
 struct value_source {

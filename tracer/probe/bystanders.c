@@ -120,9 +120,14 @@ void bystanders_deselect(struct module *module)
 		const struct routine *owner =
 			range->owner == NO_RANGE ? NULL : &module->routines[range->owner];
 
-		if (owner && owner->allocator && owner->allocator->size)
+		if (!owner || is_known_harmless(owner))
+			continue;
+		if (owner->allocator && owner->allocator->size)
 			reach(&graph, owner->index, false);
-		else if (owner && !is_known_harmless(owner))
+		/* So few of the runtime's functions are probed that it is not worth reading. */
+		else if (module->role == ROLE_RUNTIME)
+			reach(&graph, owner->index, true);
+		else
 			read_range(&graph, range);
 	}
 	tell_callers(&graph);

@@ -101,6 +101,10 @@ static void ask_for_tail_callees(struct layout *layout, GArray *needs, struct lo
 	for (guint i = 0; i < plan->tail_callees->len; i++)
 		ask_for_callee(needs, load,
 			       &module->routines[g_array_index(plan->tail_callees, uint32_t, i)]);
+	/* A heap profile needs no durations, so the jump may as well end the call. */
+	if (catalog_wants(layout->catalog).only_heap &&
+	    !module->routines[plan->request.function].returns_blocks)
+		return;
 	for (guint i = 0; i < plan->tail_slots->len; i++) {
 		const struct slot *slot = g_hash_table_lookup(
 			module->image->slots,
