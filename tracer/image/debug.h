@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "tracer/base/frame_rule.h"
+
 /* The strings live as long as the struct debug. */
 struct source_place {
 	const char *inlined; /* the symbol of the inlined function that it is in, or NULL */
@@ -23,8 +25,9 @@ bool debug_exists(struct debug *debug);
 bool debug_find_function(struct debug *debug, uint64_t vaddr, Dwarf_Die *die, uint64_t *entry);
 /* Some caller's prototype of an external function, for one that is written in assembly. */
 bool debug_find_declaration(struct debug *debug, const char *name, Dwarf_Die *die);
-/* Holds struct source_place, innermost first, for `vaddr` in the function that starts at `start`.
- */
+/* Holds struct source_place, innermost first, for `vaddr` in the function at `start`. */
 GArray *debug_locate(struct debug *debug, uint64_t start, uint64_t vaddr);
+/* From .debug_frame, which is all that code built without unwind tables has. */
+bool debug_find_rule(struct debug *debug, uint64_t vaddr, struct frame_rule *rule);
 /* Whether a function of this plain name has been inlined anywhere. */
 bool debug_is_inlined(struct debug *debug, const char *name);

@@ -1,5 +1,6 @@
 #include "tracer/live/stacks.h"
 
+#include "tracer/image/bare_frames.h"
 #include "tracer/image/demangle.h"
 #include "tracer/image/unwind_tables.h"
 #include "tracer/live/drain.h"
@@ -18,14 +19,41 @@ static uint64_t find_unwind_entry(const void *layout, uint64_t pc)
 	return vaddr ? vaddr + load->bias : 0;
 }
 
-static GArray *unwind_from(const struct thread *thread, const struct regs *regs,
+static struct routine *routine_of(const struct layout *layout, const struct unwound *frame,
+				  struct load **load)
+{
+	return layout_find_routine(layout, frame->pc - frame->is_return_address, load);
+}
+
+static bool find_rule(const void *layout, const struct unwound *frame, struct frame_rule *rule)
+{
+	struct load *load;
+	const struct routine *routine = routine_of(layout, frame, &load);
+
+	/* Only -k has debug information read, which an attach must not wait for otherwise. */
+	if (!load || !catalog_wants(((const struct layout *)layout)->catalog).stacks)
+		return false;
+	const struct module *module = load->module;
+	uint64_t vaddr = frame->pc - load->bias, inside = vaddr - frame->is_return_address;
+
+	if (code_cfa(module->survey->code, inside).reg != CFA_UNKNOWN)
+		return false;
+	if (!module->debug || !debug_find_rule(module->debug, inside, rule))
+		*rule = bare_frames_rule(module->survey->code,
+					 routine ? module_range(routine)->vaddr : 0, vaddr,
+					 frame->is_return_address);
+	return true;
+}
+
+static GArray *unwind_from(const struct thread *thread, const struct regs *regs, bool is_at_entry,
 			   unsigned max_frames)
 {
 	struct space *space = thread->domain->space;
 
 	if (!space->unwinder)
-		space->unwinder = unwind_new(space->memory, find_unwind_entry, space->layout);
-	return unwind_stack(space->unwinder, thread->task.tid, regs, max_frames);
+		space->unwinder =
+			unwind_new(space->memory, find_unwind_entry, find_rule, space->layout);
+	return unwind_stack(space->unwinder, thread->task.tid, regs, is_at_entry, max_frames);
 }
 
 static GArray *unwind(const struct thread *thread, unsigned max_frames)
@@ -33,13 +61,7 @@ static GArray *unwind(const struct thread *thread, unsigned max_frames)
 	struct regs regs = { 0 };
 
 	regs_read(thread->task.tid, &regs);
-	return unwind_from(thread, &regs, max_frames);
-}
-
-static struct routine *routine_of(const struct layout *layout, const struct unwound *frame,
-				  struct load **load)
-{
-	return layout_find_routine(layout, frame->pc - frame->is_return_address, load);
+	return unwind_from(thread, &regs, false, max_frames);
 }
 
 static bool is_past_entry(const struct plan *plan, const struct routine *routine, uint64_t vaddr)
@@ -83,7 +105,7 @@ void stacks_abandon_frames(struct thread *thread)
 	if (!thread->pairing.stack->len || !regs_read(thread->task.tid, &regs))
 		return;
 	regs_set_pc(&regs, position_of(space, regs_pc(&regs)).addr);
-	g_autoptr(GArray) frames = unwind_from(thread, &regs, MAX_OPEN_FRAMES);
+	g_autoptr(GArray) frames = unwind_from(thread, &regs, false, MAX_OPEN_FRAMES);
 
 	for (guint i = 1; i < frames->len; i++) {
 		const struct unwound *caller = &g_array_index(frames, struct unwound, i);
@@ -153,7 +175,7 @@ GArray *stacks_of_call(struct thread *thread, unsigned max_frames, bool *is_cut)
 	struct regs regs = *thread->regs_at_site;
 
 	regs_set_pc(&regs, position_of(thread->domain->space, regs_pc(&regs)).addr);
-	g_autoptr(GArray) frames = unwind_from(thread, &regs, max_frames + 2);
+	g_autoptr(GArray) frames = unwind_from(thread, &regs, true, max_frames + 2);
 
 	*is_cut = frames->len > max_frames + 1;
 	g_array_set_size(frames, frames->len - *is_cut);

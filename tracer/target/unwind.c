@@ -21,9 +21,11 @@ struct unwinder {
 	unw_addr_space_t space;
 	int memory;
 	unwind_finder *find;
+	unwind_rule_finder *find_rule;
 	const void *context;
 	void *thread;
-	const struct regs *regs;
+	const struct regs *regs; /* NULL once a rule has given `caller` */
+	unw_word_t caller[FRAME_RULE_REGISTERS];
 	struct page pages[CACHED_PAGES];
 };
 
@@ -76,6 +78,10 @@ static int read_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t
 {
 	const struct unwinder *unwinder = context;
 
+	if (!unwinder->regs) {
+		*word = (unsigned)number < FRAME_RULE_REGISTERS ? unwinder->caller[number] : 0;
+		return 0;
+	}
 	if (number != UNW_REG_IP && number != UNW_REG_SP)
 		return _UPT_access_reg(space, number, word, is_write, unwinder->thread);
 	*word = number == UNW_REG_IP ? regs_pc(unwinder->regs) : regs_sp(unwinder->regs);
@@ -93,7 +99,8 @@ static void keep_entry(unw_addr_space_t space G_GNUC_UNUSED, unw_proc_info_t *in
 {
 }
 
-struct unwinder *unwind_new(int memory, unwind_finder *find, const void *context)
+struct unwinder *unwind_new(int memory, unwind_finder *find, unwind_rule_finder *find_rule,
+			    const void *context)
 {
 	struct unwinder *unwinder = g_new0(struct unwinder, 1);
 	unw_accessors_t accessors = {
@@ -107,6 +114,7 @@ struct unwinder *unwind_new(int memory, unwind_finder *find, const void *context
 	unwinder->space = unw_create_addr_space(&accessors, 0);
 	unwinder->memory = memory;
 	unwinder->find = find;
+	unwinder->find_rule = find_rule;
 	unwinder->context = context;
 	unw_set_caching_policy(unwinder->space, UNW_CACHE_GLOBAL);
 	return unwinder;
@@ -120,10 +128,50 @@ void unwind_free(struct unwinder *unwinder)
 	g_free(unwinder);
 }
 
-GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs,
+/* Starts the cursor afresh in the caller, inside the call instruction if there was one. */
+static bool follow_rule(struct unwinder *unwinder, unw_cursor_t *cursor,
+			const struct frame_rule *rule)
+{
+	unw_word_t words[FRAME_RULE_REGISTERS] = { 0 };
+
+	for (int i = 0; i < FRAME_RULE_REGISTERS; i++)
+		unw_get_reg(cursor, i, &words[i]);
+	uint64_t cfa = words[rule->cfa_register] + rule->cfa_offset;
+
+	if (!rule->saved_at[UNW_REG_IP] || (cfa <= words[UNW_REG_SP] && !rule->is_signal_return))
+		return false;
+	words[UNW_REG_SP] = cfa;
+	for (int i = 0; i < FRAME_RULE_REGISTERS; i++)
+		if (rule->saved_at[i] &&
+		    read_word(unwinder->space, cfa + rule->saved_at[i], &words[i], false, unwinder))
+			return false;
+	if (!rule->is_signal_return && !words[UNW_REG_IP]--)
+		return false;
+	memcpy(unwinder->caller, words, sizeof(words));
+	unwinder->regs = NULL;
+	return !unw_init_remote(cursor, unwinder->space, unwinder);
+}
+
+static bool find_rule(struct unwinder *unwinder, const struct unwound *frame, bool is_at_entry,
+		      struct frame_rule *rule)
+{
+	int64_t pushed = -(int64_t)regs_entry_sp(0);
+	uint8_t byte;
+
+	/* A call through a bad pointer faults before anything else is pushed. */
+	if (is_at_entry ||
+	    (!frame->is_return_address && !memory_read(unwinder->memory, frame->pc, &byte, 1))) {
+		*rule = (struct frame_rule){ UNW_REG_SP, pushed, .saved_at[UNW_REG_IP] = -pushed };
+		return true;
+	}
+	return unwinder->find_rule(unwinder->context, frame, rule);
+}
+
+GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs, bool is_at_entry,
 		     unsigned max_frames)
 {
 	GArray *frames = g_array_new(false, false, sizeof(struct unwound));
+	struct frame_rule rule = { 0 };
 	unw_cursor_t cursor;
 	unw_word_t pc, sp;
 
@@ -131,20 +179,23 @@ GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs
 	unwinder->regs = regs;
 	for (int i = 0; i < CACHED_PAGES; i++)
 		unwinder->pages[i].addr = 0;
-	bool has_frame = !unw_init_remote(&cursor, unwinder->space, unwinder);
+	bool has_frame = !unw_init_remote(&cursor, unwinder->space, unwinder), is_by_rule = false;
 
-	for (; has_frame && frames->len != max_frames; has_frame = unw_step(&cursor) > 0) {
-		if (unw_get_reg(&cursor, UNW_REG_IP, &pc) || unw_get_reg(&cursor, UNW_REG_SP, &sp))
-			break;
+	while (has_frame && frames->len != max_frames && !unw_get_reg(&cursor, UNW_REG_IP, &pc) &&
+	       !unw_get_reg(&cursor, UNW_REG_SP, &sp)) {
 		/* libunwind says so once it has stepped through the signal's frame. */
-		bool was_interrupted = frames->len && unw_is_signal_frame(&cursor) > 0;
-		struct unwound frame = { pc, sp, frames->len && !was_interrupted, false };
+		bool was_interrupted = is_by_rule ? rule.is_signal_return
+						  : frames->len && unw_is_signal_frame(&cursor) > 0;
+		struct unwound frame = { pc + (is_by_rule && !was_interrupted), sp,
+					 frames->len && !was_interrupted, false };
 
 		if (was_interrupted)
 			g_array_index(frames, struct unwound, frames->len - 1).is_signal_return =
 				true;
-
+		is_by_rule = find_rule(unwinder, &frame, is_at_entry && !frames->len, &rule);
 		g_array_append_val(frames, frame);
+		has_frame =
+			is_by_rule ? follow_rule(unwinder, &cursor, &rule) : unw_step(&cursor) > 0;
 	}
 	_UPT_destroy(unwinder->thread);
 	return frames;

@@ -6,6 +6,7 @@
 
 #include <glib.h>
 
+#include "tracer/base/frame_rule.h"
 #include "tracer/target/regs.h"
 
 struct unwound {
@@ -18,11 +19,17 @@ struct unwound {
 /* The address of the .eh_frame entry that may cover `pc`, or 0. */
 typedef uint64_t unwind_finder(const void *context, uint64_t pc);
 
+/* For code that .eh_frame does not cover. A rule with no return address ends the stack. */
+typedef bool unwind_rule_finder(const void *context, const struct unwound *frame,
+				struct frame_rule *rule);
+
 /* Caches what it learns, so it serves one address space while its modules stay put. */
 struct unwinder;
 
-struct unwinder *unwind_new(int memory, unwind_finder *find, const void *context);
+struct unwinder *unwind_new(int memory, unwind_finder *find, unwind_rule_finder *find_rule,
+			    const void *context);
 void unwind_free(struct unwinder *unwinder);
-/* Holds struct unwound, innermost first, as far as the stack could be followed. */
-GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs,
+/* Holds struct unwound, innermost first, as far as the stack could be followed.
+ * A thread at a function's entry needs no rules to reach its caller. */
+GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs, bool is_at_entry,
 		     unsigned max_frames);

@@ -1,0 +1,12 @@
+/* Frames of code that has no unwind information at all. */
+#pragma once
+
+#include "disasm/code.h"
+#include "tracer/base/frame_rule.h"
+
+/*
+ * `start` is the function's, or 0. Unless the code shows where the caller is, the rule ends the
+ * stack: following a register that may not be a frame pointer would skip frames or invent them.
+ */
+struct frame_rule bare_frames_rule(const struct code *code, uint64_t start, uint64_t vaddr,
+				   bool is_return_address);
