@@ -58,7 +58,7 @@ const struct view view_table[] = {
 	{ "chrome", chrome_new, .is_streamed = true },
 	{ "folded", folded_new, .can_show_heap = true },
 	{ "flame", flame_new, .can_show_heap = true },
-	{ "callgrind", callgrind_new, .can_show_heap = true },
+	{ "callgrind", .new = callgrind_new },
 	{ "pprof", pprof_new, .is_binary = true, .can_show_heap = true },
 	{ "heap", heap_report_new, .has_json = true, .can_show_heap = true, .needs_heap = true },
 	{ "massif", massif_new, .can_show_heap = true, .needs_heap = true },
