@@ -2,6 +2,7 @@
 
 #include "disasm/import.h"
 #include "disasm/sites.h"
+#include "disasm/sorted.h"
 #include "disasm/stub.h"
 #include "disasm/windows.h"
 
@@ -174,22 +175,20 @@ const struct moved *plan_find_moved(const struct plan *plan, uint64_t vaddr)
 		       compare_moved);
 }
 
+static uint64_t offset_at(const GArray *marks, guint index)
+{
+	return g_array_index(marks, struct stub_mark, index).offset;
+}
+
 const struct stub_mark *plan_find_mark(const struct plan *plan, uint32_t offset)
 {
 	if (!plan->marks) {
 		((struct plan *)plan)->marks = g_array_new(false, false, sizeof(struct stub_mark));
 		stub_lay_out((struct plan *)plan);
 	}
-	const struct stub_mark *marks = (const struct stub_mark *)plan->marks->data;
-	guint low = 0, high = plan->marks->len;
+	guint count = sorted_count_up_to(plan->marks, offset, offset_at);
 
-	while (low < high) {
-		guint middle = low + (high - low) / 2;
-
-		if (marks[middle].offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && offset < plan->stub_size ? &marks[low - 1] : NULL;
+	if (!count || offset >= plan->stub_size)
+		return NULL;
+	return &g_array_index(plan->marks, struct stub_mark, count - 1);
 }

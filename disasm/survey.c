@@ -3,6 +3,7 @@
 #include "disasm/import.h"
 #include "disasm/insn.h"
 #include "disasm/labels.h"
+#include "disasm/sorted.h"
 #include "disasm/sweep.h"
 
 enum {
@@ -10,19 +11,16 @@ enum {
 	UNWIND_SCARCITY = 10,
 };
 
+static uint64_t start_at(const GArray *ranges, guint index)
+{
+	return g_array_index(ranges, struct range, index).vaddr;
+}
+
 uint32_t survey_find(const struct survey *survey, uint64_t vaddr)
 {
-	uint32_t low = 0, high = survey->ranges->len;
+	guint count = sorted_count_up_to(survey->ranges, vaddr, start_at);
 
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-
-		if (survey_range(survey, middle)->vaddr <= vaddr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && vaddr < survey_range(survey, low - 1)->end ? low - 1 : NO_RANGE;
+	return count && vaddr < survey_range(survey, count - 1)->end ? count - 1 : NO_RANGE;
 }
 
 uint32_t survey_function_at(const struct survey *survey, uint64_t vaddr)

@@ -5,6 +5,8 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 
+#include "disasm/sorted.h"
+
 struct reader {
 	const uint8_t *bytes;
 	uint64_t left;
@@ -209,18 +211,15 @@ GArray *unwind_tables_read(struct image *image, uint64_t eh_frame)
 	return frames;
 }
 
+static uint64_t code_at(const GArray *entries, guint index)
+{
+	return g_array_index(entries, struct unwind_entry, index).code;
+}
+
 uint64_t unwind_tables_find(const struct image *image, uint64_t vaddr)
 {
-	const struct unwind_entry *entries = (struct unwind_entry *)image->unwind_entries->data;
-	guint low = 0, high = image->unwind_entries->len;
+	const GArray *entries = image->unwind_entries;
+	guint count = sorted_count_up_to(entries, vaddr, code_at);
 
-	while (low < high) {
-		guint middle = low + (high - low) / 2;
-
-		if (entries[middle].code <= vaddr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? entries[low - 1].entry : 0;
+	return count ? g_array_index(entries, struct unwind_entry, count - 1).entry : 0;
 }
