@@ -1,6 +1,6 @@
 /*
  * Takes bytes as a trace file, and shows it in a view. Since no fuzzer gets past a checksum, most
- * inputs are instead taken as the contents of chunks, after one that defines a few functions.
+ * inputs are instead taken as the contents of chunks, after one that defines functions and sites.
  */
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -9,6 +9,7 @@
 #include "tracer/trace/chunks.h"
 #include "tracer/trace/codes.h"
 #include "tracer/trace/facts.h"
+#include "tracer/trace/filters.h"
 #include "tracer/trace/replay.h"
 #include "tracer/view/view.h"
 
@@ -23,6 +24,10 @@ struct choices {
 	bool needs_focus : 1;
 	bool is_shallow : 1;
 	bool has_samples : 1;
+	bool heap : 1;
+	unsigned slower_ns : 2;
+	unsigned slowest : 2;
+	unsigned last : 2;
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -49,6 +54,8 @@ static GByteArray *new_definitions(void)
 					     .is_unnamed = strchr(names[i], '+') };
 
 		append_fact(events, FACT_FUNCTION, facts_of_function(&function));
+		append_fact(events, FACT_SITE,
+			    facts_of_site(&(struct heap_site){ .file = names[i] }, i, i / 2));
 	}
 	return g_byte_array_append(events, (uint8_t[]){ CODE_SWITCH, 0, 0 }, 3);
 }
@@ -56,7 +63,7 @@ static GByteArray *new_definitions(void)
 /* The input is laid over these, so that it can reach every key of a fact. */
 static GByteArray *new_samples(void)
 {
-	static const struct stack_frame frames[] = { { "f", "app" }, { NULL, NULL } };
+	static const struct stack_frame frames[] = { { "f", "app", "f.c", 1, true }, { 0 } };
 	struct notice notice = { .ts_ns = 1,
 				 .child_pid = 2,
 				 .path = "app",
@@ -135,10 +142,21 @@ static void show(FILE *file, const struct choices *choices)
 	const struct view *view = pick_view(choices->view);
 	struct view_options options = { .json = choices->json && view->has_json,
 					.per_thread = choices->per_thread,
+					.heap = view->needs_heap ||
+						(choices->heap && view->can_show_heap),
 					.sort = choices->sort % (SORT_NAME + 1),
 					.warn = ignore };
 	struct output *output = output_new(open("/dev/null", O_WRONLY), true);
-	struct sink *sink = view->new (output, &options);
+	struct filter_options filter = { .slower_ns = choices->slower_ns,
+					 .slowest = choices->needs_focus ? choices->slowest : 0,
+					 .last = choices->last,
+					 .judges_roots = choices->needs_focus };
+	struct sink *sinks[3] = { view->new (output, &options) }, *sink = sinks[0];
+
+	if (filter.last)
+		sink = sinks[1] = last_new(sink, &filter);
+	if (filter.slower_ns || filter.slowest)
+		sink = sinks[2] = slow_new(sink, &filter);
 	struct replay_options replay = {
 		.calls = { .sink = sink,
 			   .needs_focus = choices->needs_focus,
@@ -150,7 +168,9 @@ static void show(FILE *file, const struct choices *choices)
 	bool is_read = replay_run(file, &replay, &is_cut, &error);
 
 	g_assert(is_read == !error);
-	sink->free(sink);
+	for (size_t i = 0; i < G_N_ELEMENTS(sinks); i++)
+		if (sinks[i])
+			sinks[i]->free(sinks[i]);
 	output_close(output, NULL);
 }
 
