@@ -48,7 +48,7 @@ static enum refusal place_trap(struct plan *plan, struct step *step, enum refusa
 /* Every jump is placed before any trap, since a later window may take in an earlier failure. */
 static enum refusal place_probes(struct plan *plan, struct body *body, struct inspector *inspector)
 {
-	g_autofree uint8_t *whys = g_malloc0(body->count);
+	uint8_t *whys = g_malloc0(body->count);
 	enum refusal refusal = REFUSE_NONE;
 
 	for (uint32_t i = 0; i < body->count; i++)
@@ -62,6 +62,7 @@ static enum refusal place_probes(struct plan *plan, struct body *body, struct in
 	for (uint32_t i = 0; i < body->count && !refusal; i++)
 		if (whys[i] && !body->steps[i].moved)
 			refusal = place_trap(plan, &body->steps[i], whys[i]);
+	g_free(whys);
 	return refusal;
 }
 
@@ -74,7 +75,7 @@ static void count_sites(struct plan *plan, const struct step *step)
 
 static void collect_moved(struct plan *plan, const struct body *body)
 {
-	g_autofree uint32_t *positions = g_new(uint32_t, body->count);
+	uint32_t *positions = g_new(uint32_t, body->count);
 	uint32_t count = 0;
 
 	for (uint32_t i = 0; i < body->count; i++)
@@ -109,6 +110,7 @@ static void collect_moved(struct plan *plan, const struct body *body)
 		count_sites(plan, step);
 		g_array_append_val(plan->moved, moved);
 	}
+	g_free(positions);
 }
 
 static enum refusal plan_body(struct plan *plan, struct body *body, struct inspector *inspector)

@@ -153,8 +153,8 @@ static GArray *find_crossings(struct survey *survey, const GArray *edges)
 
 static void find_unnamed_fragments(struct survey *survey, const GArray *crossings)
 {
-	g_autofree uint32_t *jumper = g_new(uint32_t, survey->ranges->len + 1);
-	g_autofree bool *is_shared = g_new0(bool, survey->ranges->len + 1);
+	uint32_t *jumper = g_new(uint32_t, survey->ranges->len + 1);
+	bool *is_shared = g_new0(bool, survey->ranges->len + 1);
 
 	for (guint i = 0; i < crossings->len; i++) {
 		const struct crossing *crossing = &g_array_index(crossings, struct crossing, i);
@@ -173,6 +173,8 @@ static void find_unnamed_fragments(struct survey *survey, const GArray *crossing
 		if (!is_shared[crossing->to] && looks_like_cold_part(survey, crossing->edge, to))
 			to->is_fragment = true;
 	}
+	g_free(jumper);
+	g_free(is_shared);
 }
 
 static void link_parts(struct survey *survey, const GArray *crossings)
@@ -218,7 +220,7 @@ static void vouch(struct survey *survey, const GArray *crossings)
 	bool trusts_symbols = lacks_unwind_entries(survey);
 	g_autoptr(GArray) queue = g_array_new(false, false, sizeof(uint32_t));
 	/* Crossings are sorted by source, so each range's run starts at one index. */
-	g_autofree guint *first = g_new0(guint, survey->ranges->len + 1);
+	guint *first = g_new0(guint, survey->ranges->len + 1);
 
 	for (guint i = crossings->len; i-- > 0;)
 		if (g_array_index(crossings, struct crossing, i).from != NO_RANGE)
@@ -245,6 +247,7 @@ static void vouch(struct survey *survey, const GArray *crossings)
 			}
 		}
 	}
+	g_free(first);
 }
 
 static void note_hidden_sites(struct survey *survey, const struct sweep *sweep)

@@ -293,7 +293,7 @@ struct signature *prototype_of_definition(struct types *types, struct definition
 	g_autoptr(GArray) parameters = read_parameters(die);
 	struct signature *signature = place(types, die, parameters, habits, definition->entry);
 	struct parameter *placed = (struct parameter *)signature->parameters->data;
-	g_autofree struct parameter *found = g_new(struct parameter, parameters->len);
+	struct parameter *found = g_new(struct parameter, parameters->len);
 	struct evidence evidence = { .definition = definition };
 
 	for (guint i = 0; i < parameters->len; i++) {
@@ -321,5 +321,6 @@ struct signature *prototype_of_definition(struct types *types, struct definition
 	if (!is_normal || definition->cloning == CLONE_ANY ||
 	    (!is_kept && !definition->cloning && !habits.may_rewrite))
 		signature->result.piece_count = 0;
+	g_free(found);
 	return signature;
 }

@@ -102,12 +102,12 @@ struct thread {
 				 */
 	bool blocks_trap; /* the ring's header says, once there is one */
 
+	bool stalls_until_record;
 	uint64_t stalled_ns; /* since when it has waited for ctrace, or 0 */
 	uint64_t unseen_ns; /* a guess at how long it had waited before that */
 	uint64_t resumed_ns;
 	uint64_t recent_cost_ns; /* of its probes, since the budget was last looked at */
 	struct routine *trapped_in;
-	bool stalls_until_record;
 
 	const struct regs *regs_at_site; /* while ctrace fires a probe for the stopped thread */
 	struct recorded_values values;

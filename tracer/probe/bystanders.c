@@ -110,7 +110,7 @@ static void tell_callers(struct graph *graph)
 
 void bystanders_deselect(struct module *module)
 {
-	g_autofree struct node *nodes = g_new0(struct node, module->count);
+	struct node *nodes = g_new0(struct node, module->count);
 	g_autoptr(GArray) edges = g_array_new(false, false, sizeof(struct edge));
 	g_autoptr(GArray) fresh = g_array_new(false, false, sizeof(uint32_t));
 	struct graph graph = { module, nodes, edges, fresh };
@@ -138,4 +138,5 @@ void bystanders_deselect(struct module *module)
 		    !verdict->is_focus)
 			verdict->choice = CHOICE_NO;
 	}
+	g_free(nodes);
 }

@@ -30,13 +30,13 @@ static void append_name(GString *line, const char *name)
 
 void path_lines_append(GString *line, const struct context *context)
 {
-	g_autofree const char **names = g_new(const char *, context->depth);
+	g_autoptr(GPtrArray) names = g_ptr_array_sized_new(context->depth);
 
 	for (const struct context *at = context; at->parent; at = at->parent)
-		names[at->depth - 1] = at->name;
-	for (uint32_t i = 0; i < context->depth; i++) {
+		g_ptr_array_add(names, (char *)at->name);
+	for (guint i = names->len; i-- > 0;) {
+		append_name(line, names->pdata[i]);
 		g_string_append(line, i ? ";" : "");
-		append_name(line, names[i]);
 	}
 }
 

@@ -35,11 +35,11 @@ struct outcome {
 
 /* A signal handler needs it, so it is static. */
 static struct {
+	struct ring_header ring;
 	uint32_t seed;
 	uint8_t *base;
 	struct plan *plans[GENERATED_FUNCTIONS];
 	struct control control;
-	struct ring_header ring;
 	struct record records[MAX_RECORDS];
 	unsigned springboards, branches_in_place, redirects, traps;
 } machine;
