@@ -14,11 +14,11 @@ APART void say(const char *text) { fputs(text, stdout); }
 APART void say_float(double value) { printf("%.17g", value); }
 APART void say_integer(__int128 value)
 {
-	if (value < 0)
-		putchar('-'), value = -value;
-	if (value > 9)
-		say_integer(value / 10);
-	putchar('0' + (int)(value % 10));
+    if (value < 0)
+        putchar('-'), value = -value;
+    if (value > 9)
+        say_integer(value / 10);
+    putchar('0' + (int)(value % 10));
 }
 """
 INTEGERS = {"signed char": -8, "unsigned char": 8, "short": -16, "unsigned short": 16, "int": -32,
