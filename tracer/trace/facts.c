@@ -182,6 +182,8 @@ GVariant *facts_of_notice(const struct notice *notice)
 
 struct notice facts_to_notice(GVariant *fact, GArray *stack)
 {
+	/* A lookup serialises a fact that was built in memory, which moves the strings in it. */
+	g_variant_get_data(fact);
 	get_stack(fact, stack);
 	return (struct notice){
 		.kind = get_number(fact, "kind") & INT_MAX,
