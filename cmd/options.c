@@ -289,6 +289,8 @@ static bool settle_filters(struct options *options, GError **error)
 		return error_set(error, "--slowest needs -F, to say whose calls to compare");
 	if (options->wants.max_string > MAX_STRING_LEN)
 		return error_set(error, "-s takes at most %d", MAX_STRING_LEN);
+	if (options->wants.only_heap && (filter->slower_ns || filter->slowest || filter->last))
+		return error_set(error, "--slower, --slowest and --last do not apply to the heap");
 	if (options->wants.heap && options->budget_percent)
 		return error_set(
 			error,

@@ -3,10 +3,12 @@ import os
 import sys
 import tempfile
 
+from heap import heap
 from programs import clang, hot, real, sqlite, traps, true_times
 from server import redis
 
-BENCHMARKS = {run.__name__: run for run in (hot, traps, sqlite, real, clang, true_times, redis)}
+BENCHMARKS = {run.__name__: run
+              for run in (hot, traps, sqlite, real, clang, true_times, redis, heap)}
 
 
 def main(names: list[str]) -> None:

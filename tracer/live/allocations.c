@@ -98,6 +98,8 @@ static void begin(struct thread *thread, struct allocation call)
 		call.is_in_focus =
 			heap_stacks_find(thread->session->allocations->stacks, thread, &call);
 		thread->allocation = call;
+		/* If the return brings no result, the last one must not stand in for it. */
+		thread->values.present &= ~(1U << convention.result | 1U << VALUE_STORED);
 	}
 }
 

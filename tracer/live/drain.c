@@ -10,6 +10,7 @@ enum {
 	 * dear. */
 	LEAST_RELEASE = 256 << 10,
 	HEAVY_FRACTION = 8,
+	MOST_STUB_BYTES = 256, /* of stack; a signal's frame takes more */
 };
 
 enum entry_kind drain_entry_kind(const struct layout *layout, const struct routine *routine,
@@ -39,13 +40,29 @@ static void enter(struct thread *thread, struct routine *routine, struct event *
 		      caller ? caller->function : NULL);
 }
 
+void drain_set_values_aside(struct thread *thread, uint64_t stub_sp)
+{
+	drain_thread(thread);
+	if (thread->values.sp - stub_sp <= MOST_STUB_BYTES)
+		thread->interrupted_values = thread->values;
+}
+
+static void recall_values(struct thread *thread, uint64_t sp)
+{
+	if (G_LIKELY(thread->interrupted_values.sp != sp))
+		return;
+	thread->values = thread->interrupted_values;
+	thread->interrupted_values.sp = 0;
+}
+
 static G_GNUC_NO_INLINE void pair(struct thread *thread, struct routine *routine,
 				  enum site_kind kind, uint64_t sp, uint64_t value, uint64_t ticks)
 {
 	struct event event = { routine->function, thread->pairing.now_ns, sp, value };
 
+	recall_values(thread, sp);
 	if (routine->allocator || thread->allocation.allocator)
-		allocations_on_event(thread, routine, kind, &event, ticks);
+		allocations_on_event(thread, routine, kind, &event, ticks ?: thread->values.ticks);
 	if (kind == SITE_ENTRY)
 		enter(thread, routine, &event);
 	else if (kind == SITE_RETURN)
@@ -58,23 +75,23 @@ static G_GNUC_NO_INLINE void pair(struct thread *thread, struct routine *routine
 		pairing_lose_tail(&thread->pairing, &event);
 }
 
-static void take_value(struct thread *thread, unsigned number, uint64_t sp, uint64_t value)
+static void take_value(struct thread *thread, unsigned number, struct record record)
 {
 	struct recorded_values *values = &thread->values;
 
-	values->present =
-		(values->sp == sp ? values->present & ~(1U << VALUE_STORED) : 0) | 1U << number;
-	values->words[number] = value;
-	values->sp = sp;
+	recall_values(thread, record.sp);
+	values->present = (values->sp == record.sp ? values->present : 0) | 1U << number;
+	values->words[number] = record.value;
+	values->sp = record.sp;
+	if (number < VALUE_OUT_POINTER)
+		values->ticks = record.ticks;
 	thread->task.overhead_ns += thread->session->value_ns;
 }
 
 static G_GNUC_NO_INLINE void take_other(struct thread *thread, struct record record, uint64_t ts_ns)
 {
-	if (record.site - VALUE_ID < VALUE_OUT_POINTER)
-		thread->values.ticks = record.ticks;
 	if (record.site - VALUE_ID < VALUES_REGISTERS)
-		take_value(thread, record.site - VALUE_ID, record.sp, record.value);
+		take_value(thread, record.site - VALUE_ID, record);
 	else if (record.site != RECORD_STALL)
 		thread->session->stats.lost++;
 	else if (!thread->stalled_ns)
@@ -140,8 +157,7 @@ G_ALWAYS_INLINE static inline void dispatch(struct thread *thread, struct batch 
 				: kind == SITE_ENTRY && routine->has_shortcut &&
 					  pairing_try_enter(&batch->shortcut, &event))
 		return;
-	pair(thread, routine, kind, record.sp, record.value,
-	     MIN(is_timed ? record.ticks : thread->values.ticks, batch->now_ticks));
+	pair(thread, routine, kind, record.sp, record.value, is_timed ? record.ticks : 0);
 	batch->shortcut = pairing_shortcut(pairing);
 }
 

@@ -10,3 +10,5 @@ void drain_record(struct thread *thread, struct record record, const struct regs
 /* How to treat an entry to `routine` that will return to `return_address`. */
 enum entry_kind drain_entry_kind(const struct layout *layout, const struct routine *routine,
 				 uint64_t return_address);
+/* A signal handler is about to come between some values and their site, and may record others. */
+void drain_set_values_aside(struct thread *thread, uint64_t stub_sp);

@@ -111,6 +111,7 @@ struct thread {
 
 	const struct regs *regs_at_site; /* while ctrace fires a probe for the stopped thread */
 	struct recorded_values values;
+	struct recorded_values interrupted_values;
 	struct allocation allocation;
 
 	/* The watched system call that it is about to make. */

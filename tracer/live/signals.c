@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "tracer/live/domain.h"
+#include "tracer/live/drain.h"
 #include "tracer/live/overhead.h"
 #include "tracer/live/relocate.h"
 #include "tracer/live/sigtrap.h"
@@ -148,6 +149,7 @@ static void deliver(struct thread *thread, struct regs *regs, siginfo_t *info)
 	if (memcmp(&before, regs, sizeof(before)) != 0)
 		regs_write(tid, regs);
 	if (signal) {
+		drain_set_values_aside(thread, regs_sp(regs));
 		thread_notify(thread, &notice);
 		thread->delivered_signal = signal;
 		thread->interrupted_sp = regs_sp(regs);

@@ -54,6 +54,18 @@ static void append_snapshot(GString *lines, unsigned number, uint64_t ns, uint64
 			       number, ns / NS_PER_MS, bytes, tree);
 }
 
+static const char *program_of(const struct ledger *ledger)
+{
+	for (guint i = 0; i < ledger->accounts->len; i++) {
+		const struct account *account = ledger->accounts->pdata[i];
+
+		for (const struct heap_site *site = account->site; site; site = site->caller)
+			if (!site->function->in_library)
+				return site->function->module;
+	}
+	return "(unknown)";
+}
+
 void massif_print(struct output *output, const struct view_options *options G_GNUC_UNUSED,
 		  const struct ledger *ledger)
 {
@@ -61,8 +73,9 @@ void massif_print(struct output *output, const struct view_options *options G_GN
 	uint64_t peak_ns = ledger->peak_ns - ledger->start_ns;
 	GString *lines = output_buffer(output);
 
-	g_string_append(lines,
-			"desc: written by ctrace\ncmd: (see ctrace's command)\ntime_unit: ms\n");
+	format_printable(g_string_append(lines, "desc: written by ctrace\ncmd: "),
+			 program_of(ledger));
+	g_string_append(lines, "\ntime_unit: ms\n");
 	append_snapshot(lines, 0, 0, 0, "empty");
 	for (unsigned i = 0; i < ledger->moment_count; i++) {
 		bool is_peak = ledger->total.peak_bytes && i == peak_ns / ledger->moment_ns;
