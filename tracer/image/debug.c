@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -20,16 +21,17 @@ struct debug {
 	Dwarf_Addr bias;
 	GHashTable *functions; /* address to Dwarf_Die; NULL until the DWARF has been read */
 	GHashTable *declarations; /* name to Dwarf_Die */
-	GArray *inlinable; /* Dwarf_Die */
+	GHashTable *inlined; /* an entry's address to its Dwarf_Die; NULL until needed */
 };
 
-struct debug *debug_new(int fd, const char *path)
+struct debug *debug_new(int fd, const char *path, bool may_download)
 {
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
+	static const Dwfl_Callbacks near = { .find_debuginfo = dwfl_build_id_find_debuginfo },
+				    anywhere = { .find_debuginfo = dwfl_standard_find_debuginfo };
 	struct debug *debug = g_new0(struct debug, 1);
 	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 
-	debug->dwfl = dwfl_begin(&callbacks);
+	debug->dwfl = dwfl_begin(may_download ? &anywhere : &near);
 	debug->module = dwfl_report_elf(debug->dwfl, path, path, copy, 0, true);
 	if (!debug->module)
 		close(copy);
@@ -43,7 +45,7 @@ void debug_free(struct debug *debug)
 		return;
 	g_clear_pointer(&debug->functions, g_hash_table_unref);
 	g_clear_pointer(&debug->declarations, g_hash_table_unref);
-	g_clear_pointer(&debug->inlinable, g_array_unref);
+	g_clear_pointer(&debug->inlined, g_hash_table_unref);
 	dwfl_end(debug->dwfl);
 	g_free(debug);
 }
@@ -63,8 +65,6 @@ static void index_function(struct debug *debug, Dwarf_Die *die)
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
 		g_hash_table_insert(debug->functions, GSIZE_TO_POINTER(start),
 				    g_memdup2(die, sizeof(*die)));
-	if (dwarf_hasattr(die, DW_AT_inline))
-		g_array_append_val(debug->inlinable, *die);
 	if (name && dies_flag(die, DW_AT_external) && dies_flag(die, DW_AT_prototyped) &&
 	    (!g_hash_table_contains(debug->declarations, name) || names_its_parameters(die)))
 		g_hash_table_insert(debug->declarations, (char *)name,
@@ -98,7 +98,6 @@ bool debug_exists(struct debug *debug)
 		return debug->dwarf;
 	debug->functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	debug->declarations = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-	debug->inlinable = g_array_new(false, false, sizeof(Dwarf_Die));
 	debug->dwarf = dwfl_module_getdwarf(debug->module, &debug->bias);
 	/* dwz moves what several files share to one more. */
 	Dwarf *files[] = { debug->dwarf, debug->dwarf ? dwarf_getalt(debug->dwarf) : NULL };
@@ -187,6 +186,30 @@ GArray *debug_locate(struct debug *debug, uint64_t start, uint64_t vaddr)
 	return g_array_prepend_val(places, place);
 }
 
+struct source_place debug_locate_function(struct debug *debug, uint64_t vaddr)
+{
+	struct source_place place = { 0 };
+	Dwarf_Attribute file;
+	Dwarf_Files *files;
+	Dwarf_Die die, unit;
+	uint64_t entry;
+
+	/* dwarf_decl_file() takes file 0 for none, though clang uses it from DWARF 5 on. */
+	if (debug_find_function(debug, vaddr, &die, &entry) &&
+	    dwarf_attr_integrate(&die, DW_AT_decl_file, &file) &&
+	    dwarf_cu_die(file.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) &&
+	    !dwarf_getsrcfiles(&unit, &files, NULL)) {
+		place.file =
+			dwarf_filesrc(files, dies_number(&die, DW_AT_decl_file, 0), NULL, NULL);
+		place.line = dies_number(&die, DW_AT_decl_line, 0);
+	}
+	if (place.file && place.line)
+		return place;
+	g_autoptr(GArray) places = debug_locate(debug, vaddr, vaddr);
+
+	return g_array_index(places, struct source_place, places->len - 1);
+}
+
 static bool read_rule(Dwarf_Frame *frame, struct frame_rule *rule)
 {
 	Dwarf_Op room[3], *ops;
@@ -217,37 +240,65 @@ bool debug_find_rule(struct debug *debug, uint64_t vaddr, struct frame_rule *rul
 	return is_simple;
 }
 
-static int note_instance(Dwarf_Die *instance G_GNUC_UNUSED, void *is_found)
+static void note_inlined(GHashTable *inlined, Dwarf_Die *scope, unsigned depth)
 {
-	*(bool *)is_found = true;
-	return DWARF_CB_ABORT;
+	Dwarf_Die child, origin;
+
+	DIES_FOR_CHILDREN(child, scope) {
+		int tag = dwarf_tag(&child);
+
+		if (tag == DW_TAG_inlined_subroutine &&
+		    dies_follow(&child, DW_AT_abstract_origin, &origin) &&
+		    !g_hash_table_contains(inlined, origin.addr))
+			g_hash_table_insert(inlined, origin.addr,
+					    g_memdup2(&origin, sizeof(origin)));
+		if (depth < MAX_NESTING &&
+		    (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block))
+			note_inlined(inlined, &child, depth + 1);
+	}
 }
 
-static bool has_name(Dwarf_Die *die, const char *name)
+/* NULL unless it matches. */
+static char *match_name(Dwarf_Die *die, const char *glob, bool is_exact)
 {
-	const char *own = dwarf_diename(die);
+	const char *own = dwarf_diename(die), *last = strrchr(glob, ':');
 
-	if (!own || !g_str_has_suffix(name, own))
-		return false;
+	if (!own || (is_exact && !g_str_has_suffix(glob, own)))
+		return NULL;
 	g_autofree char *qualified = demangle_name(symbol_of(die), false);
 
+	if (is_exact ? !g_strcmp0(glob, qualified) : qualified && !fnmatch(glob, qualified, 0))
+		return g_steal_pointer(&qualified);
 	/* A function that is only ever inlined may have no linkage name to check its scope by. */
-	return g_str_equal(name, own) || (qualified ? g_str_equal(name, qualified)
-						    : name[strlen(name) - strlen(own) - 1] == ':');
+	if (is_exact &&
+	    (g_str_equal(glob, own) || (!qualified && last && g_str_equal(last + 1, own))))
+		return g_strdup(glob);
+	return fnmatch(glob, own, 0) ? NULL : g_strdup(own);
 }
 
-bool debug_is_inlined(struct debug *debug, const char *name)
+char *debug_find_inlined(struct debug *debug, const char *glob)
 {
-	bool is_found = false;
+	bool is_exact = !strpbrk(glob, "*?[");
+	char *first = NULL;
+	GHashTableIter all;
+	gpointer die;
 
-	for (guint i = 0; debug_exists(debug) && i < debug->inlinable->len && !is_found; i++) {
-		Dwarf_Die *die = &g_array_index(debug->inlinable, Dwarf_Die, i), unit;
-
-		if (!has_name(die, name) || !dwarf_diecu(die, &unit, NULL, NULL))
-			continue;
-		/* The instances of a shared one lie in other units, so the attribute must do. */
-		is_found = dwarf_tag(&unit) == DW_TAG_partial_unit;
-		dwarf_func_inline_instances(die, note_instance, &is_found);
+	if (!debug_exists(debug))
+		return NULL;
+	if (!debug->inlined) {
+		debug->inlined = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+		for (g_hash_table_iter_init(&all, debug->functions);
+		     g_hash_table_iter_next(&all, NULL, &die);)
+			note_inlined(debug->inlined, die, 0);
 	}
-	return is_found;
+	for (g_hash_table_iter_init(&all, debug->inlined);
+	     g_hash_table_iter_next(&all, NULL, &die);) {
+		g_autofree char *name = match_name(die, glob, is_exact);
+
+		if (name && (!first || strcmp(name, first) < 0)) {
+			g_free(first);
+			first = g_steal_pointer(&name);
+		}
+	}
+	return first;
 }

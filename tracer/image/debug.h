@@ -17,8 +17,8 @@ struct source_place {
 
 struct debug;
 
-/* Leaves `fd` open. */
-struct debug *debug_new(int fd, const char *path);
+/* Leaves `fd` open. Unless it may download, it looks only in the file and by build id. */
+struct debug *debug_new(int fd, const char *path, bool may_download);
 void debug_free(struct debug *debug);
 bool debug_exists(struct debug *debug);
 /* The function that starts at `vaddr`. `entry` receives that address as the DWARF has it. */
@@ -27,7 +27,9 @@ bool debug_find_function(struct debug *debug, uint64_t vaddr, Dwarf_Die *die, ui
 bool debug_find_declaration(struct debug *debug, const char *name, Dwarf_Die *die);
 /* Holds struct source_place, innermost first, for `vaddr` in the function at `start`. */
 GArray *debug_locate(struct debug *debug, uint64_t start, uint64_t vaddr);
+/* Where its definition starts. The line is 0 if that is not known. */
+struct source_place debug_locate_function(struct debug *debug, uint64_t vaddr);
 /* From .debug_frame, which is all that code built without unwind tables has. */
 bool debug_find_rule(struct debug *debug, uint64_t vaddr, struct frame_rule *rule);
-/* Whether a function of this plain name has been inlined anywhere. */
-bool debug_is_inlined(struct debug *debug, const char *name);
+/* The name of a function that matches and has been inlined, or NULL. The caller frees it. */
+char *debug_find_inlined(struct debug *debug, const char *glob);

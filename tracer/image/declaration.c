@@ -1,11 +1,13 @@
 #include "tracer/image/declaration.h"
 
+#include <stdlib.h>
+
 #include "tracer/base/error.h"
 #include "tracer/image/convention.h"
 
 #define SKIPPED "const|volatile|restrict|__restrict|extern|static|inline"
 
-/* The first row that matches the words of a type decides. */
+/* The words of a type may come in any order, so these have them sorted. */
 static const struct {
 	const char *pattern;
 	enum type_kind kind;
@@ -15,24 +17,38 @@ static const struct {
 	{ "bool|_Bool", TYPE_BOOL, 1 },
 	{ "float", TYPE_FLOAT, 4 },
 	{ "double", TYPE_FLOAT, 8 },
-	{ "long double", TYPE_FLOAT, 16 },
-	{ "(signed )?char|int8_t", TYPE_SIGNED, 1 },
-	{ "unsigned char|uint8_t", TYPE_UNSIGNED, 1 },
-	{ "(signed )?short( int)?|int16_t", TYPE_SIGNED, 2 },
-	{ "unsigned short( int)?|uint16_t", TYPE_UNSIGNED, 2 },
-	{ "signed( int)?|int|int32_t|pid_t|enum \\w+", TYPE_SIGNED, 4 },
-	{ "unsigned( int)?|uint32_t|mode_t|[ug]id_t|socklen_t", TYPE_UNSIGNED, 4 },
-	{ "(signed )?long( long)?( int)?|int64_t|ssize_t|off_t|time_t|intptr_t|ptrdiff_t",
+	{ "double long", TYPE_FLOAT, 16 },
+	{ "char( signed)?|int8_t", TYPE_SIGNED, 1 },
+	{ "char unsigned|uint8_t", TYPE_UNSIGNED, 1 },
+	{ "(int )?short( signed)?|int16_t", TYPE_SIGNED, 2 },
+	{ "(int )?short unsigned|uint16_t", TYPE_UNSIGNED, 2 },
+	{ "(int )?signed|int|int32_t|pid_t|wchar_t|clockid_t|enum \\w+|\\w+ enum", TYPE_SIGNED, 4 },
+	{ "(int )?unsigned|uint32_t|mode_t|[ug]id_t|socklen_t|useconds_t", TYPE_UNSIGNED, 4 },
+	{ "(int )?long( long)?( signed)?|int(64|ptr|max)_t|ssize_t|off(64)?_t|time_t|ptrdiff_t",
 	  TYPE_SIGNED, 8 },
-	{ "unsigned long( long)?( int)?|long unsigned( int)?|uint64_t|size_t|uintptr_t",
-	  TYPE_UNSIGNED, 8 },
+	{ "(int )?long( long)? unsigned|uint(64|ptr|max)_t|size_t|pthread_t", TYPE_UNSIGNED, 8 },
+	{ "__int128( signed)?|__int128_t", TYPE_SIGNED, 16 },
+	{ "__int128 unsigned|__uint128_t", TYPE_UNSIGNED, 16 },
 };
 
 static char *replace(const char *pattern, const char *text, const char *with)
 {
 	g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
 
-	return g_strstrip(g_regex_replace_literal(regex, text, -1, 0, with, 0, NULL));
+	return g_strstrip(g_regex_replace(regex, text, -1, 0, with, 0, NULL));
+}
+
+static int by_text(const void *left, const void *right)
+{
+	return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static char *sort_words(const char *words)
+{
+	g_auto(GStrv) list = g_strsplit(words, " ", -1);
+
+	qsort(list, g_strv_length(list), sizeof(*list), by_text);
+	return g_strjoinv(" ", list);
 }
 
 static struct type *parse_type(const char *words, GPtrArray *types)
@@ -49,10 +65,12 @@ static struct type *parse_type(const char *words, GPtrArray *types)
 			pointer->target = character;
 		return pointer;
 	}
+	g_autofree char *sorted = sort_words(words);
+
 	for (size_t i = 0; i < G_N_ELEMENTS(scalars); i++) {
 		g_autofree char *whole = g_strdup_printf("^(%s)$", scalars[i].pattern);
 
-		if (g_regex_match_simple(whole, words, G_REGEX_RAW, 0))
+		if (g_regex_match_simple(whole, sorted, G_REGEX_RAW, 0))
 			return signature_add_type(types, scalars[i].kind, scalars[i].size);
 	}
 	return NULL;
@@ -72,7 +90,8 @@ static struct type *parse_item(const char *text, GPtrArray *types, char **name, 
 		strpbrk(words, "*&[") && may_have_name ? NULL : parse_type(words, types);
 
 	*name = NULL;
-	if (!type && may_have_name && (type = parse_type(nameless, types)))
+	if (!type && may_have_name && !parse_type(parts[1], types) &&
+	    (type = parse_type(nameless, types)))
 		*name = g_strdup(parts[1]);
 	if (!type)
 		error_set(error, "cannot tell the type of '%s'; use C's own types, or a pointer",
@@ -84,10 +103,12 @@ static bool parse_parameters(const char *list, GPtrArray *types, struct signatur
 			     GError **error)
 {
 	/* A pointer to a function is just a pointer. */
-	g_autofree char *simple = replace("\\(\\s*\\*\\s*\\w*\\s*\\)\\s*\\([^()]*\\)", list, "**");
+	g_autofree char *simple =
+		replace("\\(\\s*\\*\\s*(\\w*)\\s*\\)\\s*\\([^()]*\\)", list, "**\\1");
 	g_auto(GStrv) items = g_strsplit(simple, ",", -1);
 
-	for (char **item = items; *item && !g_str_equal(g_strstrip(*item), "..."); item++) {
+	for (char **item = items; *item && (item[1] || !g_str_equal(g_strstrip(*item), "..."));
+	     item++) {
 		g_autofree char *name = NULL;
 		const struct type *type = parse_item(*item, types, &name, error);
 
@@ -95,6 +116,8 @@ static bool parse_parameters(const char *list, GPtrArray *types, struct signatur
 			return false;
 		if (type->kind != TYPE_VOID)
 			signature_add(signature, name, type);
+		else if (items[1])
+			return error_set(error, "void cannot stand beside other parameters");
 	}
 	return true;
 }

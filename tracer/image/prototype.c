@@ -70,6 +70,7 @@ struct habits {
 	bool lacks_prototype; /* so a float is passed as a double */
 	bool may_rewrite; /* it may have changed the signature and kept the name */
 	bool may_skip_unused; /* callers may pass nothing for a parameter that is not used */
+	bool hides_assignments; /* a constant may be what was assigned, not what was passed */
 	bool states_convention; /* so a location that differs is from after an assignment */
 	enum dialect dialect;
 };
@@ -130,6 +131,8 @@ static struct habits habits_of(Dwarf_Die *die)
 		.lacks_prototype = is_c && !dies_flag(die, DW_AT_prototyped),
 		.may_rewrite = is_bold && !dies_flag(die, DW_AT_external),
 		.may_skip_unused = is_bold,
+		.hides_assignments = is_bold || g_str_has_prefix(producer, "GNU GIMPLE") ||
+				     strstr(producer, " -gstrict-dwarf"),
 		.states_convention = is_bold && dies_flag(die, DW_AT_external),
 		.dialect = dialect_of(producer),
 	};
@@ -275,7 +278,7 @@ static struct parameter sift(const struct parameter *found, guint index, guint c
 	for (unsigned i = 0; i < found[index].piece_count; i++) {
 		const struct piece *piece = &found[index].pieces[i];
 
-		if (piece->place == PLACE_CONSTANT ? !habits.may_skip_unused
+		if (piece->place == PLACE_CONSTANT ? !habits.hides_assignments
 		    : piece->place == PLACE_STACK  ? !is_home_area
 						   : !is_shared(piece, found, count))
 			sure.pieces[sure.piece_count++] = *piece;

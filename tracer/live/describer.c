@@ -156,6 +156,7 @@ void describer_report(struct session *session)
 {
 	const GPtrArray *modules = session->catalog->modules;
 	g_autoptr(GString) names = g_string_new(NULL);
+	bool lacks_signatures = false;
 	unsigned count = 0;
 
 	for (guint i = 0; i < modules->len; i++) {
@@ -165,8 +166,11 @@ void describer_report(struct session *session)
 			continue;
 		bool has_some = module->debug && debug_exists(module->debug);
 
-		/* The runtime's assembly has no more to give. */
-		if ((!has_some || module->role == ROLE_PROGRAM) && count++ < MAX_NAMED)
+		/* Assembly has no more to give: the runtime's, or _start at the end of a stack. */
+		if (has_some && (module->role != ROLE_PROGRAM || !module->lacks_signatures))
+			continue;
+		lacks_signatures |= module->lacks_signatures;
+		if (count++ < MAX_NAMED)
 			g_string_append_printf(names, "%s%s%s", names->len ? ", " : "",
 					       has_some ? "part of " : "", module->name);
 	}
@@ -175,7 +179,7 @@ void describer_report(struct session *session)
 	if (count)
 		omissions_add(session->catalog->omissions,
 			      "there is no DWARF debug information for %s, so %s", names->str,
-			      captures_wants(session->catalog->captures)->arguments
+			      lacks_signatures
 				      ? "arguments are missing; install it, or give --signature"
 				      : "source lines are missing");
 }

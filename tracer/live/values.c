@@ -81,8 +81,10 @@ static void put_integer(GString *detail, const struct type *type, unsigned __int
 	if (type->kind == TYPE_BOOL && value <= 1)
 		return detail_put(detail, TOKEN_LITERAL, value ? "true" : "false");
 	/* printf has no format that is wide enough. */
-	for (value = is_negative ? -value : value; value || !*start; value /= 10)
+	for (value = is_negative ? -value : value; value > UINT64_MAX; value /= 10)
 		*--start = (char)('0' + value % 10);
+	for (uint64_t rest = value; rest || !*start; rest /= 10)
+		*--start = (char)('0' + rest % 10);
 	if (is_negative)
 		*--start = '-';
 	detail_put(detail, TOKEN_LITERAL, start);

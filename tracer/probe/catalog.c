@@ -131,12 +131,17 @@ static struct module *add_module(struct catalog *catalog, struct image *image, c
 	return module;
 }
 
-/* A name that is given exactly may be of a function that was inlined. */
-static bool needs_debug(const struct catalog *catalog, const struct module *module)
+static bool wants_debug(const struct catalog *catalog)
 {
 	struct wants wants = catalog_wants(catalog);
 
-	return wants.arguments || wants.stacks || wants.lines ||
+	return wants.arguments || wants.stacks || wants.lines;
+}
+
+/* A pattern may name a function that was inlined. */
+static bool needs_debug(const struct catalog *catalog, const struct module *module)
+{
+	return wants_debug(catalog) ||
 	       (module->role == ROLE_PROGRAM && selection_needs_names(catalog->selection));
 }
 
@@ -160,7 +165,7 @@ struct module *catalog_open(struct catalog *catalog, int fd, const char *path, c
 
 	module = add_module(catalog, image, name, error);
 	if (module && needs_debug(catalog, module))
-		((struct module *)module)->debug = debug_new(copy, path);
+		((struct module *)module)->debug = debug_new(copy, path, wants_debug(catalog));
 	close(copy);
 	g_hash_table_insert(catalog->files, g_steal_pointer(&identity), module);
 	return module;
@@ -342,15 +347,12 @@ static char **symbols_of(const struct routine *routine)
 static void find_source(struct routine *routine)
 {
 	struct function *function = routine->function;
-	g_autoptr(GArray) places =
-		routine->module->debug
-			? debug_locate(routine->module->debug, function->vaddr, function->vaddr)
-			: NULL;
-	const struct source_place *place =
-		places ? &g_array_index(places, struct source_place, places->len - 1) : NULL;
+	struct source_place place = { 0 };
 
-	function->file = place && place->line ? place->file : NULL;
-	function->line = place ? place->line : 0;
+	if (routine->module->debug)
+		place = debug_locate_function(routine->module->debug, function->vaddr);
+	function->file = place.line ? place.file : NULL;
+	function->line = place.line;
 	routine->module->lacks_lines |= !function->file;
 }
 

@@ -151,7 +151,7 @@ GPtrArray *selection_unmatched(const struct selection *selection)
 	return unmatched;
 }
 
-GPtrArray *selection_exact_names(const struct selection *selection)
+GPtrArray *selection_sought_names(const struct selection *selection)
 {
 	GPtrArray *names = g_ptr_array_new();
 
@@ -159,7 +159,8 @@ GPtrArray *selection_exact_names(const struct selection *selection)
 		const struct pattern *pattern =
 			&g_array_index(selection->patterns, struct pattern, i);
 
-		if (!pattern->is_exclusion && !strpbrk(pattern->function, "*?["))
+		if (!pattern->is_exclusion && !pattern->matches_all &&
+		    (!pattern->has_matched || !strpbrk(pattern->function, "*?[")))
 			g_ptr_array_add(names, pattern->function);
 	}
 	return names;

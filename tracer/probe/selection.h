@@ -47,7 +47,7 @@ void selection_free(struct selection *selection);
 bool selection_needs_names(const struct selection *selection);
 /* Also remembers which patterns have matched. */
 struct verdict selection_judge(struct selection *selection, const struct candidate *candidate);
-/* The function names that patterns give without a wildcard. The caller frees the array alone. */
-GPtrArray *selection_exact_names(const struct selection *selection);
+/* The patterns' exact names, and globs that match nothing. The caller frees the array alone. */
+GPtrArray *selection_sought_names(const struct selection *selection);
 /* The patterns, as given, that have matched nothing. The caller frees the array alone. */
 GPtrArray *selection_unmatched(const struct selection *selection);

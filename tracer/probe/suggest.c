@@ -132,19 +132,22 @@ static char *warn(const struct catalog *catalog, const char *pattern)
 
 static void warn_of_inlining(const struct catalog *catalog, GPtrArray *warnings)
 {
-	g_autoptr(GPtrArray) names = selection_exact_names(catalog->selection);
+	g_autoptr(GPtrArray) names = selection_sought_names(catalog->selection);
 
 	for (guint i = 0; i < names->len; i++) {
 		for (guint j = 0; j < catalog->modules->len; j++) {
 			const struct module *module = catalog->modules->pdata[j];
+			g_autofree char *name =
+				module->role == ROLE_PROGRAM && module->debug
+					? debug_find_inlined(module->debug, names->pdata[i])
+					: NULL;
 
-			if (module->role == ROLE_PROGRAM && module->debug &&
-			    debug_is_inlined(module->debug, names->pdata[i]))
+			if (name)
 				g_ptr_array_add(
 					warnings,
 					g_strdup_printf(
 						"%s is inlined in %s, and those calls cannot be seen",
-						(const char *)names->pdata[i], module->name));
+						name, module->name));
 		}
 	}
 }
