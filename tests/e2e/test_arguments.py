@@ -38,6 +38,14 @@ def test_values_equal_what_the_program_prints(traced, tmp_path, seed, command):
             trace, output, lambda name: "-O2" in command and name.startswith("local"))
 
 
+@pytest.mark.parametrize("command", [
+    "gcc -gdwarf-2", "clang -O2 -gdwarf-3", "gcc -O2 -g -fno-var-tracking"])
+def test_poorer_dwarf_gives_no_wrong_values(traced, tmp_path, command):
+    program = generate(tmp_path, 20, *command.split())
+    assert not signatures.disagreements(traced([program], *GENERATED), must(program),
+                                        lambda name: name.startswith("local"))
+
+
 def test_a_recording_holds_the_same_values(tmp_path):
     program, data = generate(tmp_path, 8, "gcc", "-g"), tmp_path / "data"
     output = ctrace("record", "-o", data, *GENERATED, program).stdout
@@ -117,7 +125,7 @@ def test_cxx_objects(build, traced, compiler, level):
                     compiler={"gcc": "g++", "clang": "clang++"}[compiler])
     patterns = ["by_*", "make_*", "Point::*", "Derived::get", "Shared::*"]
     calls = calls_of(traced([program], "--args", *(f"-e{pattern}" for pattern in patterns)))
-    assert [arguments["after"] for arguments, _ in calls.values()] == [7] * 22
+    assert [arguments["after"] for arguments, _ in calls.values()] == [7] * 24
     for name in ("owner", "copied", "extra", "plain", "pinned", "moved"):
         assert calls[f"by_{name}"][0]["value"] == {"id": 1}
     assert calls["by_holder"][0]["value"] == {"owner": {"id": 1}}

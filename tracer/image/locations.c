@@ -111,17 +111,29 @@ bool locations_is_in_frame(Dwarf_Die *die, uint64_t entry)
 	       ops[count - 1].atom != DW_OP_stack_value;
 }
 
+static bool read_constant(Dwarf_Die *die, Dwarf_Word *constant)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Block bytes;
+
+	*constant = 0;
+	if (!dwarf_attr(die, DW_AT_const_value, &attribute))
+		return false;
+	if (dwarf_formblock(&attribute, &bytes))
+		return !dwarf_formudata(&attribute, constant);
+	return bytes.length <= sizeof(*constant) && memcpy(constant, bytes.data, bytes.length);
+}
+
 void locations_read(Dwarf_Die *die, Dwarf_Die *function, uint64_t entry,
 		    struct parameter *parameter)
 {
-	Dwarf_Attribute attribute;
 	Dwarf_Word constant;
 	Dwarf_Op *ops;
 	size_t count;
 
 	if (!find_expression(die, entry, &ops, &count)) {
 		if (!parameter->is_indirect && parameter->type->size <= sizeof(constant) &&
-		    !dwarf_formudata(dwarf_attr(die, DW_AT_const_value, &attribute), &constant))
+		    read_constant(die, &constant))
 			parameter->pieces[parameter->piece_count++] =
 				(struct piece){ PLACE_CONSTANT, constant, 0,
 						parameter->type->size };

@@ -9,6 +9,7 @@ enum {
 	MAX_PARAMETERS = 128,
 	MAX_ORIGINS = 4,
 	MAX_GLANCE = 256,
+	FIRST_CLANG_WITH_CALL_SITES = 11,
 	FIRST_STANDARD_CLANG = 18,
 };
 
@@ -71,18 +72,37 @@ struct habits {
 	bool may_rewrite; /* it may have changed the signature and kept the name */
 	bool may_skip_unused; /* callers may pass nothing for a parameter that is not used */
 	bool hides_assignments; /* a constant may be what was assigned, not what was passed */
+	bool lacks_tracking; /* its locations are those after the prologue */
 	bool states_convention; /* so a location that differs is from after an assignment */
 	enum dialect dialect;
 };
 
-static enum dialect dialect_of(const char *producer)
+/* UINT64_MAX for any other compiler. */
+static uint64_t clang_version(const char *producer)
 {
 	static const char mark[] = "clang version ";
 	const char *clang = strstr(producer, mark);
 
-	return clang && g_ascii_strtoull(clang + strlen(mark), NULL, 10) < FIRST_STANDARD_CLANG
-		       ? DIALECT_OLD_CLANG
-		       : DIALECT_STANDARD;
+	return clang ? g_ascii_strtoull(clang + strlen(mark), NULL, 10) : UINT64_MAX;
+}
+
+/* clang describes call sites just when it optimises, if it and its DWARF are new enough. */
+static bool may_be_optimised(Dwarf_Die *die, const char *producer)
+{
+	Dwarf_Half version = 0;
+
+	dwarf_cu_info(die->cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
+	return version < 4 || clang_version(producer) < FIRST_CLANG_WITH_CALL_SITES ||
+	       dwarf_hasattr(die, DW_AT_call_all_calls) ||
+	       dwarf_hasattr(die, DW_AT_GNU_all_call_sites);
+}
+
+static bool has_option(const char *producer, const char *option)
+{
+	g_autofree char *words = g_strconcat(producer, " ", NULL),
+			*word = g_strconcat(" ", option, " ", NULL);
+
+	return strstr(words, word);
 }
 
 /* With -g1 every function looks like void f(), and its unit has no types. */
@@ -118,9 +138,7 @@ static struct habits habits_of(Dwarf_Die *die)
 		dwarf_formstring(dwarf_attr_integrate(&own_unit, DW_AT_producer, &attribute)) ?: "";
 	bool is_c = language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
 		    language == DW_LANG_C11;
-	bool is_optimised = dwarf_hasattr(die, DW_AT_call_all_calls) ||
-			    dwarf_hasattr(die, DW_AT_GNU_all_call_sites);
-	bool is_bold = is_optimised && !g_str_has_prefix(producer, "GNU ");
+	bool is_bold = !g_str_has_prefix(producer, "GNU ") && may_be_optimised(die, producer);
 
 	return (struct habits){
 		.is_c_family = is_c || language == DW_LANG_C_plus_plus ||
@@ -132,16 +150,18 @@ static struct habits habits_of(Dwarf_Die *die)
 		.may_rewrite = is_bold && !dies_flag(die, DW_AT_external),
 		.may_skip_unused = is_bold,
 		.hides_assignments = is_bold || g_str_has_prefix(producer, "GNU GIMPLE") ||
-				     strstr(producer, " -gstrict-dwarf"),
+				     has_option(producer, "-gstrict-dwarf"),
+		.lacks_tracking = has_option(producer, "-fno-var-tracking"),
 		.states_convention = is_bold && dies_flag(die, DW_AT_external),
-		.dialect = dialect_of(producer),
+		.dialect = clang_version(producer) < FIRST_STANDARD_CLANG ? DIALECT_OLD_CLANG
+									  : DIALECT_STANDARD,
 	};
 }
 
-static struct signature *place(struct types *types, Dwarf_Die *die, const GArray *parameters,
-			       struct habits habits, uint64_t entry)
+static struct signature *place(struct types *types, const struct type *result,
+			       const GArray *parameters, struct habits habits, uint64_t entry)
 {
-	struct signature *signature = signature_new(types_of(types, die));
+	struct signature *signature = signature_new(result);
 
 	for (guint i = 0; i < parameters->len; i++) {
 		Dwarf_Die *parameter = &g_array_index(parameters, Dwarf_Die, i);
@@ -161,7 +181,7 @@ struct signature *prototype_of_declaration(struct types *types, Dwarf_Die *die)
 {
 	g_autoptr(GArray) parameters = read_parameters(die);
 
-	return place(types, die, parameters, (struct habits){ 0 }, 0);
+	return place(types, types_of(types, die), parameters, (struct habits){ 0 }, 0);
 }
 
 static bool contradicts(const struct parameter *found, const struct parameter *placed)
@@ -170,10 +190,13 @@ static bool contradicts(const struct parameter *found, const struct parameter *p
 		const struct piece *piece = &found->pieces[i];
 		bool is_known = piece->place == PLACE_CONSTANT;
 
-		for (unsigned j = 0; j < placed->piece_count; j++)
-			is_known |= placed->pieces[j].place == piece->place &&
-				    (piece->place == PLACE_STACK ||
-				     placed->pieces[j].where == piece->where);
+		for (const struct piece *at = placed->pieces;
+		     at < placed->pieces + placed->piece_count; at++)
+			is_known |=
+				at->place == piece->place &&
+				at->where + (at->place == PLACE_STACK ? piece->offset - at->offset
+								      : 0) ==
+					piece->where;
 		if (!is_known)
 			return true;
 	}
@@ -222,6 +245,49 @@ static bool confirm(struct parameter *placed, const struct parameter *found,
 		if (is_found_there(found, piece) || is_read(evidence, piece))
 			placed->pieces[placed->piece_count++] = *piece;
 	return placed->piece_count == count;
+}
+
+static uint32_t registers_of(const struct signature *signature)
+{
+	uint32_t registers = 0;
+
+	for (guint i = 0; i < signature->parameters->len; i++) {
+		const struct parameter *parameter =
+			&g_array_index(signature->parameters, struct parameter, i);
+
+		/* Whatever has no place may be in any register. */
+		if (!parameter->piece_count && parameter->type->kind == TYPE_UNKNOWN)
+			return UINT32_MAX;
+		for (unsigned j = 0; j < parameter->piece_count; j++)
+			if (parameter->pieces[j].place == PLACE_REGISTER)
+				registers |= 1U << parameter->pieces[j].where;
+	}
+	return registers;
+}
+
+/* A class that is only declared is returned in memory if the code reads one register too many. */
+static const struct type *result_of(struct types *types, Dwarf_Die *die, const GArray *parameters,
+				    struct habits habits, struct evidence *evidence)
+{
+	static const struct type nothing = { TYPE_VOID, .alignment = 1 },
+				 in_memory = { TYPE_UNKNOWN, .alignment = 1,
+					       .is_passed_by_address = true };
+	const struct type *type = types_of(types, die);
+
+	if (type->kind != TYPE_UNKNOWN || dies_has_child(die, DW_TAG_unspecified_parameters))
+		return type;
+	struct signature *with =
+		place(types, &in_memory, parameters, habits, evidence->definition->entry);
+	struct signature *without =
+		place(types, &nothing, parameters, habits, evidence->definition->entry);
+	uint32_t extra = registers_of(with) & ~registers_of(without);
+
+	signature_free(with);
+	signature_free(without);
+	return extra && is_read(evidence,
+				&(struct piece){ PLACE_REGISTER, .where = __builtin_ctz(extra) })
+		       ? &in_memory
+		       : type;
 }
 
 static bool is_plain_data(const struct type *type)
@@ -294,17 +360,19 @@ struct signature *prototype_of_definition(struct types *types, struct definition
 	if (habits.lacks_types)
 		return NULL;
 	g_autoptr(GArray) parameters = read_parameters(die);
-	struct signature *signature = place(types, die, parameters, habits, definition->entry);
+	struct evidence evidence = { .definition = definition };
+	const struct type *result = result_of(types, die, parameters, habits, &evidence);
+	struct signature *signature = place(types, result, parameters, habits, definition->entry);
 	struct parameter *placed = (struct parameter *)signature->parameters->data;
 	struct parameter *found = g_new(struct parameter, parameters->len);
-	struct evidence evidence = { .definition = definition };
 
 	for (guint i = 0; i < parameters->len; i++) {
 		found[i] = (struct parameter){ .name = placed[i].name,
 					       .type = placed[i].type,
 					       .is_indirect = placed[i].is_indirect };
-		locations_read(&g_array_index(parameters, Dwarf_Die, i), die, definition->entry,
-			       &found[i]);
+		if (!habits.lacks_tracking)
+			locations_read(&g_array_index(parameters, Dwarf_Die, i), die,
+				       definition->entry, &found[i]);
 	}
 	bool is_normal = habits.is_c_family &&
 			 dies_number(die, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal;

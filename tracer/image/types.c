@@ -194,10 +194,25 @@ static void name_bases(struct type *type)
 	}
 }
 
+/* DWARF 2 has an expression for it. */
+static uint64_t offset_of(Dwarf_Die *member)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Op *ops;
+	size_t count;
+	uint64_t offset = dies_number(member, DW_AT_data_member_location, UINT64_MAX);
+
+	if (offset != UINT64_MAX)
+		return offset;
+	if (dwarf_getlocation(dwarf_attr(member, DW_AT_data_member_location, &attribute), &ops,
+			      &count))
+		return 0;
+	return count == 1 ? ops->number : 0;
+}
+
 static struct member read_member(struct types *types, Dwarf_Die *die)
 {
-	struct member member = { dwarf_diename(die), inner_type(types, die),
-				 8 * dies_number(die, DW_AT_data_member_location, 0),
+	struct member member = { dwarf_diename(die), inner_type(types, die), 8 * offset_of(die),
 				 dies_number(die, DW_AT_bit_size, 0) };
 
 	member.offset = dies_number(die, DW_AT_data_bit_offset, member.offset);
@@ -214,7 +229,7 @@ static struct type *read_struct(struct types *types, Dwarf_Die *die, uint64_t si
 		types->all, dwarf_tag(die) == DW_TAG_union_type ? TYPE_UNION : TYPE_STRUCT, size);
 	uint64_t passing = dies_number(die, DW_AT_calling_convention, 0);
 	uint64_t stated_alignment = dies_number(die, DW_AT_alignment, 1);
-	uint32_t most_alignment = type->alignment;
+	bool is_packed = false;
 	Dwarf_Die child;
 
 	type->alignment = 1;
@@ -231,6 +246,7 @@ static struct type *read_struct(struct types *types, Dwarf_Die *die, uint64_t si
 		struct member member = read_member(types, &child);
 
 		type->alignment = MAX(type->alignment, member.type->alignment);
+		is_packed |= !member.bits && member.offset / 8 % member.type->alignment;
 		stated_alignment = MAX(stated_alignment, dies_number(&child, DW_AT_alignment, 1));
 		type->may_be_wide_vector |=
 			member.type->may_be_wide_vector && member.type->size == size;
@@ -238,9 +254,9 @@ static struct type *read_struct(struct types *types, Dwarf_Die *die, uint64_t si
 		if (!dies_flag(&child, DW_AT_artificial))
 			add_member(type, member);
 	}
-	/* A packed struct's size gives it away. */
-	if (size % type->alignment)
-		type->alignment = most_alignment;
+	/* DWARF does not say that a struct is packed, but its layout may give it away. */
+	if (is_packed || size % type->alignment)
+		type->alignment = 1;
 	type->alignment = CLAMP(stated_alignment, type->alignment, MAX_ALIGNMENT);
 	name_bases(type);
 	if (passing)
@@ -291,6 +307,16 @@ static const struct type *read_declared(struct types *types, Dwarf_Die *die)
 
 	type->is_passed_by_address = g_str_has_prefix(dwarf_diename(die) ?: "", "basic_string<");
 	return type;
+}
+
+static const struct type *read_unspecified(struct types *types, const char *name)
+{
+	/* A definition replaces its declaration's `auto`, unless it returns nothing. */
+	if (g_str_equal(name, "auto") || g_str_equal(name, "decltype(auto)"))
+		return types->nothing;
+	return strstr(name, "nullptr")
+		       ? signature_add_type(types->all, TYPE_POINTER, sizeof(void *))
+		       : types->unknown;
 }
 
 /* A pointer to a field is its offset, and one to a method has a correction for `this`. */
@@ -346,9 +372,7 @@ static const struct type *read_type(struct types *types, Dwarf_Die *die, bool is
 	case DW_TAG_ptr_to_member_type:
 		return read_member_pointer(types, die);
 	case DW_TAG_unspecified_type:
-		return strstr(dwarf_diename(die) ?: "", "nullptr")
-			       ? signature_add_type(types->all, TYPE_POINTER, sizeof(void *))
-			       : types->unknown;
+		return read_unspecified(types, dwarf_diename(die) ?: "");
 	case DW_TAG_array_type:
 		return read_array(types, die, has_size ? size : 0);
 	default:

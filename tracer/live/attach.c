@@ -6,6 +6,7 @@
 
 #include "tracer/base/error.h"
 #include "tracer/live/domain.h"
+#include "tracer/live/stacks.h"
 #include "tracer/live/thread.h"
 #include "tracer/target/privilege.h"
 #include "tracer/target/proc.h"
@@ -75,6 +76,7 @@ struct domain *attach_plan(struct session *session, int pid, GError **error)
 
 	domain->attached_pid = pid;
 	space_scan(space, tid);
+	stacks_prepare(session->catalog);
 	return domain;
 }
 

@@ -72,6 +72,16 @@ static bool is_past_entry(const struct plan *plan, const struct routine *routine
 	       !(moved && moved->sites & SITE_BIT(SITE_ENTRY));
 }
 
+void stacks_prepare(const struct catalog *catalog)
+{
+	for (guint i = 0; catalog_wants(catalog).stacks && i < catalog->modules->len; i++) {
+		const struct module *module = catalog->modules->pdata[i];
+
+		if (module->debug)
+			debug_exists(module->debug);
+	}
+}
+
 void stacks_open_frames(struct thread *thread)
 {
 	const struct layout *layout = thread->domain->space->layout;

@@ -3,6 +3,8 @@
 
 #include "tracer/live/model.h"
 
+/* Reads the debug information that -k needs, so that no stopped thread waits for that. */
+void stacks_prepare(const struct catalog *catalog);
 /* Opens the calls that were under way at an attach. The probes must be planted. */
 void stacks_open_frames(struct thread *thread);
 /* Gives up on the calls that are under way in functions which the budget has retired. */
