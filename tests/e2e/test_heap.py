@@ -107,6 +107,14 @@ def test_every_allocator_is_known(kind, program, profile):
     assert (trace.stats["lost"], trace.stats["trap_hits"]) == (0, 0)
 
 
+@pytest.mark.parametrize("flags, lost", [((), 0), (("-DBY_POINTER",), 1)])
+def test_allocator_that_ends_in_a_jump(flags, lost, build, profile):
+    library = build("programs/heap_bump.c", "-shared", "-fPIC", "-fno-builtin", *flags)
+    trace = profile([build("programs/heap_bump.c", "-DMAIN", "-fno-builtin", library)])
+    assert (stacks(trace), trace.stats["lost"]) == ({} if lost else {"main": 24}, lost)
+    assert trace.omits("the heap figures miss 1 call") == bool(lost)
+
+
 def test_program_with_no_symbols_says_so(program, profile, tmp_path):
     must("strip", "-o", tmp_path / "bare", program("forms", "static"))
     trace = profile([tmp_path / "bare"])

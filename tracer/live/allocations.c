@@ -1,5 +1,7 @@
 #include "tracer/live/allocations.h"
 
+#include <inttypes.h>
+
 #include "tracer/image/convention.h"
 #include "tracer/live/describer.h"
 #include "tracer/live/heap_stacks.h"
@@ -16,6 +18,7 @@ struct allocations {
 	uint64_t settled_ns;
 	struct heap_stacks *stacks;
 	GArray *waiting; /* struct heap_event */
+	uint64_t lost;
 	bool is_sorted;
 };
 
@@ -70,7 +73,7 @@ static bool read_arguments(const struct thread *thread, struct allocation *call)
 
 	for (unsigned i = 0; i < allocator->argument_count; i++) {
 		if (!values_read_register(&source, convention.arguments[i], &words[i + 1])) {
-			thread->session->stats.lost++;
+			thread->session->allocations->lost++;
 			return false;
 		}
 	}
@@ -126,14 +129,14 @@ static void complete(struct thread *thread, uint64_t ts_ns)
 	uint64_t block;
 
 	if (!read_block(thread, &block)) {
-		thread->session->stats.lost++;
+		thread->session->allocations->lost++;
 		return;
 	}
 	/* A realloc that fails keeps its block, but one to no size frees it. */
 	if (block || !call->size)
 		add_free(thread, call);
 	else if (call->is_presumed)
-		thread->session->stats.lost++;
+		thread->session->allocations->lost++;
 	if (block && call->is_in_focus)
 		add(thread->session->allocations,
 		    &(struct heap_event){ HEAP_ALLOCATE, thread->domain->number, ts_ns, block,
@@ -155,7 +158,7 @@ void allocations_on_event(struct thread *thread, struct routine *routine, enum s
 		if (has_returned)
 			complete(thread, ts_ns);
 		else if (kind != SITE_LAND)
-			thread->session->stats.lost++;
+			thread->session->allocations->lost++;
 		call->allocator = NULL;
 	}
 	if (kind == SITE_ENTRY && routine->allocator)
@@ -259,6 +262,13 @@ void allocations_report(struct session *session)
 				      catalog_function(catalog, routine)->name,
 				      routine->module->name, routine->skip_reason);
 	}
+	session->stats.lost += session->allocations->lost;
+	if (session->allocations->lost)
+		omissions_add(catalog->omissions,
+			      "the heap figures miss %" PRIu64
+			      " call%s of an allocator, whose values were not seen",
+			      session->allocations->lost,
+			      session->allocations->lost == 1 ? "" : "s");
 	if (!session->has_program)
 		omissions_add(
 			catalog->omissions,

@@ -80,6 +80,17 @@ static void mark_returning_blocks(struct catalog *catalog, struct routine *routi
 			catalog,
 			&routine->module->routines[g_array_index(plan->tail_callees, uint32_t, i)],
 			depth + 1);
+	/* A library jumps through the PLT even to its own functions. */
+	for (guint i = 0; i < plan->tail_slots->len; i++) {
+		const struct slot *slot = g_hash_table_lookup(
+			routine->module->image->slots,
+			GSIZE_TO_POINTER(g_array_index(plan->tail_slots, uint64_t, i)));
+		struct routine *callee =
+			slot && slot->vaddr ? module_find(routine->module, slot->vaddr) : NULL;
+
+		if (callee)
+			mark_returning_blocks(catalog, callee, depth + 1);
+	}
 	plan_free(plan);
 }
 
