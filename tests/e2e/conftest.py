@@ -21,7 +21,9 @@ def build(tmp_path_factory):
     @functools.cache
     def compile(source, *flags, compiler="gcc"):
         program = tmp_path_factory.mktemp("build") / (FIXTURES / source).stem
-        must(compiler, "-O2", "-pthread", "-o", program, FIXTURES / source, *flags)
+        # clang makes the paths in DWARF relative to where it runs, if it can.
+        must(compiler, "-O2", "-pthread", "-o", program, FIXTURES / source, *flags,
+             cwd=program.parent)
         return program
     return compile
 
