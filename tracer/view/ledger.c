@@ -5,7 +5,7 @@ enum {
 };
 
 struct block {
-	uint64_t size;
+	uint64_t size; /* in a spare one, the number of the next */
 	struct account *account;
 };
 
@@ -17,6 +17,7 @@ struct ledger *ledger_new(void)
 	ledger->by_site = g_ptr_array_new();
 	ledger->spaces =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+	ledger->blocks = g_array_new(false, false, sizeof(struct block));
 	ledger->moment_ns = FIRST_MOMENT_NS;
 	return ledger;
 }
@@ -26,6 +27,7 @@ void ledger_free(struct ledger *ledger)
 	if (!ledger)
 		return;
 	g_hash_table_unref(ledger->spaces);
+	g_array_unref(ledger->blocks);
 	g_ptr_array_unref(ledger->by_site);
 	g_ptr_array_unref(ledger->accounts);
 	g_free(ledger);
@@ -53,25 +55,47 @@ static void catch_up(const struct ledger *ledger, struct account *account)
 	account->peak_number = ledger->total.peak_number;
 }
 
-static void release(struct ledger *ledger, const struct block *block)
+static struct block *block_at(const struct ledger *ledger, size_t number)
 {
-	catch_up(ledger, block->account);
-	block->account->live_bytes -= block->size;
-	ledger->total.live_bytes -= block->size;
+	return &g_array_index(ledger->blocks, struct block, number - 1);
+}
+
+static size_t keep(struct ledger *ledger, struct block block)
+{
+	size_t number = ledger->spare_block;
+
+	if (!number)
+		return g_array_append_val(ledger->blocks, block)->len;
+	ledger->spare_block = block_at(ledger, number)->size;
+	*block_at(ledger, number) = block;
+	return number;
+}
+
+static struct block release(struct ledger *ledger, size_t number)
+{
+	struct block block = *block_at(ledger, number);
+
+	block_at(ledger, number)->size = ledger->spare_block;
+	ledger->spare_block = number;
+	catch_up(ledger, block.account);
+	block.account->live_bytes -= block.size;
+	ledger->total.live_bytes -= block.size;
+	return block;
 }
 
 static void free_block(struct ledger *ledger, GHashTable *blocks, uint64_t addr)
 {
-	g_autofree struct block *block = NULL;
+	gpointer number;
 
-	if (!g_hash_table_steal_extended(blocks, GSIZE_TO_POINTER(addr), NULL, (void **)&block))
+	if (!g_hash_table_steal_extended(blocks, GSIZE_TO_POINTER(addr), NULL, &number))
 		return;
-	release(ledger, block);
+	struct block block = release(ledger, GPOINTER_TO_SIZE(number));
+
 	ledger->frees++;
-	block->account->leaked_blocks--;
-	block->account->leaked_bytes -= block->size;
+	block.account->leaked_blocks--;
+	block.account->leaked_bytes -= block.size;
 	ledger->total.leaked_blocks--;
-	ledger->total.leaked_bytes -= block->size;
+	ledger->total.leaked_bytes -= block.size;
 }
 
 static void credit(struct account *account, uint64_t size)
@@ -91,7 +115,7 @@ static void allocate(struct ledger *ledger, GHashTable *blocks, const struct hea
 	credit(block.account, block.size);
 	credit(&ledger->total, block.size);
 	g_hash_table_insert(blocks, GSIZE_TO_POINTER(event->addr),
-			    g_memdup2(&block, sizeof(block)));
+			    GSIZE_TO_POINTER(keep(ledger, block)));
 	if (ledger->total.live_bytes > ledger->total.peak_bytes) {
 		ledger->total.peak_bytes = ledger->total.live_bytes;
 		ledger->total.peak_number++;
@@ -120,10 +144,10 @@ static void pass_time(struct ledger *ledger, uint64_t ts_ns)
 static void end_space(struct ledger *ledger, GHashTable *blocks, uint32_t space)
 {
 	GHashTableIter iter;
-	gpointer block;
+	gpointer number;
 
-	for (g_hash_table_iter_init(&iter, blocks); g_hash_table_iter_next(&iter, NULL, &block);)
-		release(ledger, block);
+	for (g_hash_table_iter_init(&iter, blocks); g_hash_table_iter_next(&iter, NULL, &number);)
+		release(ledger, GPOINTER_TO_SIZE(number));
 	g_hash_table_remove(ledger->spaces, GUINT_TO_POINTER(space));
 }
 
@@ -133,7 +157,7 @@ void ledger_add(struct ledger *ledger, const struct heap_event *event)
 
 	if (!blocks)
 		g_hash_table_insert(ledger->spaces, GUINT_TO_POINTER(event->space),
-				    blocks = g_hash_table_new_full(NULL, NULL, NULL, g_free));
+				    blocks = g_hash_table_new(NULL, NULL));
 	pass_time(ledger, event->ts_ns);
 	/* An address that is given out again has been freed, whether or not that was seen. */
 	if (event->kind == HEAP_END)

@@ -36,7 +36,9 @@ struct ledger {
 	uint64_t moment_ns;
 
 	GPtrArray *by_site;
-	GHashTable *spaces; /* number to a table of blocks by address */
+	GHashTable *spaces; /* number to a table of the blocks' numbers by address */
+	GArray *blocks; /* numbered from 1; a malloc for each would take a fifth of the time */
+	size_t spare_block;
 };
 
 struct ledger *ledger_new(void);
