@@ -7,6 +7,7 @@ CFLAGS ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 FUZZ_SECONDS ?= 600
+DOTNET ?= $(BUILD)/dotnet/lib/dotnet/dotnet
 WORKERS ?= $(shell nproc)
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 
@@ -53,6 +54,7 @@ deps-all:
 	@mkdir -p $(BUILD)/npm
 	cp tests/heavy/package.json tests/heavy/package-lock.json $(BUILD)/npm
 	cd $(BUILD)/npm && npm ci --ignore-scripts --prefer-offline --no-audit --no-fund
+	test -x $(DOTNET) || micromamba create -q -y -p $(BUILD)/dotnet -c conda-forge 'dotnet-sdk>=10'
 
 $(BUILD)/ctrace: $(call objects,$(CMD_SOURCES) $(CORE_SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
@@ -93,9 +95,10 @@ test: $(BUILD)/ctrace $(BUILD)/unit-tests
 	CK_TAP_LOG_FILE_NAME=$(BUILD)/unit.tap $(BUILD)/unit-tests
 	$(PYTEST) -m '$(MARKS)' --junitxml=$(BUILD)/e2e.xml tests/e2e
 
-# Other people's programs read the exports. These tests need `deps-all`.
+# Other people's programs read the exports, and real runtimes are traced. These need `deps-all`.
 test-heavy: $(BUILD)/ctrace | $(AFTER_DEPS) $(if $(filter test-all,$(MAKECMDGOALS)),test)
-	NODE_PATH=$(abspath $(BUILD)/npm/node_modules) $(PYTEST) --junitxml=$(BUILD)/heavy.xml tests/heavy
+	NODE_PATH=$(abspath $(BUILD)/npm/node_modules) DOTNET=$(abspath $(DOTNET)) \
+		$(PYTEST) --junitxml=$(BUILD)/heavy.xml tests/heavy
 
 test-all: test test-heavy
 
@@ -103,7 +106,7 @@ test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g1 $(SANITIZERS)' MARKS='not unsanitized' test
 
 bench: $(BUILD)/ctrace
-	CTRACE=$(abspath $<) $(PYTHON) -B tests/bench/run.py $(BENCH)
+	CTRACE=$(abspath $<) DOTNET=$(abspath $(DOTNET)) $(PYTHON) -B tests/bench/run.py $(BENCH)
 
 $(BUILD)/fuzz-%: $(call objects,tests/fuzz/%.c $(CORE_SOURCES))
 	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS)
@@ -132,7 +135,7 @@ $(TIDY_STAMPS): $(BUILD)/tidy/%.ok: $(BUILD)/obj/%.o .clang-tidy
 lint: $(TIDY_STAMPS)
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
-	$(PYTHON) -m flake8 --max-line-length=100 tests
+	$(PYTHON) -m flake8 --max-line-length=100 tests fixtures
 	mandoc -T lint -W warning $(PAGES)
 
 format:

@@ -12,6 +12,7 @@ const char help_text[] =
 	"  --probe=KIND         auto, trap (breakpoints only) or jump (never one)\n"
 	"  --duration T         detach after T, such as 500ms or 5s\n"
 	"  --budget PCT         stop tracing the hottest functions, to stay under PCT\n"
+	"  --runtime=NAME       jvm, python or dotnet: trace its methods too\n"
 	"  --no-follow          leave child processes untraced\n"
 	"What to show:\n"
 	"  --format=NAME        tree, summary (also -c), graph, paths, heap,\n"

@@ -18,7 +18,7 @@ static bool receive_number(int gate, int *number)
 	return recv(gate, number, sizeof(*number), MSG_WAITALL) == sizeof(*number);
 }
 
-static G_GNUC_NORETURN void run_child(int gate, const char *path, char **argv,
+static G_GNUC_NORETURN void run_child(int gate, const char *path, char **argv, char **environment,
 				      const struct inherited *inherited)
 {
 	int tracer;
@@ -31,7 +31,7 @@ static G_GNUC_NORETURN void run_child(int gate, const char *path, char **argv,
 		_exit(STATUS_TROUBLE);
 	sigaction(SIGCHLD, &inherited->on_child, NULL);
 	sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
-	execvp(path, argv);
+	execvpe(path, argv, environment);
 	int code = errno;
 
 	status_say("cannot run %s: %s", argv[0],
@@ -47,12 +47,13 @@ bool launch_start(struct launch *launch, const char *path, char **argv, bool giv
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gates))
 		return error_set_errno(error, "cannot start %s", argv[0]);
-	*launch = (struct launch){ .pid = fork(), .gate = gates[0] };
+	launch->gate = gates[0];
+	launch->pid = fork();
 	if (!launch->pid) {
 		close(gates[0]);
 		if (gives_up_stdout)
 			dup2(STDERR_FILENO, STDOUT_FILENO);
-		run_child(gates[1], path, argv, inherited);
+		run_child(gates[1], path, argv, launch->environment ?: environ, inherited);
 	}
 	if (launch->pid < 0)
 		error_set_errno(error, "cannot start %s", argv[0]);

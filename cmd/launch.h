@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 struct launch {
+	char **environment; /* given by the caller; NULL for this process's own */
 	int pid;
 	int gate; /* the tracer's end of a socket to the child */
 };

@@ -7,6 +7,7 @@
 #include "cmd/streams.h"
 #include "cmd/wiring.h"
 #include "tracer/probe/preview.h"
+#include "tracer/probe/tally.h"
 
 static bool plan_target(struct catalog *catalog, const struct options *options, const char *path,
 			GError **error)
@@ -21,10 +22,10 @@ static bool print(struct catalog *catalog, const struct options *options, int fd
 {
 	struct view_options view = wiring_view_options(options, fd);
 	struct output *output = output_new(fd, true);
-	g_autoptr(GArray) listings = catalog_list(catalog);
+	g_autoptr(GArray) listings = tally_list(catalog);
 	struct stats stats = { 0 };
 
-	catalog_tally(catalog, &stats);
+	tally_count(catalog, &stats);
 	g_autoptr(GPtrArray) omissions = omissions_list(catalog->omissions);
 
 	stats.omissions = omissions;

@@ -26,6 +26,7 @@ enum {
 	OPTION_PER_THREAD,
 	OPTION_PROBE,
 	OPTION_RAW_TIMES,
+	OPTION_RUNTIME,
 	OPTION_SIGNATURE,
 	OPTION_SLOWER,
 	OPTION_SLOWEST,
@@ -85,6 +86,7 @@ static const struct flag {
 	{ "--per-thread", OPTION_PER_THREAD, false, VIEWS },
 	{ "--probe", OPTION_PROBE, true, LIVE | LIST },
 	{ "--raw-times", OPTION_RAW_TIMES, false, VIEWS },
+	{ "--runtime", OPTION_RUNTIME, true, LIVE },
 	{ "--signature", OPTION_SIGNATURE, true, LIVE },
 	{ "--slower", OPTION_SLOWER, true, CALLS },
 	{ "--slowest", OPTION_SLOWEST, true, CALLS },
@@ -107,6 +109,15 @@ static const struct view *find_format(const char *name, GError **error)
 	return &view_table[values_choice(name, names->str, error)];
 }
 
+static const struct engine *find_engine(const char *name, GError **error)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (const struct engine *const *engine = engine_table; *engine; engine++)
+		g_string_append_printf(names, "%s%s", names->len ? ", " : "", (*engine)->name);
+	return engine_table[values_choice(name, names->str, error)];
+}
+
 static void apply_source(struct options *options, int id, char *value, GError **error)
 {
 	if (id == 'D')
@@ -123,6 +134,8 @@ static void apply_source(struct options *options, int id, char *value, GError **
 		options->duration_ns = values_duration(value, error);
 	else if (id == OPTION_BUDGET)
 		options->budget_percent = values_percent(value, error) ?: G_MINDOUBLE;
+	else if (id == OPTION_RUNTIME)
+		options->engine = find_engine(value, error);
 	else if (id == OPTION_PROBE)
 		options->tactics = values_choice(value, "auto, trap, jump", error);
 }

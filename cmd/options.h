@@ -38,6 +38,7 @@ struct options {
 	GPtrArray *signatures;
 	const char *output;
 	const struct view *format; /* NULL for record, diff and list */
+	const struct engine *engine; /* may be NULL */
 	enum color_choice color;
 	enum tactics tactics;
 	struct view_options view;

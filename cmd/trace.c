@@ -14,6 +14,7 @@
 #include "cmd/wiring.h"
 #include "tracer/base/error.h"
 #include "tracer/base/text.h"
+#include "tracer/engine/settings.h"
 #include "tracer/live/session.h"
 #include "tracer/target/privilege.h"
 
@@ -25,6 +26,7 @@ struct job {
 	const struct options *options;
 	struct catalog *catalog;
 	struct launch launch;
+	struct prepared prepared;
 	int output_fd;
 	bool is_output_new;
 };
@@ -135,12 +137,28 @@ static bool check_runnable(const char *command, const char *path, int *status)
 	return true;
 }
 
+static bool prepare_engine(struct job *job, GError **error)
+{
+	const struct options *options = job->options;
+
+	if (!options->engine)
+		return true;
+	if (!settings_prepare(options->engine, &job->prepared, error))
+		return false;
+	if (*job->prepared.changes && !options->view.quiet)
+		status_say("set %s", job->prepared.changes);
+	job->launch.environment = job->prepared.environment;
+	return true;
+}
+
 static bool start(struct job *job, const char *path, int *status, GError **error)
 {
 	const struct options *options = job->options;
 	struct inherited inherited;
 	int front = getpid();
 
+	if (path && !prepare_engine(job, error))
+		return false;
 	front_prepare(&inherited, path);
 	if (path && !launch_start(&job->launch, path, options->arguments,
 				  !g_strcmp0(options->output, "-"), &inherited, error))
@@ -164,7 +182,7 @@ int trace_run(const struct options *options)
 	struct job job = { .options = options, .launch.gate = -1 };
 	const char *command = options->arguments[0];
 	g_autoptr(GError) error = NULL;
-	int status = 0;
+	int status = 0, front = getpid();
 	g_autofree char *path = command ? wiring_find_program(command, &status) : NULL;
 
 	if (command && (!path || !check_runnable(command, path, &status)))
@@ -176,6 +194,7 @@ int trace_run(const struct options *options)
 				: -1;
 	if (job.output_fd < 0 || !start(&job, path, &status, &error))
 		status = W_EXITCODE(status_fail(error), 0);
+	settings_clear(&job.prepared, getpid() == front);
 	catalog_free(job.catalog);
 	return status;
 }

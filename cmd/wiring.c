@@ -69,6 +69,7 @@ struct catalog *wiring_new_catalog(const struct options *options, unsigned watch
 		return NULL;
 	struct catalog *catalog = catalog_new(selection, options->tactics, watches);
 
+	catalog->engine = options->engine;
 	catalog->captures =
 		captures_new(&options->wants, (char **)options->signatures->pdata, error);
 	if (!catalog->captures)

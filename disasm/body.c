@@ -201,7 +201,7 @@ static void pin_possible_targets(struct body *body)
 				step->pinned = true;
 			}
 			/* It may as well be a tail call, which its probe will show. */
-			step->stays_inside &= pass == 0;
+			step->stays_inside &= pass == 0 || code->is_generated;
 		}
 	}
 }
@@ -262,6 +262,9 @@ void body_read(struct body *body, const struct survey *survey, uint32_t function
 
 	*body = (struct body){ .survey = survey, .function = function };
 	flow_start(&flow, survey, function);
+	for (uint64_t at = 0; survey->code->is_generated && (at = next_unexplained(&flow, at));
+	     at++)
+		flow_follow(&flow, at);
 	if (follow_everything(body, &flow, inspector))
 		pin_possible_targets(body);
 	pin_targets_of_gaps(body, &flow);

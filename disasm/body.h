@@ -15,6 +15,7 @@ struct step {
 	uint32_t next_source;
 	uint8_t padding; /* dead bytes that follow */
 	uint16_t sites; /* a bit for each enum site_kind */
+	uint16_t marker;
 	bool joined : 1; /* follows the step before it, padding aside */
 	bool pinned : 1; /* must keep its address, so it can only start a window */
 	bool overlapped : 1; /* shares bytes with another instruction */
@@ -24,6 +25,7 @@ struct step {
 	bool starts_window : 1;
 	bool is_sealed : 1; /* its window must not grow */
 	bool is_trap : 1;
+	bool is_glued : 1; /* moves only together with the step before it */
 };
 
 struct body {

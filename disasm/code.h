@@ -39,6 +39,7 @@ struct code {
 	GArray *objects; /* uint64_t: symbols that are not functions */
 	bool fixed_address; /* instructions may hold absolute addresses */
 	bool is_go; /* its runtime resumes code at addresses that it keeps in its own tables */
+	bool is_generated; /* at run time; see generated.h */
 	/* Several threads may call these two at once. */
 	struct cfa (*cfa_at)(void *context, uint64_t vaddr);
 	/* The function of this module that a GOT slot names, or 0. */

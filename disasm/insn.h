@@ -46,9 +46,11 @@ struct abi {
 	int frame_pointer;
 	int entry_cfa_offset;
 	unsigned jump_len;
+	unsigned disguised_jump_len;
 	unsigned short_jump_len;
 	unsigned short_jump_reach;
 	unsigned trap_len;
+	uint8_t trap[4];
 	uint64_t jump_reach;
 };
 

@@ -16,6 +16,16 @@ enum jump_origin {
 	JUMP_LABEL, /* one address, taken just before */
 };
 
+/* The instructions that prologues and epilogues are made of. */
+enum frame_step {
+	FRAME_NONE,
+	FRAME_GROW,
+	FRAME_POINT, /* sets the frame pointer */
+	FRAME_SAVE, /* stores it */
+	FRAME_RELEASE, /* gives back stack space */
+	FRAME_POP,
+};
+
 struct inspector *inspect_new(void);
 void inspect_free(struct inspector *inspector);
 
@@ -28,3 +38,5 @@ enum jump_origin inspect_jump(struct inspector *inspector, const struct code *co
 			      uint64_t *label);
 long inspect_syscall_number(struct inspector *inspector, const struct code *code,
 			    const struct insn *lead_up, size_t count);
+enum frame_step inspect_frame_step(struct inspector *inspector, const struct code *code,
+				   const struct insn *insn);

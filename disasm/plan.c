@@ -29,8 +29,10 @@ const char *plan_refusal_text(enum refusal refusal)
 	return texts[refusal];
 }
 
-static enum refusal place_trap(struct plan *plan, struct step *step, enum refusal why)
+static enum refusal place_trap(struct plan *plan, struct body *body, uint32_t index,
+			       enum refusal why)
 {
+	struct step *step = &body->steps[index];
 	bool is_needed = step->sites & CALL_SITES || step->must_move;
 
 	if (plan->request.tactics == TACTICS_JUMP || step->overlapped) {
@@ -39,6 +41,10 @@ static enum refusal place_trap(struct plan *plan, struct step *step, enum refusa
 			return REFUSE_NONE;
 		return step->overlapped ? REFUSE_OVERLAP : why;
 	}
+	while (++index < body->count && body->steps[index].is_glued)
+		body->steps[index].moved = true;
+	for (; step->is_glued; step--)
+		step->moved = true;
 	step->moved = step->starts_window = step->is_trap = true;
 	if (is_needed && !plan->trap_reason)
 		plan->trap_reason = why;
@@ -49,6 +55,7 @@ static enum refusal place_trap(struct plan *plan, struct step *step, enum refusa
 static enum refusal place_probes(struct plan *plan, struct body *body, struct inspector *inspector)
 {
 	uint8_t *whys = g_malloc0(body->count);
+	bool may_hop = plan->request.tactics != TACTICS_TRAP && !plan->code->is_generated;
 	enum refusal refusal = REFUSE_NONE;
 
 	for (uint32_t i = 0; i < body->count; i++)
@@ -56,12 +63,12 @@ static enum refusal place_probes(struct plan *plan, struct body *body, struct in
 			whys[i] = plan->request.tactics == TACTICS_TRAP
 					  ? REFUSE_TRAPS_ONLY
 					  : windows_cover(body, i, inspector);
-	for (uint32_t i = 0; i < body->count && plan->request.tactics != TACTICS_TRAP; i++)
+	for (uint32_t i = 0; i < body->count && may_hop; i++)
 		if (whys[i] && !body->steps[i].moved)
 			windows_cover_by_springboard(body, i, inspector);
 	for (uint32_t i = 0; i < body->count && !refusal; i++)
 		if (whys[i] && !body->steps[i].moved)
-			refusal = place_trap(plan, &body->steps[i], whys[i]);
+			refusal = place_trap(plan, body, i, whys[i]);
 	g_free(whys);
 	return refusal;
 }
@@ -70,6 +77,8 @@ static void count_sites(struct plan *plan, const struct step *step)
 {
 	uint32_t count = __builtin_popcount(step->sites & CALL_SITES);
 
+	while (!step->starts_window)
+		step--;
 	*(step->is_trap ? &plan->trap_sites : &plan->jump_sites) += count;
 }
 
@@ -91,6 +100,7 @@ static void collect_moved(struct plan *plan, const struct body *body)
 			.springboard = step->springboard,
 			.redirect = target == NO_STEP ? NO_REDIRECT : positions[target],
 			.sites = step->sites,
+			.marker = step->marker,
 			.starts_window = step->starts_window,
 			.is_trap = step->is_trap,
 			.skips_entry = step->must_move,
@@ -99,14 +109,15 @@ static void collect_moved(struct plan *plan, const struct body *body)
 				(i + 1 == body->count || !step[1].moved || step[1].starts_window);
 
 		/* Under --probe=trap each probe is to be reached by its breakpoint. */
-		if (moved.redirect != NO_REDIRECT && body->steps[target].is_trap &&
-		    !step->must_move)
+		if (moved.redirect != NO_REDIRECT && !step->must_move &&
+		    (body->steps[target].is_trap || plan->code->is_generated))
 			moved.redirect = NO_REDIRECT;
 		if (step->sites & SITE_BIT(SITE_IMPORT))
 			moved.slot = import_slot(body->survey->code, step->insn.target);
 		plan->has_springboards |= moved.springboard;
-		moved.in_place = is_alone && !step->is_sealed && !step->is_trap && !step->sites &&
-				 moved.redirect != NO_REDIRECT && insn_reaches_far(&step->insn);
+		moved.in_place = is_alone && !plan->code->is_generated && !step->is_sealed &&
+				 !step->is_trap && !step->sites && moved.redirect != NO_REDIRECT &&
+				 insn_reaches_far(&step->insn);
 		count_sites(plan, step);
 		g_array_append_val(plan->moved, moved);
 	}

@@ -43,6 +43,15 @@ struct capture {
 	bool has_out_pointer; /* the first argument points to where the real result is stored */
 };
 
+/* A place that is probed for its own sake. */
+struct marker_site {
+	uint64_t vaddr;
+	uint32_t number;
+	uint32_t registers; /* to be recorded, as in a capture */
+	bool is_at_returns; /* of the function, wherever `vaddr` is */
+	bool stops;
+};
+
 struct plan_request {
 	uint32_t function;
 	uint32_t number; /* unique in the trace; goes into site ids */
@@ -50,6 +59,7 @@ struct plan_request {
 	enum tactics tactics;
 	unsigned watches;
 	struct capture capture;
+	const GArray *markers; /* struct marker_site; may be NULL, and must outlive the plan */
 };
 
 #define NO_REDIRECT UINT32_MAX
@@ -64,6 +74,7 @@ struct moved {
 	uint32_t after_entry_at;
 	uint32_t copy_at;
 	uint16_t sites;
+	uint16_t marker; /* in the request */
 	bool starts_window : 1;
 	bool is_trap : 1;
 	bool skips_entry : 1; /* a loop back to the first instruction is no call */

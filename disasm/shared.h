@@ -7,6 +7,10 @@
 #define CONTROL_OWNER 8
 #define CONTROL_CLOCK 16
 #define CONTROL_MAY_TRAP 20
+#define CONTROL_WATCHED_FD 24
+
+#define WATCH_NO_FD (-1)
+#define WATCH_ANY_FD (-2)
 
 #define MODE_OFF 0
 #define MODE_RING 1
@@ -54,6 +58,7 @@
 #define WATCH_UNMAP 8
 #define WATCH_EXEC 16
 #define WATCH_RING_REGISTER 32
+#define WATCH_WRITE 64 /* to the watched descriptor */
 
 #ifndef __ASSEMBLER__
 #include <stddef.h>
@@ -65,6 +70,8 @@ struct control {
 	uint64_t owner; /* address of the robust futex that shows whether ctrace lives */
 	uint32_t clock;
 	uint32_t may_trap; /* to stop at a site, in place of a summons */
+	int32_t watched_fd;
+	uint32_t has_generated_code; /* with patches that no file can undo */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps the cache lines apart. */

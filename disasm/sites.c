@@ -1,5 +1,6 @@
 #include "disasm/sites.h"
 
+#include "disasm/generated.h"
 #include "disasm/import.h"
 #include "disasm/watch.h"
 
@@ -132,6 +133,27 @@ static enum refusal find_hidden(struct body *body, const struct plan *plan,
 	return refusal;
 }
 
+/* A marker on a landing pad moves past it, like an entry. */
+static void find_markers(struct body *body, const GArray *markers)
+{
+	for (guint i = 0; markers && i < MIN(markers->len, UINT16_MAX); i++) {
+		const struct marker_site *marker = &g_array_index(markers, struct marker_site, i);
+
+		for (uint32_t j = 0; j < body->count; j++) {
+			const struct insn *insn = &body->steps[j].insn;
+
+			if (marker->is_at_returns ? insn->kind != INSN_RETURN
+						  : insn->vaddr != marker->vaddr)
+				continue;
+			struct step *step =
+				&body->steps[j == body->entry ? sites_entry_step(body) : j];
+
+			step->sites |= SITE_BIT(SITE_MARKER);
+			step->marker = i;
+		}
+	}
+}
+
 enum refusal sites_find(struct body *body, struct plan *plan, struct inspector *inspector)
 {
 	if (plan->request.coverage == COVER_CALLS) {
@@ -142,5 +164,9 @@ enum refusal sites_find(struct body *body, struct plan *plan, struct inspector *
 	if (plan->request.coverage >= COVER_EXITS)
 		for (uint32_t i = 0; i < body->count; i++)
 			find_exit(body, plan, i);
-	return find_hidden(body, plan, inspector);
+	find_markers(body, plan->request.markers);
+	if (!plan->code->is_generated)
+		return find_hidden(body, plan, inspector);
+	generated_constrain(body, inspector);
+	return REFUSE_NONE;
 }

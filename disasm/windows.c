@@ -52,10 +52,11 @@ static enum refusal window_grow(const struct body *body, struct window *window, 
 {
 	const struct step *steps = body->steps;
 
-	while (is_interior(&steps[window->first]))
+	while (is_interior(&steps[window->first]) || steps[window->first].is_glued)
 		window->first--;
 	while (window_room(steps, window) < room ||
-	       (window->last + 1 < body->count && is_interior(&steps[window->last + 1]))) {
+	       (window->last + 1 < body->count &&
+		(is_interior(&steps[window->last + 1]) || steps[window->last + 1].is_glued))) {
 		if (window->last + 1 == body->count || !steps[window->last + 1].joined)
 			return REFUSE_TOO_SHORT;
 		window->last++;
@@ -177,8 +178,10 @@ enum refusal windows_cover(struct body *body, uint32_t index, struct inspector *
 {
 	g_autoptr(GArray) changes = g_array_new(false, false, sizeof(struct change));
 	struct search search = { .body = body, .inspector = inspector, .changes = changes };
+	unsigned room =
+		body->survey->code->is_generated ? insn_abi.disguised_jump_len : insn_abi.jump_len;
 
-	return body->steps[index].moved ? REFUSE_NONE : cover(&search, index, insn_abi.jump_len, 0);
+	return body->steps[index].moved ? REFUSE_NONE : cover(&search, index, room, 0);
 }
 
 static struct window window_around(const struct body *body, uint32_t index)

@@ -16,9 +16,11 @@ const struct abi insn_abi = {
 	.frame_pointer = 6,
 	.entry_cfa_offset = 8,
 	.jump_len = 5,
+	.disguised_jump_len = 6,
 	.short_jump_len = 2,
 	.short_jump_reach = 125,
 	.trap_len = 1,
+	.trap = { 0xcc },
 	.jump_reach = INT32_MAX,
 };
 

@@ -186,3 +186,38 @@ long inspect_syscall_number(struct inspector *inspector, const struct code *code
 		return 0;
 	return SYSCALL_UNKNOWN;
 }
+
+static bool is_register(const cs_x86_op *operand, x86_reg reg)
+{
+	return operand->type == X86_OP_REG && operand->reg == reg;
+}
+
+enum frame_step inspect_frame_step(struct inspector *inspector, const struct code *code,
+				   const struct insn *insn)
+{
+	const cs_x86 *x86 = disassemble(inspector, code, insn);
+
+	if (!x86 || !x86->op_count)
+		return FRAME_NONE;
+	bool sets_sp = is_register(x86->operands, X86_REG_RSP);
+
+	switch (inspector->insn->id) {
+	case X86_INS_PUSH:
+		return x86->operands->type == X86_OP_REG ? FRAME_GROW : FRAME_NONE;
+	case X86_INS_POP:
+		return FRAME_POP;
+	case X86_INS_SUB:
+		return sets_sp ? FRAME_GROW : FRAME_NONE;
+	case X86_INS_ADD:
+		return sets_sp ? FRAME_RELEASE : FRAME_NONE;
+	case X86_INS_LEA:
+	case X86_INS_MOV:
+		if (sets_sp)
+			return FRAME_RELEASE;
+		if (is_register(x86->operands, X86_REG_RBP))
+			return FRAME_POINT;
+		return is_register(x86->operands + 1, X86_REG_RBP) ? FRAME_SAVE : FRAME_NONE;
+	default:
+		return FRAME_NONE;
+	}
+}

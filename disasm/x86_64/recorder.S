@@ -219,6 +219,7 @@ watch:
 	case __NR_rt_sigaction, WATCH_SIGTRAP, watch_action
 	case __NR_mmap, WATCH_MAP, watch_map
 	case __NR_munmap, WATCH_UNMAP, summon
+	case __NR_write, WATCH_WRITE, watch_write
 	case __NR_execve, WATCH_EXEC, summon
 	case __NR_seccomp, WATCH_HAZARDS, summon
 	case __NR_prctl, WATCH_HAZARDS, watch_prctl
@@ -254,6 +255,13 @@ watch_map:
 	jnz done
 	testb $PROT_EXEC, FRAME_RDX(%rsp)
 	jnz summon
+	jmp done
+
+watch_write:
+	cmp CONTROL_WATCHED_FD(%rdx), %edi
+	je summon
+	cmpl $WATCH_ANY_FD, CONTROL_WATCHED_FD(%rdx)
+	je summon
 	jmp done
 
 watch_prctl:

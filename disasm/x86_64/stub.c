@@ -15,6 +15,7 @@ enum {
 	OPCODE_JUMP = 0xe9,
 	OPCODE_SHORT_JUMP = 0xeb,
 	OPCODE_TRAP = 0xcc,
+	PREFIX_CS = 0x2e, /* means nothing to a jump */
 	GROUP5_JUMP = 4,
 	GROUP5_PUSH = 6,
 	DWARF_RDI = 5,
@@ -121,6 +122,10 @@ static void push_new_stack_pointer(struct writer *w, const struct insn *insn)
 {
 	const uint8_t *bytes = original(w->code, insn);
 
+	if (w->code->is_generated) {
+		put_byte(w, 0x55); /* push %rbp */
+		return;
+	}
 	if (bytes[insn->opcode_at] == 0x8b) {
 		put_operand(w, insn, GROUP5_PUSH, RED_ZONE);
 		return;
@@ -157,6 +162,9 @@ static void push_value(struct writer *w, const struct moved *moved, enum site_ki
 	case SITE_LAND:
 	case SITE_SWITCH:
 		push_new_stack_pointer(w, &moved->insn);
+		break;
+	case SITE_MARKER:
+		push_constant(w, 0);
 		break;
 	case SITE_SYSCALL:
 	case SITE_SYSCALL_NEXT:
@@ -204,6 +212,12 @@ static void put_value_probe(struct writer *w, unsigned number, unsigned slot)
 	end_probe(w, VALUE_ID + (int32_t)slot);
 }
 
+static void put_registers(struct writer *w, uint32_t registers)
+{
+	for (; registers; registers &= registers - 1)
+		put_value_probe(w, __builtin_ctz(registers), __builtin_ctz(registers));
+}
+
 /* Returns what to add to the site's id. */
 static int32_t put_captures(struct writer *w, bool is_entry)
 {
@@ -214,23 +228,38 @@ static int32_t put_captures(struct writer *w, bool is_entry)
 		put_value_probe(w, DWARF_RDI, VALUE_OUT_POINTER);
 	if (is_entry ? capture->stops_at_entry : capture->stops_at_return)
 		return STOP_FLAG;
-	for (; registers; registers &= registers - 1)
-		put_value_probe(w, __builtin_ctz(registers), __builtin_ctz(registers));
+	put_registers(w, registers);
 	if (!is_entry && capture->has_out_pointer)
 		put_value_probe(w, DWARF_RDI, VALUE_STORED);
 	return 0;
+}
+
+/* Writes the probes of the values that go before a site, and returns its id. */
+static int32_t lead_up_to(struct writer *w, const struct moved *moved, enum site_kind kind)
+{
+	const struct plan_request *request = &w->plan->request;
+
+	if (kind >= SITE_SYSCALL)
+		return WATCH_ID;
+	if (kind != SITE_MARKER)
+		return (kind <= SITE_RETURN ? put_captures(w, kind == SITE_ENTRY) : 0) +
+		       (int32_t)site_id(request->number, kind);
+	const struct marker_site *marker =
+		&g_array_index(request->markers, struct marker_site, moved->marker);
+
+	put_registers(w, marker->stops ? 0 : marker->registers);
+	return (marker->stops ? STOP_FLAG : 0) + (int32_t)site_id(marker->number, kind);
 }
 
 static void put_probe(struct writer *w, const struct moved *moved, enum site_kind kind)
 {
 	if (!(moved->sites & SITE_BIT(kind)))
 		return;
-	int32_t flag = kind <= SITE_RETURN ? put_captures(w, kind == SITE_ENTRY) : 0;
+	int32_t id = lead_up_to(w, moved, kind);
 
 	begin_probe(w);
 	push_value(w, moved, kind);
-	end_probe(w, kind >= SITE_SYSCALL ? WATCH_ID
-					  : flag + (int32_t)site_id(w->plan->request.number, kind));
+	end_probe(w, id);
 	w->state.probed = true;
 	w->state.only_entered = kind == SITE_ENTRY;
 	w->state.is_equivalent = false;
@@ -350,8 +379,8 @@ static void put_moved(struct writer *w, struct moved *moved)
 	moved->probes_at = w->at;
 	put_probe(w, moved, SITE_ENTRY);
 	moved->after_entry_at = w->at;
-	for (enum site_kind kind = SITE_RETURN; kind < SITE_SYSCALL_NEXT; kind++)
-		if (!insn_is_direct_jump(insn))
+	for (enum site_kind kind = SITE_MARKER; kind < SITE_SYSCALL_NEXT; kind++)
+		if (!insn_is_direct_jump(insn) || kind == SITE_MARKER)
 			put_probe(w, moved, kind);
 	moved->copy_at = w->at;
 	if (insn->kind == INSN_JUMP) {
@@ -434,6 +463,8 @@ void stub_patches(const struct plan *plan, const struct code *code,
 			put(&w, original(code, &moved->insn), moved->insn.relative_at);
 			put_relative(&w, destination(plan, placement, moved), 0);
 		} else {
+			if (code->is_generated)
+				put_byte(&w, PREFIX_CS);
 			put_byte(&w, OPCODE_JUMP);
 			put_relative(&w, placement->stub + moved->probes_at, 0);
 		}

@@ -18,6 +18,8 @@ unsigned watch_class(long number)
 		return WATCH_MAP;
 	case SYS_munmap:
 		return WATCH_UNMAP;
+	case SYS_write:
+		return WATCH_WRITE;
 	case SYS_execve:
 		return WATCH_EXEC;
 	default:

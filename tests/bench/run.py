@@ -4,11 +4,12 @@ import sys
 import tempfile
 
 from heap import heap
+from managed import runtimes
 from programs import clang, hot, real, sqlite, traps, true_times
 from server import redis
 
 BENCHMARKS = {run.__name__: run
-              for run in (hot, traps, sqlite, real, clang, true_times, redis, heap)}
+              for run in (hot, traps, sqlite, real, clang, true_times, redis, heap, runtimes)}
 
 
 def main(names: list[str]) -> None:

@@ -10,3 +10,5 @@
  */
 struct frame_rule bare_frames_rule(const struct code *code, uint64_t start, uint64_t vaddr,
 				   bool is_return_address);
+/* For code that has set up its frame pointer. */
+extern const struct frame_rule bare_frames_chain;

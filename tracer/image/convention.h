@@ -17,7 +17,7 @@ bool convention_carries_arguments(uint64_t reg);
 bool convention_is_recordable(uint64_t reg);
 
 struct convention {
-	uint8_t arguments[3]; /* the first ones, for integers */
+	uint8_t arguments[6]; /* the first ones, for integers */
 	uint8_t result;
 	uint32_t result_registers; /* a bit for each that is recordable */
 };

@@ -166,13 +166,13 @@ static bool read_image(struct image *image, const char *path, int fd, GError **e
 	return true;
 }
 
-static struct image *image_new(Elf *elf, void *memory, const char *path, int fd, GError **error)
+static struct image *allocate(Elf *elf, void *memory)
 {
 	struct image *image = g_new0(struct image, 1);
 
 	image->elf = elf;
 	image->memory = memory;
-	image->strings = g_string_chunk_new(1 << 16);
+	image->strings = g_string_chunk_new(elf ? 1 << 16 : 1);
 	image->symbols = g_array_new(false, false, sizeof(struct symbol));
 	image->imports = g_ptr_array_new();
 	image->unwind_entries = g_array_new(false, false, sizeof(struct unwind_entry));
@@ -188,6 +188,13 @@ static struct image *image_new(Elf *elf, void *memory, const char *path, int fd,
 		.context = image,
 		.run_in_parallel = parallel_run,
 	};
+	return image;
+}
+
+static struct image *image_new(Elf *elf, void *memory, const char *path, int fd, GError **error)
+{
+	struct image *image = allocate(elf, memory);
+
 	if (read_image(image, path, fd, error))
 		return image;
 	image_free(image);
@@ -210,6 +217,29 @@ struct image *image_open_memory(void *bytes, size_t size, const char *name, GErr
 {
 	elf_version(EV_CURRENT);
 	return image_new(elf_memory(bytes, size), bytes, name, -1, error);
+}
+
+struct image *image_of_generated(void *bytes, uint64_t addr, uint64_t size, const char *name)
+{
+	struct image *image = allocate(NULL, bytes);
+	struct segment text = { addr, size, bytes };
+	struct extent extent = { addr, size, .has_unwind = true, .has_name = true,
+				 .is_cold = !name };
+	struct symbol symbol = { g_string_chunk_insert(image->strings, name ?: ""),
+				 addr,
+				 size,
+				 STB_GLOBAL,
+				 STT_FUNC,
+				 false };
+
+	g_array_append_val(image->code.segments, text);
+	g_array_append_val(image->code.texts, text);
+	g_array_append_val(image->code.extents, extent);
+	g_array_append_val(image->symbols, symbol);
+	image->code.is_generated = image->is_program = true;
+	image->start = addr;
+	image->end = addr + size;
+	return image;
 }
 
 void image_free(struct image *image)

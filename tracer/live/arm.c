@@ -5,11 +5,15 @@
 #include "tracer/base/error.h"
 #include "tracer/base/headroom.h"
 #include "tracer/live/domain.h"
+#include "tracer/live/guards.h"
+#include "tracer/live/jit.h"
+#include "tracer/live/managed.h"
 #include "tracer/live/relocate.h"
 #include "tracer/live/sigtrap.h"
 #include "tracer/live/stacks.h"
 #include "tracer/probe/plant.h"
 #include "tracer/probe/preempted.h"
+#include "tracer/probe/semaphores.h"
 
 enum {
 	RINGS_UNDER_FILTER = 256
@@ -27,6 +31,8 @@ void arm_publish_mode(struct domain *domain)
 		.may_sleep = !domain->is_filtered,
 		.clock = domain->session->probe_clock,
 		.may_trap = may_trap,
+		.watched_fd = jit_watched_fd(domain),
+		.has_generated_code = jit_watched_fd(domain) != WATCH_NO_FD,
 		.owner = space->pool ? pool_lifeline(space->pool) : 0,
 	};
 	if (domain->is_set_up)
@@ -123,6 +129,7 @@ static bool set_up(struct domain *domain, struct thread *helper, GError **error)
 		return false;
 	if (!domain->space->control_addr)
 		space_scan(domain->space, tid);
+	managed_on_scan(domain, tid);
 	inspect_threads(domain);
 	if (domain->is_leaving || !map_shared_memory(domain, helper, error))
 		return !*error;
@@ -147,6 +154,7 @@ static bool plant(struct domain *domain, struct thread *helper, GError **error)
 {
 	if (domain->attached_pid || domain->is_retiring)
 		preempted_avoid(domain->space, helper->task.tid);
+	guards_lift_all(domain, true);
 	g_autoptr(GPtrArray) edits = plant_changes(domain->space, helper->task.tid, error);
 
 	if (!edits)
@@ -175,6 +183,8 @@ void arm_domain(struct domain *domain, struct thread *helper)
 			grow_pool(helper, RINGS_UNDER_FILTER, NULL);
 		if (!is_new || layout_has_changes(domain->space->layout))
 			plant(domain, helper, &error);
+		if (is_new)
+			semaphores_raise(domain->space, helper->task.tid);
 	}
 	if (error && error->code == ESRCH && !domain->attached_pid)
 		domain_leave(domain);

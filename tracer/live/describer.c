@@ -51,6 +51,10 @@ static void put_stack(GString *detail, struct thread *thread)
 			detail_put(detail, TOKEN_KEY, "line");
 			detail_printf(detail, TOKEN_LITERAL, "%" PRIu32, frame->line);
 		}
+		if (frame->has_il_offset) {
+			detail_put(detail, TOKEN_KEY, "il_offset");
+			detail_printf(detail, TOKEN_LITERAL, "%" PRIu32, frame->il_offset);
+		}
 		if (frame->is_inlined)
 			put_text(detail, "inlined", TOKEN_LITERAL, "true");
 		detail_put(detail, TOKEN_END, "");
@@ -71,6 +75,14 @@ static void put_arguments(GString *detail, const struct value_source *source,
 	detail_put(detail, TOKEN_END, "");
 }
 
+/* The native stack at a cue is the engine's own, and says nothing of the method. */
+static bool is_announced(const struct catalog *catalog, const struct call *call)
+{
+	return catalog->engine && catalog->engine->read_name &&
+	       !catalog->named->pdata[call->function->index] &&
+	       !g_str_has_prefix(call->function->name, "usdt:");
+}
+
 static void describe_enter(struct sink *sink, struct task *task, struct call *call,
 			   const struct call *parent)
 {
@@ -82,10 +94,14 @@ static void describe_enter(struct sink *sink, struct task *task, struct call *ca
 		describer_source(thread, pairing_level(&thread->pairing, thread->values.sp));
 	GString *detail = g_string_truncate(describer->detail, 0);
 
-	routine->module->lacks_signatures |= wants->arguments && !routine->signature;
-	if (!call->was_open && routine->signature)
+	if (task->detail)
+		g_string_append_len(detail, task->detail, (gssize)detail_size(task->detail) - 1);
+	if (routine)
+		routine->module->lacks_signatures |= wants->arguments && !routine->signature;
+	if (!call->was_open && routine && routine->signature)
 		put_arguments(detail, &source, routine->signature->parameters);
 	if (!call->was_open && wants->stacks && source.regs &&
+	    !is_announced(describer->catalog, call) &&
 	    (!wants->stops_only_in_focus || call->function->focus))
 		put_stack(detail, thread);
 	task->detail = detail->len ? detail->str : NULL;
@@ -116,7 +132,7 @@ static void describe_leave(struct sink *sink, struct task *task, const struct ca
 	struct routine *routine = describer->catalog->named->pdata[call->function->index];
 	const struct frame *frame = (const struct frame *)call;
 	const struct thread *thread = (struct thread *)task;
-	const struct signature *signature = routine->signature;
+	const struct signature *signature = routine ? routine->signature : NULL;
 
 	if (how == HOW_RETURN && signature && signature->result.type->kind != TYPE_VOID) {
 		struct value_source source = describer_source(thread, frame->sp);

@@ -4,10 +4,12 @@
 #include <errno.h>
 
 #include "tracer/live/drain.h"
+#include "tracer/live/guards.h"
 #include "tracer/live/relocate.h"
 #include "tracer/live/sigtrap.h"
 #include "tracer/live/thread.h"
 #include "tracer/probe/plant.h"
+#include "tracer/probe/semaphores.h"
 
 static void clear_ring_register(struct thread *thread)
 {
@@ -40,6 +42,8 @@ static bool restore_space(struct domain *domain, struct thread *helper, GError *
 		drain_thread(domain->threads->pdata[i]);
 	space->control.mode = MODE_OFF;
 	space_publish(space);
+	semaphores_lower(space);
+	guards_lift_all(domain, false);
 	if (!plant_remove_all(space, error))
 		return false;
 	relocate_all(domain);

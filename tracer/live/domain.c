@@ -4,6 +4,8 @@
 #include "tracer/live/arm.h"
 #include "tracer/live/attach.h"
 #include "tracer/live/detach.h"
+#include "tracer/live/guards.h"
+#include "tracer/live/jit.h"
 #include "tracer/live/overhead.h"
 #include "tracer/live/reclaim.h"
 #include "tracer/live/signals.h"
@@ -36,6 +38,9 @@ static void domain_free(struct domain *domain)
 	space_free(domain->space);
 	g_ptr_array_unref(domain->threads);
 	g_hash_table_unref(domain->stub_frames);
+	g_clear_pointer(&domain->methods, g_hash_table_unref);
+	jit_free(domain->jit);
+	guards_free(domain->guards);
 	g_free(domain);
 }
 

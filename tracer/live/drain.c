@@ -1,6 +1,7 @@
 #include "tracer/live/drain.h"
 
 #include "tracer/live/allocations.h"
+#include "tracer/live/cues.h"
 #include "tracer/live/overhead.h"
 #include "tracer/probe/position.h"
 #include "tracer/target/memory.h"
@@ -61,6 +62,7 @@ static G_GNUC_NO_INLINE void pair(struct thread *thread, struct routine *routine
 	struct event event = { routine->function, thread->pairing.now_ns, sp, value };
 
 	recall_values(thread, sp);
+	pairing_settle(&thread->pairing, HOW_RETURN);
 	if (routine->allocator || thread->allocation.allocator)
 		allocations_on_event(thread, routine, kind, &event, ticks ?: thread->values.ticks);
 	if (kind == SITE_ENTRY)
@@ -105,6 +107,7 @@ struct batch {
 	struct routine **routines;
 	struct shortcut shortcut;
 	uint32_t routine_count;
+	uint32_t marker_count;
 	uint32_t probe_ns;
 	bool has_budget;
 };
@@ -118,6 +121,7 @@ static inline struct batch start_batch(const struct thread *thread)
 		.routines = (struct routine **)session->catalog->routines->pdata,
 		.shortcut = pairing_shortcut(&thread->pairing),
 		.routine_count = session->catalog->routines->len,
+		.marker_count = session->catalog->markers->len,
 		.probe_ns = session->probe_ns,
 		.has_budget = session->options.budget_percent,
 
@@ -133,17 +137,14 @@ G_ALWAYS_INLINE static inline void dispatch(struct thread *thread, struct batch 
 				 ? clock_convert(&batch->clock, MIN(record.ticks, batch->now_ticks))
 				 : pairing->now_ns;
 
-	if (G_UNLIKELY(record.site >> SITE_KIND_BITS >= batch->routine_count) ||
+	if (G_UNLIKELY(record.site >> SITE_KIND_BITS >=
+		       (kind == SITE_MARKER ? batch->marker_count : batch->routine_count)) ||
 	    G_UNLIKELY(kind > SITE_SWITCH)) {
 		take_other(thread, record, ts_ns);
 		return;
 	}
-	struct routine *routine = batch->routines[record.site >> SITE_KIND_BITS];
-
-	if (G_UNLIKELY(batch->has_budget)) {
-		routine->recent_cost_ns += batch->probe_ns;
+	if (G_UNLIKELY(batch->has_budget))
 		pairing_close_abandoned(pairing);
-	}
 	if (is_timed) {
 		if (G_UNLIKELY(thread->stalled_ns))
 			overhead_end_stall(thread, ts_ns);
@@ -151,8 +152,17 @@ G_ALWAYS_INLINE static inline void dispatch(struct thread *thread, struct batch 
 		ts_ns = pairing->now_ns = MAX((int64_t)pairing->now_ns, (int64_t)ts_ns);
 		thread->task.overhead_ns += batch->probe_ns;
 	}
+	if (G_UNLIKELY(kind == SITE_MARKER)) {
+		recall_values(thread, record.sp);
+		cues_on_marker(thread, record.site >> SITE_KIND_BITS, record.sp);
+		batch->shortcut = pairing_shortcut(pairing);
+		return;
+	}
+	struct routine *routine = batch->routines[record.site >> SITE_KIND_BITS];
 	struct event event = { routine->function, ts_ns, record.sp, record.value };
 
+	if (G_UNLIKELY(batch->has_budget))
+		routine->recent_cost_ns += batch->probe_ns;
 	if (kind == SITE_RETURN ? pairing_try_return(&batch->shortcut, &event)
 				: kind == SITE_ENTRY && routine->has_shortcut &&
 					  pairing_try_enter(&batch->shortcut, &event))

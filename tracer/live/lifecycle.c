@@ -16,6 +16,7 @@ static struct domain *fork_domain(const struct domain *parent, bool is_muted)
 		domain_new(parent->session, has_probes ? space_copy(parent->space) : NULL);
 
 	domain->has_no_rings = parent->has_no_rings;
+	domain->has_engine = parent->has_engine;
 	domain->is_leaving |= is_muted || parent->is_leaving;
 	domain_hold(domain);
 	return domain;
@@ -170,7 +171,7 @@ void lifecycle_on_gone(struct thread *thread, int status)
 	};
 
 	thread_retire(thread, HOW_EXIT);
-	if (process->death_stack) {
+	if (process->death_stack && notice.signal) {
 		notice.stack = (const struct stack_frame *)process->death_stack->data;
 		notice.stack_len = process->death_stack->len;
 	}

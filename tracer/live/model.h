@@ -33,6 +33,8 @@ struct session {
 	bool is_privileged;
 	bool is_ending;
 	bool has_traced;
+	bool has_met_engine;
+	bool has_unguarded_methods;
 	bool has_program; /* it was started, not attached to */
 };
 
@@ -42,6 +44,9 @@ struct domain {
 	struct space *space; /* NULL before an exec or an attach has been seen to */
 	GPtrArray *threads;
 	GHashTable *stub_frames; /* signal frames that were left holding an address in a stub */
+	GHashTable *methods; /* these three are NULL until they are needed */
+	struct jit *jit;
+	struct guards *guards;
 	uint32_t number;
 	uint64_t held_since_ns;
 	unsigned still_count; /* threads that are held, or waiting in vfork */
@@ -53,6 +58,7 @@ struct domain {
 	bool has_left; /* only threads that wait in vfork remain */
 	bool is_filtered; /* by seccomp */
 	bool has_no_rings;
+	bool has_engine;
 	bool is_retiring; /* the next change takes probes out for the budget */
 };
 

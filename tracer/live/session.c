@@ -10,10 +10,12 @@
 #include "tracer/live/describer.h"
 #include "tracer/live/domain.h"
 #include "tracer/live/drain.h"
+#include "tracer/live/managed.h"
 #include "tracer/live/overhead.h"
 #include "tracer/live/stops.h"
 #include "tracer/live/thread.h"
 #include "tracer/probe/calibrate.h"
+#include "tracer/probe/tally.h"
 #include "tracer/target/privilege.h"
 #include "tracer/target/proc.h"
 
@@ -50,7 +52,8 @@ struct session *session_new(struct catalog *catalog, const struct session_option
 			       : session->clock.has_counter ? CLOCK_BY_COUNTER
 							    : CLOCK_BY_KERNEL;
 	session->probe_ns = calibrate_probe_ns(session->probe_clock);
-	if (wants.arguments || wants.heap)
+	if (wants.arguments || wants.heap || catalog->engine ||
+	    selection_names_usdt(catalog->selection))
 		session->value_ns = calibrate_probe_ns(CLOCK_BY_NOTHING);
 	if (wants.arguments || wants.stacks)
 		session->calls.sink = session->describer =
@@ -262,9 +265,10 @@ void session_finish(struct session *session)
 			"each probe made a system call: the kernel does not trust the processor's counter");
 	allocations_report(session);
 	describer_report(session);
+	managed_report(session);
 	budget_report(session);
 	overhead_name_traps(session);
-	catalog_tally(session->catalog, stats);
+	tally_count(session->catalog, stats);
 	g_autoptr(GPtrArray) sentences = omissions_list(omissions);
 
 	stack_tally(&session->calls, stats);

@@ -4,9 +4,11 @@
 
 #include "tracer/live/domain.h"
 #include "tracer/live/drain.h"
+#include "tracer/live/guards.h"
 #include "tracer/live/overhead.h"
 #include "tracer/live/relocate.h"
 #include "tracer/live/sigtrap.h"
+#include "tracer/live/stacks.h"
 #include "tracer/live/step.h"
 #include "tracer/live/thread.h"
 #include "tracer/probe/position.h"
@@ -23,7 +25,10 @@ static bool take_breakpoint(struct thread *thread, struct regs *regs, const sigi
 	uint64_t stub;
 	const struct moved *moved = position_find_trap(space, regs_trap_addr(regs), &stub);
 
-	if (moved && (is_sure || moved->insn.len > insn_abi.trap_len)) {
+	if (is_sure && guards_turn_back(thread, regs_trap_addr(regs))) {
+		overhead_on_trap(thread, NULL, false);
+		regs_set_pc(regs, regs_trap_addr(regs));
+	} else if (moved && (is_sure || moved->insn.len > insn_abi.trap_len)) {
 		overhead_on_trap(thread,
 				 layout_find_routine(space->layout, regs_trap_addr(regs), NULL),
 				 moved->sites % SITE_BIT(SITE_SYSCALL) &&
@@ -135,6 +140,15 @@ static bool prepare_interruption(struct thread *thread, struct regs *regs, const
 	return true;
 }
 
+/* What names managed frames needs the engine's threads, which are gone by the time of the exit. */
+static void note_death_early(struct thread *thread, const siginfo_t *info)
+{
+	if (thread->domain->jit && !thread->process->death_stack &&
+	    (tracee_is_fault(info) || info->si_signo == SIGABRT) &&
+	    !is_caught(thread, info->si_signo))
+		thread->process->death_stack = stacks_describe(thread);
+}
+
 static void deliver(struct thread *thread, struct regs *regs, siginfo_t *info)
 {
 	int tid = thread->task.tid, signal = info->si_signo;
@@ -150,6 +164,7 @@ static void deliver(struct thread *thread, struct regs *regs, siginfo_t *info)
 		regs_write(tid, regs);
 	if (signal) {
 		drain_set_values_aside(thread, regs_sp(regs));
+		note_death_early(thread, info);
 		thread_notify(thread, &notice);
 		thread->delivered_signal = signal;
 		thread->interrupted_sp = regs_sp(regs);

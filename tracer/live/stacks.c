@@ -4,6 +4,7 @@
 #include "tracer/image/demangle.h"
 #include "tracer/image/unwind_tables.h"
 #include "tracer/live/drain.h"
+#include "tracer/live/jit.h"
 #include "tracer/probe/position.h"
 
 enum {
@@ -11,9 +12,9 @@ enum {
 	MAX_SHOWN_FRAMES = 64,
 };
 
-static uint64_t find_unwind_entry(const void *layout, uint64_t pc)
+static uint64_t find_unwind_entry(const void *domain, uint64_t pc)
 {
-	const struct load *load = layout_find(layout, pc);
+	const struct load *load = layout_find(((const struct domain *)domain)->space->layout, pc);
 	uint64_t vaddr = load ? unwind_tables_find(load->module->image, pc - load->bias) : 0;
 
 	return vaddr ? vaddr + load->bias : 0;
@@ -25,13 +26,21 @@ static struct routine *routine_of(const struct layout *layout, const struct unwo
 	return layout_find_routine(layout, frame->pc - frame->is_return_address, load);
 }
 
-static bool find_rule(const void *layout, const struct unwound *frame, struct frame_rule *rule)
+static bool find_rule(const void *context, const struct unwound *frame, struct frame_rule *rule)
 {
+	struct domain *domain = (struct domain *)context;
+	const struct layout *layout = domain->space->layout;
 	struct load *load;
 	const struct routine *routine = routine_of(layout, frame, &load);
 
+	if ((!load || layout_is_generated(load)) &&
+	    jit_holds(domain, frame->pc - frame->is_return_address)) {
+		/* Compiled code that is meant to be profiled keeps a chain of frame pointers. */
+		*rule = bare_frames_chain;
+		return true;
+	}
 	/* Only -k has debug information read, which an attach must not wait for otherwise. */
-	if (!load || !catalog_wants(((const struct layout *)layout)->catalog).stacks)
+	if (!load || !catalog_wants(layout->catalog).stacks)
 		return false;
 	const struct module *module = load->module;
 	uint64_t vaddr = frame->pc - load->bias, inside = vaddr - frame->is_return_address;
@@ -52,7 +61,7 @@ static GArray *unwind_from(const struct thread *thread, const struct regs *regs,
 
 	if (!space->unwinder)
 		space->unwinder =
-			unwind_new(space->memory, find_unwind_entry, find_rule, space->layout);
+			unwind_new(space->memory, find_unwind_entry, find_rule, thread->domain);
 	return unwind_stack(space->unwinder, thread->task.tid, regs, is_at_entry, max_frames);
 }
 
@@ -134,8 +143,9 @@ static const char *readable(struct catalog *catalog, const char *symbol)
 	return name ? g_string_chunk_insert_const(catalog->strings, name) : symbol;
 }
 
-static void describe(const struct layout *layout, const struct unwound *unwound, GArray *stack)
+static void describe(struct thread *thread, const struct unwound *unwound, GArray *stack)
 {
+	const struct layout *layout = thread->domain->space->layout;
 	struct wants wants = catalog_wants(layout->catalog);
 	struct load *load;
 	struct routine *routine = routine_of(layout, unwound, &load);
@@ -143,6 +153,8 @@ static void describe(const struct layout *layout, const struct unwound *unwound,
 	struct stack_frame frame = { unwound->is_signal_return ? "<signal handler called>" : name,
 				     .module = load ? load->module->name : "??" };
 
+	if (!load || layout_is_generated(load))
+		jit_describe(thread, unwound->pc - unwound->is_return_address, &frame);
 	if (!load || !load->module->debug || unwound->is_signal_return ||
 	    !(wants.stacks || wants.lines)) {
 		g_array_append_val(stack, frame);
@@ -155,21 +167,21 @@ static void describe(const struct layout *layout, const struct unwound *unwound,
 	for (guint i = 0; i < places->len; i++) {
 		const struct source_place *place = &g_array_index(places, struct source_place, i);
 
-		frame = (struct stack_frame){
-			place->inlined ? readable(layout->catalog, place->inlined) : name,
-			frame.module, place->line ? place->file : NULL, place->line, place->inlined
-		};
+		frame = (struct stack_frame){ place->inlined
+						      ? readable(layout->catalog, place->inlined)
+						      : name,
+					      frame.module, place->line ? place->file : NULL,
+					      place->line, .is_inlined = place->inlined };
 		g_array_append_val(stack, frame);
 	}
 }
 
-static GArray *describe_all(const struct thread *thread, const GArray *frames, guint first)
+static GArray *describe_all(struct thread *thread, const GArray *frames, guint first)
 {
 	GArray *stack = g_array_new(false, false, sizeof(struct stack_frame));
 
 	for (guint i = first; i < frames->len; i++)
-		describe(thread->domain->space->layout, &g_array_index(frames, struct unwound, i),
-			 stack);
+		describe(thread, &g_array_index(frames, struct unwound, i), stack);
 	return stack;
 }
 

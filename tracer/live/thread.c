@@ -125,6 +125,7 @@ void thread_notify(struct thread *thread, struct notice *notice)
 {
 	struct session *session = thread->session;
 
+	pairing_settle(&thread->pairing, HOW_RETURN);
 	notice->ts_ns = pairing_stamp(&thread->pairing, clock_now(&session->clock));
 	if (!thread->process->is_muted && session->has_traced)
 		session->calls.sink->notice(session->calls.sink, &thread->task, notice);

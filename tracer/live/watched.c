@@ -6,8 +6,11 @@
 #include "disasm/watch.h"
 #include "tracer/live/domain.h"
 #include "tracer/live/drain.h"
+#include "tracer/live/jit.h"
+#include "tracer/live/managed.h"
 #include "tracer/live/sigtrap.h"
 #include "tracer/live/thread.h"
+#include "tracer/probe/semaphores.h"
 #include "tracer/target/privilege.h"
 
 static void before_unmap(struct domain *domain, const struct regs *regs)
@@ -54,6 +57,7 @@ static void before(struct thread *thread, struct regs *regs, enum syscall_effect
 		/* fallthrough */
 	case EFFECT_MAPS_CODE:
 	case EFFECT_SIGNAL_MASK:
+	case EFFECT_WRITE:
 		thread->awaited = effect;
 		break;
 	case EFFECT_UNMAPS:
@@ -82,7 +86,9 @@ static void before(struct thread *thread, struct regs *regs, enum syscall_effect
 				       "it forbids debugging; run ctrace as root to follow it");
 		break;
 	case EFFECT_EXEC:
-		before_exec(thread, regs);
+		/* The stop itself has let the names of methods be read while they still exist. */
+		if (!thread->session->is_privileged)
+			before_exec(thread, regs);
 		break;
 	case EFFECT_NONE:
 		break;
@@ -111,9 +117,14 @@ static void after(struct thread *thread, const struct regs *regs)
 	thread->awaited = EFFECT_NONE;
 	if (effect == EFFECT_SIGTRAP_ACTION)
 		sigtrap_after_sigaction(thread, regs);
+	if (effect == EFFECT_WRITE && !domain->is_leaving)
+		jit_on_write(thread);
 	if (effect != EFFECT_MAPS_CODE || domain->is_leaving)
 		return;
 	space_scan(domain->space, thread->task.tid);
+	managed_on_scan(domain, thread->task.tid);
+	if (!semaphores_raise(domain->space, thread->task.tid))
+		thread->awaited = EFFECT_MAPS_CODE;
 	if (layout_has_changes(domain->space->layout))
 		domain_hold(domain);
 }

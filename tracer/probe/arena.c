@@ -63,16 +63,24 @@ void arena_free(struct arena *arena)
 	g_free(arena);
 }
 
+uint64_t arena_owner(const struct load *load)
+{
+	return layout_is_generated(load) ? ARENA_SHARED : load->start;
+}
+
 bool arena_claim(struct arena *arena, const struct load *load, uint64_t needed)
 {
 	uint64_t span = MAX(arena->addr + arena->size, load->end) - MIN(arena->addr, load->start);
 
+	uint64_t owner = arena_owner(load);
+
 	if (arena->load_start)
-		return arena->load_start == load->start && needed <= arena->size - arena->used;
+		return arena->load_start == owner && span <= insn_abi.jump_reach &&
+		       needed <= arena->size - arena->used;
 	if (arena->is_broken || span > insn_abi.jump_reach ||
 	    needed > arena->size - recorder_layout.size)
 		return false;
-	arena->load_start = load->start;
+	arena->load_start = owner;
 	arena->bias = load->bias;
 	arena->used = recorder_layout.size;
 	g_array_set_size(arena->stubs, 0);

@@ -9,6 +9,9 @@ struct stub {
 	const struct plan *plan;
 };
 
+/* In place of a load's start: all generated code shares its arenas. */
+#define ARENA_SHARED 1
+
 struct arena {
 	uint64_t addr;
 	uint64_t size;
@@ -26,6 +29,7 @@ uint64_t arena_map(struct injector *injector, uint64_t start, uint64_t end, uint
 struct arena *arena_new(int memory, uint64_t addr, uint64_t size, uint64_t control);
 struct arena *arena_copy(const struct arena *arena);
 void arena_free(struct arena *arena);
+uint64_t arena_owner(const struct load *load);
 /* Whether `needed` bytes of the load's stubs can go here. It takes a free arena for the load. */
 bool arena_claim(struct arena *arena, const struct load *load, uint64_t needed);
 const struct stub *arena_find(const struct arena *arena, uint64_t addr);

@@ -6,6 +6,8 @@
 
 #include "disasm/shared.h"
 #include "tracer/probe/bystanders.h"
+#include "tracer/probe/interned.h"
+#include "tracer/probe/markers.h"
 #include "tracer/probe/naming.h"
 
 enum chain_state {
@@ -33,6 +35,8 @@ struct catalog *catalog_new(struct selection *selection, enum tactics tactics, u
 	catalog->modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_free);
 	catalog->routines = g_ptr_array_new();
 	catalog->named = g_ptr_array_new();
+	catalog->interned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	catalog->markers = g_array_new(false, false, sizeof(struct marker));
 	catalog->strings = g_string_chunk_new(1 << 12);
 	catalog->old_plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_free);
 	catalog->imported = g_hash_table_new(g_str_hash, g_str_equal);
@@ -46,6 +50,8 @@ void catalog_free(struct catalog *catalog)
 	g_hash_table_unref(catalog->imported);
 	g_ptr_array_unref(catalog->routines);
 	g_ptr_array_unref(catalog->named);
+	g_hash_table_unref(catalog->interned);
+	g_array_unref(catalog->markers);
 	g_string_chunk_free(catalog->strings);
 	captures_free(catalog->captures);
 	g_ptr_array_unref(catalog->old_plans);
@@ -129,7 +135,7 @@ static struct module *add_module(struct catalog *catalog, struct image *image, c
 		image_free(image);
 		return NULL;
 	}
-	struct module *module = module_new(image, name, catalog->selection);
+	struct module *module = module_new(image, name, catalog->selection, catalog->engine);
 
 	module->first_number = catalog->routines->len;
 	for (uint32_t i = 0; i < module->count; i++)
@@ -137,6 +143,7 @@ static struct module *add_module(struct catalog *catalog, struct image *image, c
 	for (guint i = 0; module->role == ROLE_PROGRAM && i < image->imports->len; i++)
 		g_hash_table_add(catalog->imported, image->imports->pdata[i]);
 	g_ptr_array_add(catalog->modules, module);
+	markers_find(catalog, module);
 	if (catalog_wants(catalog).heap && module->role != ROLE_SYSTEM)
 		find_allocators(catalog, module);
 	return module;
@@ -200,6 +207,11 @@ struct module *catalog_open_memory(struct catalog *catalog, void *bytes, size_t 
 	return module;
 }
 
+struct module *catalog_add_generated(struct catalog *catalog, struct image *image, const char *name)
+{
+	return add_module(catalog, image, name, NULL);
+}
+
 static struct plan *plan_by(struct catalog *catalog, unsigned worker, struct routine *routine,
 			    enum coverage coverage, bool traps_only)
 {
@@ -211,8 +223,11 @@ static struct plan *plan_by(struct catalog *catalog, unsigned worker, struct rou
 		.coverage = coverage,
 		.tactics = traps_only ? TACTICS_TRAP : catalog->tactics,
 		.watches = catalog->watches,
+		.markers = routine->markers,
 	};
 
+	if (catalog->engine)
+		request.watches |= catalog->engine->parse_label ? WATCH_WRITE : WATCH_EXEC;
 	if (module->maps_libraries)
 		request.watches |= WATCH_MAP;
 	/* Elsewhere munmap is also how malloc frees, and a stop for each would be dear. */
@@ -371,6 +386,12 @@ const struct function *catalog_function(struct catalog *catalog, struct routine 
 {
 	if (routine->function)
 		return routine->function;
+	routine->has_shortcut = routine->verdict.choice >= CHOICE_YES && !routine->allocator;
+	/* One method may be compiled many times. */
+	if (routine->module->image->code.is_generated)
+		return routine->function = interned_function(
+			       catalog, ((const struct symbol *)routine->symbols->data)->name,
+			       routine->module->name, routine->verdict.is_focus);
 	routine->function = g_new(struct function, 1);
 	*routine->function = (struct function){
 		.name = naming_choose(routine, catalog->imported),
@@ -384,7 +405,6 @@ const struct function *catalog_function(struct catalog *catalog, struct routine 
 		.symbols = symbols_of(routine),
 	};
 	g_ptr_array_add(catalog->named, routine);
-	routine->has_shortcut = routine->verdict.choice >= CHOICE_YES && !routine->allocator;
 	if (catalog_wants(catalog).lines)
 		find_source(routine);
 	return routine->function;
@@ -396,78 +416,4 @@ void catalog_skip(struct routine *routine, const char *reason)
 		return;
 	routine->outcome = OUTCOME_SKIPPED;
 	routine->skip_reason = reason;
-}
-
-static const struct plan *traced_plan(const struct routine *routine)
-{
-	return routine->plans[true][COVER_CALLS] ?: routine->plans[false][COVER_CALLS];
-}
-
-struct skips {
-	const char *reason;
-	struct routine *first;
-	unsigned count;
-};
-
-static void count_skip(GArray *all, struct routine *routine)
-{
-	struct skips fresh = { routine->skip_reason, routine, 1 };
-
-	for (guint i = 0; i < all->len; i++) {
-		struct skips *skips = &g_array_index(all, struct skips, i);
-
-		if (g_str_equal(skips->reason, fresh.reason)) {
-			skips->count++;
-			return;
-		}
-	}
-	g_array_append_val(all, fresh);
-}
-
-void catalog_tally(struct catalog *catalog, struct stats *stats)
-{
-	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct skips));
-
-	for (guint i = 0; i < catalog->routines->len; i++) {
-		struct routine *routine = catalog->routines->pdata[i];
-
-		if (routine->outcome == OUTCOME_TRACED) {
-			stats->functions++;
-			stats->jump_sites += traced_plan(routine)->jump_sites;
-			stats->trap_sites += traced_plan(routine)->trap_sites;
-		} else if (routine->outcome == OUTCOME_SKIPPED) {
-			stats->skipped++;
-			count_skip(all, routine);
-		}
-	}
-	for (guint i = 0; i < all->len; i++) {
-		const struct skips *skips = &g_array_index(all, struct skips, i);
-		g_autofree char *others =
-			g_strdup_printf("; and %u more like it", skips->count - 1);
-
-		omissions_add(catalog->omissions, "skipped %s, since %s%s",
-			      catalog_function(catalog, skips->first)->name, skips->reason,
-			      skips->count > 1 ? others : "");
-	}
-}
-
-GArray *catalog_list(struct catalog *catalog)
-{
-	GArray *listings = g_array_new(false, false, sizeof(struct listing));
-
-	for (guint i = 0; i < catalog->routines->len; i++) {
-		struct routine *routine = catalog->routines->pdata[i];
-
-		if (routine->outcome == OUTCOME_UNUSED)
-			continue;
-		struct listing listing = { catalog_function(catalog, routine), PROBE_SKIP,
-					   routine->skip_reason };
-
-		if (routine->outcome == OUTCOME_TRACED) {
-			listing.reason = plan_refusal_text(traced_plan(routine)->trap_reason);
-			listing.probe = listing.reason ? PROBE_TRAP : PROBE_JUMP;
-		}
-		g_array_append_val(listings, listing);
-	}
-	return listings;
 }

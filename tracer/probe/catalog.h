@@ -10,6 +10,7 @@
 struct catalog {
 	struct selection *selection;
 	struct captures *captures; /* may be NULL; it is taken over */
+	const struct engine *engine; /* may be NULL */
 	enum tactics tactics;
 	unsigned watches;
 	struct inspector *inspectors[PARALLEL_MAX_WORKERS];
@@ -19,8 +20,11 @@ struct catalog {
 	GPtrArray *routines; /* by the number in a site's id */
 	GPtrArray *old_plans; /* replaced, but stubs still refer to them */
 	GHashTable *imported; /* names */
-	GPtrArray *named; /* routines, by their function's index */
-	GStringChunk *strings; /* the names of inlined functions */
+	GPtrArray *named; /* routines, by their function's index; NULL for an interned one */
+	GHashTable *interned;
+	GArray *markers; /* struct marker, by the number in a site's id */
+	uint64_t method_count; /* selected ones that cues have announced */
+	GStringChunk *strings; /* names that no file holds as they are shown */
 };
 
 struct need {
@@ -42,6 +46,9 @@ struct module *catalog_open(struct catalog *catalog, int fd, const char *path, c
 /* Takes over `bytes`. */
 struct module *catalog_open_memory(struct catalog *catalog, void *bytes, size_t size,
 				   const char *name);
+/* Takes over the image. NULL, with an omission, at the limit of functions. */
+struct module *catalog_add_generated(struct catalog *catalog, struct image *image,
+				     const char *name);
 
 /* Makes many plans at once, on several threads. No routine may come twice. */
 void catalog_plan_ahead(struct catalog *catalog, const GArray *needs);
@@ -53,8 +60,3 @@ GPtrArray *catalog_retire(struct catalog *catalog, const GPtrArray *routines);
 const struct function *catalog_function(struct catalog *catalog, struct routine *routine);
 /* Notes that a selected function has no probes, unless another process gives it some. */
 void catalog_skip(struct routine *routine, const char *reason);
-
-/* Fills in the counts of functions and sites, and adds an omission for each reason to skip. */
-void catalog_tally(struct catalog *catalog, struct stats *stats);
-/* Holds a struct listing for each selected function. */
-GArray *catalog_list(struct catalog *catalog);

@@ -20,6 +20,8 @@ struct page {
 
 struct edit {
 	int memory;
+	uint64_t start;
+	uint64_t end;
 	uint64_t first; /* the number of the first page */
 	size_t count;
 	struct page *_Atomic *pages; /* each is NULL until it has been read */
@@ -32,6 +34,8 @@ struct edit *edit_new(int memory, uint64_t start, uint64_t size)
 	struct edit *edit = g_new0(struct edit, 1);
 
 	edit->memory = memory;
+	edit->start = start;
+	edit->end = start + size;
 	edit->first = start / PAGE;
 	edit->count = size / PAGE + 2;
 	edit->pages = g_malloc0_n(edit->count, sizeof(*edit->pages));
@@ -96,9 +100,12 @@ static void write_page(void *context, unsigned worker G_GNUC_UNUSED, size_t inde
 {
 	struct edit *edit = context;
 	const struct page *page = edit->pages[index];
+	uint64_t addr = (edit->first + index) * PAGE;
+	/* A running thread may be writing to the rest of the page. */
+	uint64_t start = MAX(addr, edit->start), end = MIN(addr + PAGE, edit->end);
 
-	if (page && page->is_changed &&
-	    !memory_write(edit->memory, (edit->first + index) * PAGE, page->bytes, PAGE))
+	if (page && page->is_changed && start < end &&
+	    !memory_write(edit->memory, start, page->bytes + (start - addr), end - start))
 		edit->failure = errno;
 }
 
@@ -108,4 +115,14 @@ bool edit_commit(struct edit *edit, GError **error)
 		     write_page, edit);
 	errno = edit->failure;
 	return !errno || error_set_errno(error, "cannot write its code");
+}
+
+bool edit_commit_head_last(struct edit *edit, unsigned head_len)
+{
+	edit->start += head_len;
+	if (!edit_commit(edit, NULL))
+		return false;
+	edit->end = edit->start;
+	edit->start -= head_len;
+	return edit_commit(edit, NULL);
 }

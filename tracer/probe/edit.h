@@ -18,3 +18,5 @@ bool edit_matches(struct edit *edit, uint64_t addr, const uint8_t *bytes, size_t
 void edit_write(struct edit *edit, uint64_t addr, const uint8_t *bytes, size_t size);
 /* After a failure, some pages may have been written. */
 bool edit_commit(struct edit *edit, GError **error);
+/* Writes the first `head_len` bytes of the range only once all the rest is in place. */
+bool edit_commit_head_last(struct edit *edit, unsigned head_len);

@@ -57,18 +57,16 @@ static void house_all(struct space *space, struct injector *injector, struct loa
 	}
 }
 
-void housing_provide(struct space *space, int tid)
+void housing_provide(struct space *space, int tid, struct load *const *loads, guint count)
 {
 	g_autoptr(GPtrArray) homeless = g_ptr_array_new();
 	g_autoptr(GError) error = NULL;
 	struct injector injector;
 
-	for (guint i = 0; i < space->layout->loads->len; i++) {
-		struct load *load = space->layout->loads->pdata[i];
-
-		if (layout_stub_bytes(load) && !housing_find(space, load))
-			g_ptr_array_add(homeless, load);
-	}
+	for (guint i = 0; i < count; i++)
+		if ((count == 1 || !layout_is_generated(loads[i])) && layout_stub_bytes(loads[i]) &&
+		    !housing_find(space, loads[i]))
+			g_ptr_array_add(homeless, loads[i]);
 	if (homeless->len && space_inject(space, tid, &injector, &error)) {
 		house_all(space, &injector, (struct load **)homeless->pdata, homeless->len);
 		inject_end(&injector);

@@ -174,6 +174,10 @@ static void ask_for_selected(GArray *needs, struct load *load)
 			catalog_skip(routine, plan_refusal_text(REFUSE_MAY_BE_DATA));
 		else if (range->has_hidden_sites && range->is_vouched)
 			ask(needs, load, routine, COVER_HIDDEN);
+		/* Generated code with no entry of its own ends calls that started elsewhere. */
+		if (routine->markers || layout_is_generated(load))
+			ask(needs, load, routine,
+			    range->is_fragment && !routine->markers ? COVER_EXITS : COVER_HIDDEN);
 	}
 }
 
@@ -186,13 +190,6 @@ static void ask_for_known_imports(GArray *needs, struct load *load, GHashTable *
 	g_hash_table_iter_init(&iter, names);
 	while (g_hash_table_iter_next(&iter, &name, NULL))
 		ask_for_export(needs, load, name, is_tail_call);
-}
-
-static int compare_loads(gconstpointer a, gconstpointer b)
-{
-	const struct load *left = *(struct load *const *)a, *right = *(struct load *const *)b;
-
-	return (left->start > right->start) - (left->start < right->start);
 }
 
 struct load *layout_add(struct layout *layout, struct module *module, uint64_t bias)
@@ -208,16 +205,24 @@ struct load *layout_add(struct layout *layout, struct module *module, uint64_t b
 		.probes = g_new0(struct probe, module->count),
 		.changed = g_array_new(false, false, sizeof(uint32_t)),
 	};
-	g_ptr_array_add(layout->loads, load);
-	g_ptr_array_sort(layout->loads, compare_loads);
+	g_ptr_array_insert(layout->loads, (int)layout_rank(layout, load->start), load);
 	ask_for_selected(needs, load);
 	catalog_plan_ahead(layout->catalog, needs);
-	ask_for_known_imports(needs, load, layout->imports, false);
-	ask_for_known_imports(needs, load, layout->tail_imports, true);
+	if (g_hash_table_size(module->exports)) {
+		ask_for_known_imports(needs, load, layout->imports, false);
+		ask_for_known_imports(needs, load, layout->tail_imports, true);
+	}
 	for (guint i = 0; module->role == ROLE_PROGRAM && i < module->image->imports->len; i++)
 		add_import(layout, needs, module->image->imports->pdata[i], false);
 	satisfy_all(layout, needs);
 	return load;
+}
+
+struct load *layout_add_generated(struct layout *layout, struct image *image, const char *name)
+{
+	struct module *module = catalog_add_generated(layout->catalog, image, name);
+
+	return module ? layout_add(layout, module, 0) : NULL;
 }
 
 void layout_remove(struct layout *layout, struct load *load)
@@ -286,22 +291,27 @@ uint64_t layout_stub_bytes(const struct load *load)
 	return bytes;
 }
 
-struct load *layout_find(const struct layout *layout, uint64_t addr)
+guint layout_rank(const struct layout *layout, uint64_t addr)
 {
 	guint low = 0, high = layout->loads->len;
 
 	while (low < high) {
 		guint middle = low + (high - low) / 2;
-		struct load *load = layout->loads->pdata[middle];
 
-		if (addr < load->start)
-			high = middle;
-		else if (addr >= load->end)
+		if (addr >= ((const struct load *)layout->loads->pdata[middle])->end)
 			low = middle + 1;
 		else
-			return load;
+			high = middle;
 	}
-	return NULL;
+	return low;
+}
+
+struct load *layout_find(const struct layout *layout, uint64_t addr)
+{
+	guint rank = layout_rank(layout, addr);
+	struct load *load = rank < layout->loads->len ? layout->loads->pdata[rank] : NULL;
+
+	return load && addr >= load->start ? load : NULL;
 }
 
 struct routine *layout_find_routine(const struct layout *layout, uint64_t addr, struct load **load)

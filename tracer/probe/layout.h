@@ -21,6 +21,9 @@ struct load {
 	uint64_t inode;
 	struct probe *probes; /* one for each routine */
 	GArray *changed; /* uint32_t: where `wanted` is yet to be planted */
+	bool has_replaced_stubs;
+	bool has_raised_semaphores;
+	uint8_t semaphore_tries;
 };
 
 struct layout {
@@ -36,6 +39,8 @@ void layout_free(struct layout *layout);
 
 /* Plans the module, and whatever it now needs of the others. */
 struct load *layout_add(struct layout *layout, struct module *module, uint64_t bias);
+/* Takes over the image. NULL if the catalog refuses it. */
+struct load *layout_add_generated(struct layout *layout, struct image *image, const char *name);
 void layout_remove(struct layout *layout, struct load *load);
 /* Gives the function breakpoints only, or no probes where those are ruled out. */
 void layout_demote(struct layout *layout, struct load *load, struct routine *routine);
@@ -46,6 +51,13 @@ bool layout_has_changes(const struct layout *layout);
 /* What the stubs that are yet to be planted will take. */
 uint64_t layout_stub_bytes(const struct load *load);
 
+/* The index of the first load that ends after `addr`. */
+guint layout_rank(const struct layout *layout, uint64_t addr);
 struct load *layout_find(const struct layout *layout, uint64_t addr);
 /* The function that holds `addr`, or NULL. `load` may be NULL. */
 struct routine *layout_find_routine(const struct layout *layout, uint64_t addr, struct load **load);
+
+static inline bool layout_is_generated(const struct load *load)
+{
+	return load->module->image->code.is_generated;
+}

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "disasm/recorder.h"
+#include "tracer/base/error.h"
 #include "tracer/probe/plant.h"
 #include "tracer/target/maps.h"
 #include "tracer/target/memory.h"
@@ -135,8 +136,14 @@ bool leftovers_unpatch(const struct leftovers *leftovers, GError **error)
 {
 	const struct space *space = leftovers->space;
 	uint32_t mode = MODE_OFF;
+	struct control control;
 	bool is_restored = true;
 
+	if (leftovers->control &&
+	    memory_read(space->memory, leftovers->control, &control, sizeof(control)) &&
+	    control.has_generated_code)
+		return error_set(error,
+				 "a killed ctrace left probes in its compiled methods; restart it");
 	if (leftovers->control)
 		memory_write(space->memory, leftovers->control + CONTROL_MODE, &mode, sizeof(mode));
 	for (guint i = 0; i < space->layout->loads->len && is_restored; i++) {

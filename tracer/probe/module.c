@@ -78,7 +78,7 @@ static void assign_symbols(struct module *module)
 			find_choices(module, ((struct slot *)slot)->resolver);
 }
 
-static void assign_role(struct module *module)
+static void assign_role(struct module *module, const struct engine *engine)
 {
 	const struct image *image = module->image;
 	bool is_loader =
@@ -88,12 +88,15 @@ static void assign_role(struct module *module)
 	bool is_vdso = image->memory;
 
 	module->is_library = !image->is_program;
+	module->is_engine = engine && engine->is_its_module(image, module->name);
 	/* A static program has a loader only if it has glibc, whose IFUNCs give it away. */
 	module->maps_libraries = is_loader || (image->is_program && !image->interpreter &&
 					       g_hash_table_size(module->resolvers));
 	if (is_vdso || (is_loader && !is_libc))
 		module->role = ROLE_SYSTEM;
-	else if (is_loader || runtime_is_library(module->name) || runtime_is_library(image->soname))
+	else if (is_loader || runtime_is_library(module->name) ||
+		 runtime_is_library(image->soname) ||
+		 (module->is_engine && !engine->shows_its_calls))
 		module->role = ROLE_RUNTIME;
 }
 
@@ -129,7 +132,8 @@ static void judge(struct routine *routine, struct selection *selection, GArray *
 	struct candidate candidate = {
 		.module = module->name,
 		.soname = module->image->soname,
-		.role = module->role,
+		/* Like the loader, an engine is traced only when it is named. */
+		.role = module->is_engine ? ROLE_SYSTEM : module->role,
 		.is_start_up = is_start_up(routine),
 		.spellings = (const struct spelling *)spellings->data,
 		.spelling_count = spellings->len,
@@ -141,7 +145,8 @@ static void judge(struct routine *routine, struct selection *selection, GArray *
 		routine->verdict.choice = CHOICE_NO;
 }
 
-struct module *module_new(struct image *image, const char *name, struct selection *selection)
+struct module *module_new(struct image *image, const char *name, struct selection *selection,
+			  const struct engine *engine)
 {
 	struct module *module = g_new0(struct module, 1);
 	g_autoptr(GArray) spellings = spellings_new();
@@ -157,7 +162,9 @@ struct module *module_new(struct image *image, const char *name, struct selectio
 	for (uint32_t i = 0; i < module->count; i++)
 		module->routines[i] = (struct routine){ .module = module, .index = i };
 	assign_symbols(module);
-	assign_role(module);
+	module->semaphores = g_array_new(false, false, sizeof(uint64_t));
+	if (!image->code.is_generated)
+		assign_role(module, engine);
 	for (uint32_t i = 0; i < module->count; i++)
 		judge(&module->routines[i], selection, spellings);
 	return module;
@@ -169,11 +176,12 @@ static void clear_routine(struct routine *routine)
 		plan_free(routine->plans[false][coverage]);
 		plan_free(routine->plans[true][coverage]);
 	}
-	if (routine->function) {
+	if (routine->function && !routine->module->image->code.is_generated) {
 		g_free((char *)routine->function->name);
 		g_free(routine->function->symbols);
+		g_free(routine->function);
 	}
-	g_free(routine->function);
+	g_clear_pointer(&routine->markers, g_array_unref);
 	g_slist_free(routine->symbols);
 }
 
@@ -184,6 +192,7 @@ void module_free(struct module *module)
 	for (uint32_t i = 0; i < module->count; i++)
 		clear_routine(&module->routines[i]);
 	g_free(module->routines);
+	g_array_unref(module->semaphores);
 	g_hash_table_unref(module->exports);
 	g_hash_table_unref(module->resolvers);
 	g_clear_pointer(&module->overloads, g_hash_table_unref);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "disasm/plan.h"
+#include "tracer/engine/engine.h"
 #include "tracer/image/debug.h"
 #include "tracer/image/image.h"
 #include "tracer/probe/allocators.h"
@@ -32,6 +33,7 @@ struct routine {
 	bool result_is_read; /* by some caller, so the compiler has not dropped it */
 	bool stops_at_return; /* for the result of a function that jumps to it */
 	bool returns_blocks; /* it is an allocator, or one jumps to it */
+	GArray *markers; /* struct marker_site, or NULL */
 	uint64_t trap_hits;
 	uint64_t trap_ns;
 };
@@ -47,7 +49,9 @@ struct module {
 	GHashTable *exports; /* name to a GSList of struct routine */
 	GHashTable *resolvers; /* vaddr to a GSList of the struct routine that it can choose */
 	GHashTable *overloads; /* filled when first needed */
+	GArray *semaphores; /* uint64_t: those of its markers */
 	enum role role;
+	bool is_engine;
 	bool is_library;
 	bool maps_libraries;
 	bool has_allocator;
@@ -55,8 +59,9 @@ struct module {
 	bool lacks_lines;
 };
 
-/* Takes over the image. */
-struct module *module_new(struct image *image, const char *name, struct selection *selection);
+/* Takes over the image. `engine` may be NULL. */
+struct module *module_new(struct image *image, const char *name, struct selection *selection,
+			  const struct engine *engine);
 void module_free(struct module *module);
 /* The function that holds `vaddr` in any of its parts, or NULL. */
 struct routine *module_find(const struct module *module, uint64_t vaddr);

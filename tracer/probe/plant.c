@@ -4,6 +4,7 @@
 #include "disasm/stub.h"
 #include "tracer/base/error.h"
 #include "tracer/probe/housing.h"
+#include "tracer/probe/markers.h"
 #include "tracer/target/memory.h"
 
 enum {
@@ -154,17 +155,20 @@ static struct job *list_jobs(const struct load *load, const struct arena *arena)
 	return jobs;
 }
 
-static void note_job(struct load *load, struct arena *arena, const struct job *job)
+static void note_job(struct catalog *catalog, struct load *load, struct arena *arena,
+		     const struct job *job)
 {
 	struct probe *probe = &load->probes[job->function];
 
 	probe->is_changed = false;
+	load->has_replaced_stubs |= !!job->old.plan;
 	if (job->old.plan)
 		probe->planted = NULL;
 	if (probe->wanted)
 		note_outcome(&load->module->routines[job->function], probe->wanted, job->refusal);
 	if (!arena || job->refusal)
 		return;
+	markers_note_planted(catalog, job->new.plan);
 	probe->planted = job->new.plan;
 	probe->stub = job->new.addr;
 	g_array_append_val(arena->stubs, job->new);
@@ -179,7 +183,7 @@ static bool plant_load(struct space *space, struct edit *edit, struct load *load
 
 	do_jobs(&(struct work){ load, edit, jobs, arena, .stub_bytes = bytes }, load->changed->len);
 	for (guint i = 0; i < load->changed->len; i++)
-		note_job(load, arena, &jobs[i]);
+		note_job(space->layout->catalog, load, arena, &jobs[i]);
 	g_array_set_size(load->changed, 0);
 	if (!arena)
 		return true;
@@ -198,13 +202,15 @@ GPtrArray *plant_changes(struct space *space, int tid, GError **error)
 {
 	g_autoptr(GPtrArray) edits = g_ptr_array_new_with_free_func((GDestroyNotify)edit_free);
 
-	housing_provide(space, tid);
-
+	housing_provide(space, tid, (struct load **)space->layout->loads->pdata,
+			space->layout->loads->len);
 	for (guint i = 0; i < space->layout->loads->len; i++) {
 		struct load *load = space->layout->loads->pdata[i];
 
 		if (!load->changed->len)
 			continue;
+		if (layout_is_generated(load))
+			housing_provide(space, tid, &load, 1);
 		g_ptr_array_add(edits, plant_new_edit(space, load));
 		if (!plant_load(space, edits->pdata[edits->len - 1], load)) {
 			error_set_errno(error, "cannot write its probes");
@@ -214,33 +220,71 @@ GPtrArray *plant_changes(struct space *space, int tid, GError **error)
 	return g_steal_pointer(&edits);
 }
 
-/* It goes by every stub there has been, so it also undoes a change that failed half-way. */
-static bool remove_arena(struct space *space, const struct arena *arena, struct load *load,
-			 GError **error)
+bool plant_behind_guard(struct space *space, struct load *load)
 {
-	g_autofree struct job *jobs = g_new0(struct job, arena->stubs->len);
-	struct work work = { load, plant_new_edit(space, load), .jobs = jobs };
+	if (layout_stub_bytes(load) && !housing_find(space, load))
+		return false;
+	struct edit *edit = plant_new_edit(space, load);
 
-	for (guint i = 0; i < arena->stubs->len; i++)
-		jobs[i].old = g_array_index(arena->stubs, struct stub, i);
-	do_jobs(&work, arena->stubs->len);
-	for (uint32_t i = 0; i < load->module->count; i++)
+	if (edit_matches(edit, load->start, insn_abi.trap, insn_abi.trap_len))
+		edit_write(edit, load->start, file_bytes(load, load->start), insn_abi.trap_len);
+	/* Only a process that has gone fails these. */
+	if (plant_load(space, edit, load))
+		edit_commit_head_last(edit, insn_abi.trap_len);
+	edit_free(edit);
+	return true;
+}
+
+/* The stubs that a load has had, but no longer uses. */
+static void list_replaced(const struct space *space, const struct load *load, GArray *jobs)
+{
+	for (guint i = 0; i < space->arenas->len; i++) {
+		const struct arena *arena = space->arenas->pdata[i];
+
+		for (guint j = 0; arena->load_start == arena_owner(load) && j < arena->stubs->len;
+		     j++) {
+			struct job job = { .old = g_array_index(arena->stubs, struct stub, j) };
+
+			if (job.old.plan->code == &load->module->image->code &&
+			    load->probes[job.old.plan->request.function].stub != job.old.addr)
+				g_array_append_val(jobs, job);
+		}
+	}
+}
+
+/*
+ * Replaced stubs are undone too, in case a change failed half-way. They come second, since an old
+ * breakpoint's byte may by chance be in the middle of a newer jump.
+ */
+static bool remove_load(struct space *space, struct load *load, GError **error)
+{
+	g_autoptr(GArray) jobs = g_array_new(false, false, sizeof(struct job));
+	struct edit *edit = plant_new_edit(space, load);
+
+	for (uint32_t i = 0; i < load->module->count; i++) {
+		struct job job = { .old = { load->probes[i].stub, load->probes[i].planted } };
+
+		if (job.old.plan)
+			g_array_append_val(jobs, job);
+		else
+			load->probes[i].stub = 0;
 		load->probes[i].planted = NULL;
-	bool is_restored = edit_commit(work.edit, error);
+	}
+	do_jobs(&(struct work){ load, edit, .jobs = (struct job *)jobs->data }, jobs->len);
+	g_array_set_size(jobs, 0);
+	if (load->has_replaced_stubs)
+		list_replaced(space, load, jobs);
+	do_jobs(&(struct work){ load, edit, .jobs = (struct job *)jobs->data }, jobs->len);
+	bool is_restored = edit_commit(edit, error);
 
-	edit_free(work.edit);
+	edit_free(edit);
 	return is_restored;
 }
 
 bool plant_remove_all(struct space *space, GError **error)
 {
-	for (guint i = 0; i < space->arenas->len; i++) {
-		const struct arena *arena = space->arenas->pdata[i];
-		struct load *load =
-			arena->load_start ? layout_find(space->layout, arena->load_start) : NULL;
-
-		if (load && !remove_arena(space, arena, load, error))
+	for (guint i = 0; i < space->layout->loads->len; i++)
+		if (!remove_load(space, space->layout->loads->pdata[i], error))
 			return false;
-	}
 	return true;
 }

@@ -9,6 +9,11 @@
  * out of their way. Functions that cannot be probed after all are noted as skipped.
  */
 GPtrArray *plant_changes(struct space *space, int tid, GError **error);
+/*
+ * For code that a breakpoint at its start keeps every thread out of, so they may all run. That
+ * breakpoint goes last. False, with nothing done, if the load needs a new arena.
+ */
+bool plant_behind_guard(struct space *space, struct load *load);
 /* Restores every patched byte. */
 bool plant_remove_all(struct space *space, GError **error);
 /* An edit that spans the load's code. */

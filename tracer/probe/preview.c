@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "tracer/base/error.h"
+#include "tracer/probe/markers.h"
 #include "tracer/probe/scan.h"
 #include "tracer/target/maps.h"
 #include "tracer/target/memory.h"
@@ -15,10 +16,14 @@ static void settle(struct layout *layout)
 	for (guint i = 0; i < layout->loads->len; i++) {
 		const struct load *load = layout->loads->pdata[i];
 
-		for (uint32_t j = 0; j < load->module->count; j++)
-			if (load->probes[j].wanted &&
-			    load->probes[j].wanted->request.coverage == COVER_CALLS)
+		for (uint32_t j = 0; j < load->module->count; j++) {
+			const struct plan *plan = load->probes[j].wanted;
+
+			if (plan)
+				markers_note_planted(layout->catalog, plan);
+			if (plan && plan->request.coverage == COVER_CALLS)
 				load->module->routines[j].outcome = OUTCOME_TRACED;
+		}
 	}
 	layout_free(layout);
 }

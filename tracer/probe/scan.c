@@ -67,13 +67,10 @@ static struct module *open_file(struct catalog *catalog, int tid, const struct m
 
 static bool overlaps_a_load(const struct layout *layout, uint64_t start, uint64_t end)
 {
-	for (guint i = 0; i < layout->loads->len; i++) {
-		const struct load *load = layout->loads->pdata[i];
+	guint rank = layout_rank(layout, start);
 
-		if (start < load->end && load->start < end)
-			return true;
-	}
-	return false;
+	return rank < layout->loads->len &&
+	       ((const struct load *)layout->loads->pdata[rank])->start < end;
 }
 
 static void add_mapping(struct layout *layout, int tid, int memory, const GArray *maps,
@@ -83,6 +80,9 @@ static void add_mapping(struct layout *layout, int tid, int memory, const GArray
 	uint64_t bias;
 
 	if (!is_private_code(mapping) || overlaps_a_load(layout, mapping->start, mapping->end))
+		return;
+	/* Its precompiled methods are no ELF file, and its engine's settings say what is missed. */
+	if (layout->catalog->engine && g_str_has_suffix(mapping->path, ".dll"))
 		return;
 	if (mapping->inode)
 		module = open_file(layout->catalog, tid, mapping);

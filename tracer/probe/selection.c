@@ -12,6 +12,7 @@ struct pattern {
 	bool is_exclusion;
 	bool is_focus;
 	bool matches_all;
+	bool names_usdt;
 	bool has_matched;
 };
 
@@ -19,6 +20,7 @@ struct selection {
 	GArray *patterns;
 	bool is_default;
 	bool needs_names;
+	bool names_usdt;
 };
 
 static void clear_pattern(gpointer data)
@@ -45,6 +47,8 @@ static bool add_pattern(struct selection *selection, const char *given, bool is_
 				      : g_strndup(text, at ? (size_t)(at - text) : strlen(text));
 	pattern.module = at ? g_strdup(at + 1) : NULL;
 	pattern.matches_all = g_str_equal(pattern.function, "*");
+	pattern.names_usdt = g_str_has_prefix(pattern.function, "usdt:");
+	selection->names_usdt |= pattern.names_usdt;
 	selection->is_default &= pattern.is_exclusion || is_focus;
 	selection->needs_names |= !pattern.matches_all;
 	g_array_append_val(selection->patterns, pattern);
@@ -82,6 +86,16 @@ bool selection_needs_names(const struct selection *selection)
 	return selection->needs_names;
 }
 
+bool selection_names_usdt(const struct selection *selection)
+{
+	return selection->names_usdt;
+}
+
+bool selection_is_default(const struct selection *selection)
+{
+	return selection->is_default;
+}
+
 /* Names such as operator[] and libstdc++ are first tried as they stand. */
 static bool glob_matches(const char *glob, const char *name)
 {
@@ -94,6 +108,8 @@ static enum choice match(const struct pattern *pattern, const struct candidate *
 	enum choice choice = pattern->matches_all ? CHOICE_YES : CHOICE_NO;
 	bool names_module = pattern->module && !g_str_equal(pattern->module, "*");
 
+	if (candidate->is_usdt && !pattern->names_usdt && !pattern->is_exclusion)
+		return CHOICE_NO;
 	if (names_module && !glob_matches(pattern->module, candidate->module) &&
 	    !glob_matches(pattern->module, candidate->soname))
 		return CHOICE_NO;
@@ -110,7 +126,7 @@ static enum choice match(const struct pattern *pattern, const struct candidate *
 
 static enum choice default_choice(const struct candidate *candidate)
 {
-	if (candidate->is_start_up || candidate->role == ROLE_SYSTEM)
+	if (candidate->is_start_up || candidate->is_usdt || candidate->role == ROLE_SYSTEM)
 		return CHOICE_NO;
 	return candidate->role == ROLE_RUNTIME ? CHOICE_IF_IMPORTED : CHOICE_YES;
 }

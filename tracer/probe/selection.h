@@ -28,6 +28,7 @@ struct candidate {
 	const char *soname; /* or NULL */
 	enum role role;
 	bool is_start_up;
+	bool is_usdt; /* only a pattern that starts with "usdt:" selects it */
 	const struct spelling *spellings;
 	size_t spelling_count;
 };
@@ -45,6 +46,9 @@ struct selection *selection_new(char *const *patterns, char *const *focus, GErro
 void selection_free(struct selection *selection);
 /* If not, a candidate needs no spellings. */
 bool selection_needs_names(const struct selection *selection);
+bool selection_names_usdt(const struct selection *selection);
+/* Whether no pattern has replaced the default choice. */
+bool selection_is_default(const struct selection *selection);
 /* Also remembers which patterns have matched. */
 struct verdict selection_judge(struct selection *selection, const struct candidate *candidate);
 /* The patterns' exact names, and globs that match nothing. The caller frees the array alone. */

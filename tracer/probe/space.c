@@ -93,6 +93,22 @@ void space_forget_range(struct space *space, uint64_t start, uint64_t end)
 	}
 }
 
+bool space_make_room(struct space *space, uint64_t start, uint64_t end)
+{
+	const GPtrArray *loads = space->layout->loads;
+
+	for (guint i = layout_rank(space->layout, start); i < loads->len;) {
+		struct load *load = loads->pdata[i];
+
+		if (load->start >= end)
+			break;
+		if (!layout_is_generated(load))
+			return false;
+		forget_load(space, load);
+	}
+	return true;
+}
+
 /* Code ends somewhere in its last page, and the rest of that page is executable but unused. */
 static uint64_t find_slack(const struct load *load)
 {

@@ -31,6 +31,8 @@ void space_free(struct space *space);
 /* Brings the layout into line with the mappings. It does not need threads to be stopped. */
 void space_scan(struct space *space, int tid);
 void space_forget_range(struct space *space, uint64_t start, uint64_t end);
+/* Forgets the generated code that new code replaces. False if a file lies there. */
+bool space_make_room(struct space *space, uint64_t start, uint64_t end);
 
 bool space_inject(struct space *space, int tid, struct injector *injector, GError **error);
 /* Maps the control page, unless a fork has passed one on. */

@@ -3,6 +3,7 @@
 #include <linux/kcmp.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 static const char *field(const char *text, const char *key)
@@ -27,6 +28,8 @@ bool proc_read_status(int tid, struct proc_status *status)
 		return false;
 	status->state = *field(text, "\nState:\t");
 	status->pid = (int)number(text, "\nTgid:", 10);
+	for (char *at = (char *)field(text, "\nNStgid:"); *at == '\t';)
+		status->own_pid = (int)strtol(at + 1, &at, 10);
 	status->tracer = (int)number(text, "\nTracerPid:", 10);
 	status->seccomp_mode = (int)number(text, "\nSeccomp:", 10);
 	status->seccomp_filters = (int)number(text, "\nSeccomp_filters:", 10);
@@ -111,4 +114,36 @@ int proc_live_thread(int pid)
 		if (!proc_is_dead(g_array_index(tids, int, i)))
 			return g_array_index(tids, int, i);
 	return 0;
+}
+
+char **proc_strings(int tid, const char *file)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, file);
+	g_autoptr(GStrvBuilder) strings = g_strv_builder_new();
+	g_autofree char *bytes = NULL;
+	gsize size = 0;
+
+	g_file_get_contents(path, &bytes, &size, NULL);
+	for (gsize at = 0; at < size; at += strlen(bytes + at) + 1)
+		g_strv_builder_add(strings, bytes + at);
+	return g_strv_builder_end(strings);
+}
+
+int64_t proc_start_time(int tid)
+{
+	enum {
+		START_FIELD = 20 /* after the name, which may hold anything */
+	};
+	g_autofree char *path = g_strdup_printf("/proc/%d/stat", tid);
+	g_autofree char *text = NULL;
+	struct timespec uptime;
+
+	if (!g_file_get_contents(path, &text, NULL, NULL))
+		return 0;
+	g_auto(GStrv) fields = g_strsplit(strrchr(text, ')') ?: "", " ", -1);
+	int64_t ticks =
+		g_strv_length(fields) > START_FIELD ? strtoll(fields[START_FIELD], NULL, 10) : 0;
+
+	clock_gettime(CLOCK_BOOTTIME, &uptime);
+	return time(NULL) - uptime.tv_sec + ticks / sysconf(_SC_CLK_TCK) - 2;
 }

@@ -8,6 +8,7 @@
 struct proc_status {
 	char state;
 	int pid;
+	int own_pid; /* in its own namespace */
 	int tracer;
 	int seccomp_mode;
 	int seccomp_filters;
@@ -34,3 +35,7 @@ char *proc_thread_name(int tid);
 int proc_find_sharer(int pid, int tid);
 /* A thread of the process that has not ended, or 0. */
 int proc_live_thread(int pid);
+/* The contents of "environ" or "cmdline". The caller frees the list. */
+char **proc_strings(int tid, const char *file);
+/* When it started, in seconds since the epoch, or just before. */
+int64_t proc_start_time(int tid);

@@ -17,6 +17,7 @@ enum syscall_effect {
 	EFFECT_OWN_TRACER,
 	EFFECT_UNDUMPABLE,
 	EFFECT_EXEC,
+	EFFECT_WRITE,
 };
 
 /* As the kernel takes it. */

@@ -144,6 +144,7 @@ static void put_stack(GVariantBuilder *builder, const struct stack_frame *frames
 		put_text(&frame, "module", frames[i].module);
 		put_text(&frame, "file", frames[i].file);
 		put_number(&frame, "line", frames[i].line);
+		put_number(&frame, "il", frames[i].has_il_offset ? frames[i].il_offset + 1 : 0);
 		put_number(&frame, "inlined", frames[i].is_inlined);
 		g_variant_builder_add_value(&stack, g_variant_builder_end(&frame));
 	}
@@ -160,7 +161,9 @@ static void get_stack(GVariant *fact, GArray *frames)
 					     .module = get_text(item, "module"),
 					     .file = get_text(item, "file"),
 					     .line = get_number(item, "line"),
-					     .is_inlined = get_number(item, "inlined") };
+					     .is_inlined = get_number(item, "inlined"),
+					     .has_il_offset = get_number(item, "il"),
+					     .il_offset = get_number(item, "il") - 1 };
 
 		g_array_append_val(frames, frame);
 	}

@@ -7,6 +7,7 @@ enum probe_kind {
 	PROBE_JUMP,
 	PROBE_TRAP, /* at one site or more */
 	PROBE_SKIP,
+	PROBE_USDT, /* one that is not selected */
 };
 
 struct listing {

@@ -9,6 +9,8 @@ enum {
 	SAME_STACK_DOWN = 64 << 10,
 	/* A runtime that moves a stack does so a few calls under the function that needed room. */
 	MOVER_DEPTH = 4,
+	/* More than the frames between a method and the code that announces it. */
+	METHOD_REACH = 64 << 10,
 };
 
 void pairing_init(struct pairing *pairing, struct calls *calls, struct task *task,
@@ -100,6 +102,7 @@ static void discard(struct pairing *pairing, struct stack *stack, enum how how)
 
 void pairing_end(struct pairing *pairing, uint64_t ts_ns, enum how how, bool is_last)
 {
+	pairing_settle(pairing, HOW_RETURN);
 	pairing_close_abandoned(pairing);
 	pairing_stamp(pairing, ts_ns);
 	discard(pairing, g_steal_pointer(&pairing->stack), how);
@@ -351,4 +354,55 @@ void pairing_expect_retry(struct pairing *pairing, uint64_t sp)
 
 	if (top && top->sp == pairing_level(pairing, sp))
 		top->expects_retry = true;
+}
+
+void pairing_instant(struct pairing *pairing, const struct function *function, uint64_t sp,
+		     const char *detail)
+{
+	unwind_to(pairing, pairing_level(pairing, sp));
+	uint32_t len = pairing->stack->len;
+
+	pairing->task->detail = detail;
+	push(pairing, &(struct event){ .function = function }, 0, false, false);
+	pairing->task->detail = NULL;
+	close_down_to(pairing, len, HOW_RETURN);
+}
+
+/* Methods lie at an odd address just under the native call that runs them, clear of any other. */
+void pairing_enter_method(struct pairing *pairing, const struct function *function, uint64_t sp)
+{
+	sp = pairing_level(pairing, sp);
+	unwind_to(pairing, sp);
+	const struct frame *top = stack_top(pairing->stack);
+
+	push(pairing, &(struct event){ .function = function },
+	     (top ? top->sp - 1 : sp + METHOD_REACH) | 1, false, false);
+}
+
+void pairing_leave_method(struct pairing *pairing, const struct function *function, uint64_t sp)
+{
+	unwind_to(pairing, pairing_level(pairing, sp));
+	const struct frame *frames = pairing->stack->frames;
+	uint32_t len = pairing->stack->len;
+
+	while (len && frames[len - 1].sp % 2 && frames[len - 1].call.function != function)
+		len--;
+	if (!len || frames[len - 1].call.function != function)
+		return;
+	close_down_to(pairing, len, HOW_UNWIND);
+	pairing->is_leaving = true;
+	pairing->left_ns = pairing->now_ns;
+	pairing->left_overhead_ns = pairing->task->overhead_ns;
+}
+
+void pairing_settle(struct pairing *pairing, enum how how)
+{
+	uint64_t overhead_ns = pairing->task->overhead_ns;
+
+	if (!pairing->is_leaving)
+		return;
+	pairing->is_leaving = false;
+	pairing->task->overhead_ns = pairing->left_overhead_ns;
+	stack_pop(pairing->stack, pairing->calls, pairing->task, pairing->left_ns, how);
+	pairing->task->overhead_ns = overhead_ns;
 }

@@ -33,6 +33,9 @@ struct pairing {
 	uint64_t alternate_size;
 	uint64_t arrived_at; /* nonzero from a switch to an unknown stack until the next event */
 	bool has_no_shortcut; /* its source wants to see each event for now */
+	bool is_leaving; /* the top frame has ended, in a way that the next event will show */
+	uint64_t left_ns;
+	uint64_t left_overhead_ns;
 	uint64_t recent[PAIRING_RECENT]; /* where this thread last left stacks */
 };
 
@@ -65,6 +68,15 @@ void pairing_abandon(struct pairing *pairing, uint64_t sp);
 /* Closes those that nothing runs under any more. Call it before each later event. */
 void pairing_close_abandoned(struct pairing *pairing);
 
+/* A call that takes no time. These three use the time that has been stamped. */
+void pairing_instant(struct pairing *pairing, const struct function *function, uint64_t sp,
+		     const char *detail);
+/* A managed method has no stack pointer of its own, so it is paired by name. */
+void pairing_enter_method(struct pairing *pairing, const struct function *function, uint64_t sp);
+void pairing_leave_method(struct pairing *pairing, const struct function *function, uint64_t sp);
+/* Closes the method that has just left, if one has. Call it before each later event. */
+void pairing_settle(struct pairing *pairing, enum how how);
+
 /*
  * Nearly every entry and return takes a shortcut, inline. This is what it needs, copied so that it
  * can stay in registers; it is good until any of the functions above is called.
@@ -79,7 +91,7 @@ struct shortcut {
 
 static inline struct shortcut pairing_shortcut(const struct pairing *pairing)
 {
-	bool is_barred = pairing->arrived_at || pairing->has_no_shortcut;
+	bool is_barred = pairing->arrived_at || pairing->has_no_shortcut || pairing->is_leaving;
 
 	return (struct shortcut){ pairing->stack, pairing->calls, pairing->task,
 				  is_barred ? 0 : pairing->alternate_start,

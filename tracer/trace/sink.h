@@ -18,6 +18,8 @@ struct stack_frame {
 	const char *file; /* or NULL */
 	uint32_t line;
 	bool is_inlined;
+	bool has_il_offset;
+	uint32_t il_offset;
 };
 
 struct notice {

@@ -81,10 +81,14 @@ void details_append_stack(GString *lines, const char *prefix, const char *detail
 	if (!at || *at != TOKEN_LIST)
 		return;
 	for (at = detail_next(at); *at == TOKEN_RECORD; at = detail_skip(at)) {
-		struct stack_frame frame = { text_of(at, "function"), text_of(at, "module"),
+		struct stack_frame frame = { text_of(at, "function"),
+					     text_of(at, "module"),
 					     text_of(at, "file"),
 					     g_ascii_strtoull(text_of(at, "line") ?: "", NULL, 10),
-					     text_of(at, "inlined") };
+					     text_of(at, "inlined"),
+					     text_of(at, "il_offset"),
+					     g_ascii_strtoull(text_of(at, "il_offset") ?: "", NULL,
+							      10) };
 
 		format_styled(g_string_append(lines, prefix), color, STYLE_DIM, "> ");
 		format_frame(lines, &frame, color);

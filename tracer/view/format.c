@@ -153,6 +153,8 @@ void format_place(GString *line, const char *file, uint32_t number, bool color)
 void format_frame(GString *line, const struct stack_frame *frame, bool color)
 {
 	format_printable(line, frame->function ?: "?");
+	if (frame->has_il_offset)
+		g_string_append_printf(line, "+IL_%04x", frame->il_offset);
 	if (frame->module)
 		format_module(line, frame->module, color);
 	format_place(line, frame->file, frame->line, color);

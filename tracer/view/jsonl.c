@@ -35,6 +35,8 @@ json_t *jsonl_frame(const struct stack_frame *frame)
 	json_t *object = json_pack("{so so}", "function", jsonl_string(frame->function), "module",
 				   jsonl_string(frame->module));
 
+	if (frame->has_il_offset)
+		jsonl_set_number(object, "il_offset", frame->il_offset);
 	if (frame->is_inlined)
 		json_object_set_new(object, "inlined", json_true());
 	return with_place(object, frame->file, frame->line);

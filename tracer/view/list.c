@@ -12,6 +12,7 @@ static const char *const probe_names[] = {
 	[PROBE_JUMP] = "jump",
 	[PROBE_TRAP] = "trap",
 	[PROBE_SKIP] = "skip",
+	[PROBE_USDT] = "usdt",
 };
 
 struct layout {
@@ -82,9 +83,11 @@ static void print_text(struct output *output, const GArray *listings, const stru
 		append_row(lines, &layout, listing, color);
 		output_commit(output);
 	}
+	unsigned total = listings->len - counts[PROBE_USDT];
+
 	g_string_append_printf(lines, "# %u function%s: %u by jump, %u by trap, %u skipped\n",
-			       listings->len, text_plural(listings->len), counts[PROBE_JUMP],
-			       counts[PROBE_TRAP], counts[PROBE_SKIP]);
+			       total, text_plural(total), counts[PROBE_JUMP], counts[PROBE_TRAP],
+			       counts[PROBE_SKIP]);
 	footer_append_omissions(lines, stats);
 	output_commit(output);
 }
@@ -100,6 +103,8 @@ void list_print(struct output *output, const struct view_options *options, const
 		const struct listing *listing = &g_array_index(listings, struct listing, i);
 		json_t *object = jsonl_function(listing->function);
 
+		if (listing->probe == PROBE_USDT)
+			json_object_set_new(object, "type", json_string("usdt"));
 		json_object_set_new(object, "probe", json_string(probe_names[listing->probe]));
 		json_object_set_new(object, "reason", jsonl_string(listing->reason));
 		jsonl_append_line(output_buffer(output), object);

@@ -39,11 +39,13 @@ static struct frame_rule signal_rule(void)
 	return rule;
 }
 
+const struct frame_rule bare_frames_chain = { RBP, .cfa_offset = 2 * WORD,
+					      .saved_at = { [RBP] = -2 * WORD, [RIP] = -WORD } };
+
 struct frame_rule bare_frames_rule(const struct code *code, uint64_t start, uint64_t vaddr,
 				   bool is_return_address)
 {
-	struct frame_rule framed = { RBP, .cfa_offset = 2 * WORD,
-				     .saved_at = { [RBP] = -2 * WORD, [RIP] = -WORD } };
+	struct frame_rule framed = bare_frames_chain;
 
 	start += HAS(code, start, LANDING) ? strlen(LANDING) : 0;
 	if (HAS(code, vaddr, SIGNAL_RETURN))

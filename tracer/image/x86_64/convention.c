@@ -20,7 +20,7 @@ static const uint8_t integer_arguments[] = { RDI, RSI, RDX, RCX, R8, R9 };
 static const uint8_t integer_results[] = { RAX, RDX };
 
 const struct convention convention = {
-	.arguments = { RDI, RSI, RDX },
+	.arguments = { RDI, RSI, RDX, RCX, R8, R9 },
 	.result = RAX,
 	.result_registers = 1 << RAX | 1 << RDX | 1 << XMM0 | 1 << (XMM0 + 1),
 };

@@ -58,6 +58,8 @@ enum syscall_effect syscalls_effect(const struct regs *regs, long *number)
 		return first & CLONE_UNTRACED ? EFFECT_OWN_TRACER : EFFECT_NONE;
 	case SYS_ptrace:
 		return first == PTRACE_TRACEME ? EFFECT_OWN_TRACER : EFFECT_NONE;
+	case SYS_write:
+		return EFFECT_WRITE;
 	case SYS_execve:
 		return EFFECT_EXEC;
 	default:

@@ -56,7 +56,7 @@ TEST_LOOP(function_is_skipped_unless_it_is_code_whose_exits_show, G_N_ELEMENTS(c
 	struct selection *selection =
 		selection_new((char *[]){ cases[_i].pattern, NULL }, NULL, NULL);
 	struct catalog *catalog = catalog_new(selection, TACTICS_AUTO, 0);
-	struct module *module = module_new(image_of(sample), "sample", selection);
+	struct module *module = module_new(image_of(sample), "sample", selection, NULL);
 	struct layout *layout = layout_new(catalog);
 	const struct load *load = layout_add(layout, module, 0);
 

@@ -1,0 +1,48 @@
+#include "tracer/image/lookup.h"
+
+#include <gelf.h>
+
+uint64_t lookup_symbol(const struct image *image, const char *name)
+{
+	uint64_t found = 0;
+	GElf_Shdr header;
+	GElf_Sym sym;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+		if (!gelf_getshdr(section, &header) ||
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+			continue;
+		Elf_Data *data = elf_getdata(section, NULL);
+
+		for (int i = 1; gelf_getsym(data, i, &sym); i++) {
+			if (sym.st_shndx == SHN_UNDEF || GELF_ST_TYPE(sym.st_info) == STT_TLS ||
+			    g_strcmp0(elf_strptr(image->elf, header.sh_link, sym.st_name), name))
+				continue;
+			if (found && found != sym.st_value)
+				return 0;
+			found = sym.st_value;
+		}
+	}
+	return found;
+}
+
+uint64_t lookup_pointer(const struct image *image, uint64_t vaddr)
+{
+	uint64_t available, pointer = 0;
+	const uint8_t *bytes = code_bytes(image->code.segments, vaddr, &available);
+	GElf_Shdr header;
+	GElf_Rela rela;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA)
+			continue;
+		Elf_Data *data = elf_getdata(section, NULL);
+
+		for (int i = 0; gelf_getrela(data, i, &rela); i++)
+			if (rela.r_offset == vaddr)
+				return GELF_R_SYM(rela.r_info) ? 0 : rela.r_addend;
+	}
+	if (bytes && available >= sizeof(pointer))
+		memcpy(&pointer, bytes, sizeof(pointer));
+	return pointer;
+}

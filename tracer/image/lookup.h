@@ -1,0 +1,9 @@
+/* Questions about a file's data. Each is rare enough to be a search. All give 0 for no answer. */
+#pragma once
+
+#include "tracer/image/image.h"
+
+/* Where the one symbol of this name lies, be it code or data. */
+uint64_t lookup_symbol(const struct image *image, const char *name);
+/* The place in the file that the pointer at `vaddr` leads to, once it has been relocated. */
+uint64_t lookup_pointer(const struct image *image, uint64_t vaddr);
