@@ -6,12 +6,12 @@
 /* In the order that they fire at one instruction. The comment gives each record's value. */
 enum site_kind {
 	SITE_ENTRY, /* the return address */
-	SITE_MARKER, /* nothing; its id holds a marker's number, in place of a function's */
 	SITE_RETURN, /* the return address */
 	SITE_TAIL, /* where the jump goes; 0 for a direct jump to no known function */
 	SITE_IMPORT, /* what the GOT slot holds */
 	SITE_LAND, /* the new stack pointer; the old stack is given up */
 	SITE_SWITCH, /* the new stack pointer; the old one was saved */
+	SITE_MARKER, /* none. It fires after an entry, and its id holds a marker's number. */
 	/* These write no record. */
 	SITE_SYSCALL,
 	SITE_RING_REGISTER,

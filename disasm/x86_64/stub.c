@@ -379,8 +379,9 @@ static void put_moved(struct writer *w, struct moved *moved)
 	moved->probes_at = w->at;
 	put_probe(w, moved, SITE_ENTRY);
 	moved->after_entry_at = w->at;
-	for (enum site_kind kind = SITE_MARKER; kind < SITE_SYSCALL_NEXT; kind++)
-		if (!insn_is_direct_jump(insn) || kind == SITE_MARKER)
+	put_probe(w, moved, SITE_MARKER);
+	for (enum site_kind kind = SITE_RETURN; kind < SITE_SYSCALL_NEXT; kind++)
+		if (!insn_is_direct_jump(insn) && kind != SITE_MARKER)
 			put_probe(w, moved, kind);
 	moved->copy_at = w->at;
 	if (insn->kind == INSN_JUMP) {

@@ -139,7 +139,7 @@ G_ALWAYS_INLINE static inline void dispatch(struct thread *thread, struct batch 
 
 	if (G_UNLIKELY(record.site >> SITE_KIND_BITS >=
 		       (kind == SITE_MARKER ? batch->marker_count : batch->routine_count)) ||
-	    G_UNLIKELY(kind > SITE_SWITCH)) {
+	    G_UNLIKELY(kind > SITE_MARKER)) {
 		take_other(thread, record, ts_ns);
 		return;
 	}
