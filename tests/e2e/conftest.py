@@ -3,6 +3,7 @@ import functools
 import itertools
 import os
 import resource
+import signal
 
 import pytest
 
@@ -13,6 +14,10 @@ from recordings import recording, recordings  # noqa: F401
 os.environ.pop("DEBUGINFOD_URLS", None)
 os.environ.pop("NO_COLOR", None)
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+# A shell's background jobs and nohup ignore these, and the programs under test would inherit that.
+for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")
@@ -70,8 +75,8 @@ def attach(start, tmp_path):
         line = tracer.stderr.readline()
         assert line.startswith(f"ctrace: attached to PID {pid}"), line
 
-        def detach(signal=harness.signal.SIGINT):
-            tracer.send_signal(signal)
+        def detach(ending=signal.SIGINT):
+            tracer.send_signal(ending)
             assert tracer.wait(harness.TIMEOUT_S) == 0, tracer.stderr.read()
             return Trace(output.read_text())
 
