@@ -171,7 +171,10 @@ static uint64_t words_under(const struct reader *reader, const cs_x86_op *operan
 	int base =
 		operand->mem.base == X86_REG_RSP ? insn_abi.stack_pointer : insn_abi.frame_pointer;
 
-	return cfa.reg == base && word < 64 ? UINT64_C(1) << word : 0;
+	/* lea has the size of its result, and so counts for one word. */
+	uint64_t words = (UINT64_C(1) << (operand->size + WORD - 1) / WORD) - 1;
+
+	return cfa.reg == base && word < 64 ? words << word : 0;
 }
 
 uint64_t uses_of_stack(const struct code *code, struct extent function)

@@ -38,12 +38,21 @@ def test_values_equal_what_the_program_prints(traced, tmp_path, seed, command):
             trace, output, lambda name: "-O2" in command and name.startswith("local"))
 
 
-@pytest.mark.parametrize("command", [
-    "gcc -gdwarf-2", "clang -O2 -gdwarf-3", "gcc -O2 -g -fno-var-tracking"])
-def test_poorer_dwarf_gives_no_wrong_values(traced, tmp_path, command):
-    program = generate(tmp_path, 20, *command.split())
+@pytest.mark.parametrize("seed, command", [
+    (20, "gcc -gdwarf-2"), (20, "clang -O2 -gdwarf-3"), (20, "gcc -O2 -g -fno-var-tracking"),
+    pytest.param(112, "gcc -g", id="a bit field across two words"),
+    pytest.param(102, "clang -O2 -g", id="a dropped stack argument"),
+])
+def test_programs_that_once_gave_wrong_values(traced, tmp_path, seed, command):
+    program = generate(tmp_path, seed, *command.split())
     assert not signatures.disagreements(traced([program], *GENERATED), must(program),
                                         lambda name: name.startswith("local"))
+
+
+def test_a_struct_that_is_packed_unseen_gives_no_wrong_values(traced, tmp_path):
+    program = generate(tmp_path, 275, "clang", "-O2", "-g")
+    assert not signatures.disagreements(traced([program], *GENERATED), must(program),
+                                        lambda name: True)
 
 
 def test_a_recording_holds_the_same_values(tmp_path):

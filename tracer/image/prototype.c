@@ -308,6 +308,46 @@ static bool is_intact(Dwarf_Die *die, struct parameter placed, const struct para
 	       confirm(&placed, found, evidence);
 }
 
+/* Where a value on the stack is dropped, the next moves down and may pass for it. */
+static bool fills_stack(const struct parameter *placed, guint count, struct evidence *evidence)
+{
+	unsigned on_stack = 0;
+	bool is_filled = true;
+
+	for (const struct parameter *at = placed; at < placed + count; at++) {
+		const struct piece *last = &at->pieces[MAX(at->piece_count, 1) - 1];
+
+		if (!at->piece_count || last->place != PLACE_STACK)
+			continue;
+		on_stack++;
+		is_filled &= is_read(
+			evidence,
+			&(struct piece){ PLACE_STACK, last->where + last->size - 1, .size = 1 });
+	}
+	return on_stack < 2 || is_filled;
+}
+
+/* A struct may be packed with nothing to show for it, and so start where padding is expected. */
+static bool reads_padding(const struct parameter *placed, guint count, struct evidence *evidence)
+{
+	uint64_t end = 0;
+
+	for (const struct parameter *at = placed; at < placed + count; at++) {
+		for (const struct piece *piece = at->pieces; piece < at->pieces + at->piece_count;
+		     piece++) {
+			if (piece->place != PLACE_STACK)
+				continue;
+			struct piece padding = { PLACE_STACK, piece->where - sizeof(uint64_t),
+						 .size = 1 };
+
+			if (end && end <= padding.where && is_read(evidence, &padding))
+				return true;
+			end = piece->where + piece->size;
+		}
+	}
+	return false;
+}
+
 static bool keeps_convention(struct evidence *evidence, struct habits habits,
 			     const GArray *parameters, const struct parameter *placed,
 			     const struct parameter *found)
@@ -317,7 +357,8 @@ static bool keeps_convention(struct evidence *evidence, struct habits habits,
 		    (habits.may_rewrite && !is_intact(&g_array_index(parameters, Dwarf_Die, i),
 						      placed[i], &found[i], evidence)))
 			return false;
-	return true;
+	return !reads_padding(placed, parameters->len, evidence) &&
+	       (!habits.may_rewrite || fills_stack(placed, parameters->len, evidence));
 }
 
 static bool is_shared(const struct piece *piece, const struct parameter *all, guint count)

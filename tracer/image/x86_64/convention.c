@@ -70,6 +70,15 @@ static void merge(struct classes *classes, uint64_t offset, enum word_class clas
 	*word = is_mixed ? CLASS_MEMORY : MAX(*word, class);
 }
 
+/* gcc and clang differ on whether they put a misaligned struct in memory. */
+static bool has_bit_fields(const struct type *type)
+{
+	for (guint i = 0; type->kind == TYPE_STRUCT && i < type->members->len; i++)
+		if (g_array_index(type->members, struct member, i).bits)
+			return true;
+	return false;
+}
+
 static void classify(struct classes *classes, const struct type *type, uint64_t offset)
 {
 	enum word_class class = CLASS_INTEGER;
@@ -77,7 +86,7 @@ static void classify(struct classes *classes, const struct type *type, uint64_t 
 	if (type->kind == TYPE_UNKNOWN || classes->visited++ > MAX_FIELDS) {
 		merge(classes, 0, CLASS_UNKNOWN);
 	} else if (offset % type->alignment) {
-		merge(classes, 0, CLASS_MEMORY);
+		merge(classes, 0, has_bit_fields(type) ? CLASS_UNKNOWN : CLASS_MEMORY);
 	} else if (type->kind == TYPE_ARRAY) {
 		for (uint64_t at = 0; type->target->size && at < MIN(type->size, 2 * WORD);
 		     at += type->target->size)
@@ -87,10 +96,14 @@ static void classify(struct classes *classes, const struct type *type, uint64_t 
 			const struct member *member =
 				&g_array_index(type->members, struct member, i);
 
-			if (member->bits)
-				merge(classes, offset + member->offset / 8, CLASS_INTEGER);
-			else
+			if (!member->bits) {
 				classify(classes, member->type, offset + member->offset / 8);
+				continue;
+			}
+			/* In a packed struct it may lie across two words. */
+			merge(classes, offset + member->offset / 8, CLASS_INTEGER);
+			merge(classes, offset + (member->offset + member->bits - 1) / 8,
+			      CLASS_INTEGER);
 		}
 	} else if (type->size) {
 		if (type->kind == TYPE_FLOAT || type->kind == TYPE_VECTOR)
