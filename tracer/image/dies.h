@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define DIES_MAX_ORIGINS 4
+
 #define DIES_FOR_CHILDREN(child, parent) \
 	for (int status = dwarf_child(parent, &(child)); !status; \
 	     status = dwarf_siblingof(&(child), &(child)))
@@ -43,4 +45,14 @@ static inline bool dies_has_child(Dwarf_Die *die, int tag)
 		if (dwarf_tag(&child) == tag)
 			return true;
 	return false;
+}
+
+static inline Dwarf_Die dies_origin(Dwarf_Die die)
+{
+	Dwarf_Attribute attribute;
+
+	for (int i = 0; i < DIES_MAX_ORIGINS && dwarf_attr(&die, DW_AT_abstract_origin, &attribute);
+	     i++)
+		dwarf_formref_die(&attribute, &die);
+	return die;
 }

@@ -1,16 +1,13 @@
 #include "tracer/image/prototype.h"
 
-#include "disasm/uses.h"
 #include "tracer/image/convention.h"
 #include "tracer/image/dies.h"
+#include "tracer/image/evidence.h"
+#include "tracer/image/habits.h"
 #include "tracer/image/locations.h"
 
 enum {
 	MAX_PARAMETERS = 128,
-	MAX_ORIGINS = 4,
-	MAX_GLANCE = 256,
-	FIRST_CLANG_WITH_CALL_SITES = 11,
-	FIRST_STANDARD_CLANG = 18,
 };
 
 static void list_parameters(Dwarf_Die *function, GArray *list, bool is_in_pack)
@@ -28,21 +25,12 @@ static void list_parameters(Dwarf_Die *function, GArray *list, bool is_in_pack)
 	}
 }
 
-static Dwarf_Die origin_of(Dwarf_Die die)
-{
-	Dwarf_Attribute attribute;
-
-	for (int i = 0; i < MAX_ORIGINS && dwarf_attr(&die, DW_AT_abstract_origin, &attribute); i++)
-		dwarf_formref_die(&attribute, &die);
-	return die;
-}
-
 /* An instance may reorder or drop its parameters, so they are taken in its origin's order. */
 static GArray *read_parameters(Dwarf_Die *die)
 {
 	GArray *all = g_array_new(false, false, sizeof(Dwarf_Die));
 	g_autoptr(GArray) own = g_array_new(false, false, sizeof(Dwarf_Die));
-	Dwarf_Die origin = origin_of(*die);
+	Dwarf_Die origin = dies_origin(*die);
 
 	list_parameters(&origin, all, false);
 	list_parameters(die, own, false);
@@ -51,7 +39,7 @@ static GArray *read_parameters(Dwarf_Die *die)
 		guint j = 0;
 
 		while (j < own->len &&
-		       origin_of(g_array_index(own, Dwarf_Die, j)).addr != parameter->addr)
+		       dies_origin(g_array_index(own, Dwarf_Die, j)).addr != parameter->addr)
 			j++;
 		if (j < own->len)
 			*parameter = g_array_index(own, Dwarf_Die, j);
@@ -63,99 +51,6 @@ static GArray *read_parameters(Dwarf_Die *die)
 	if (own->len > all->len)
 		g_array_append_vals(g_array_set_size(all, 0), own->data, own->len);
 	return all;
-}
-
-struct habits {
-	bool is_c_family;
-	bool lacks_types;
-	bool lacks_prototype; /* so a float is passed as a double */
-	bool may_rewrite; /* it may have changed the signature and kept the name */
-	bool may_skip_unused; /* callers may pass nothing for a parameter that is not used */
-	bool hides_assignments; /* a constant may be what was assigned, not what was passed */
-	bool lacks_tracking; /* its locations are those after the prologue */
-	bool states_convention; /* so a location that differs is from after an assignment */
-	enum dialect dialect;
-};
-
-/* UINT64_MAX for any other compiler. */
-static uint64_t clang_version(const char *producer)
-{
-	static const char mark[] = "clang version ";
-	const char *clang = strstr(producer, mark);
-
-	return clang ? g_ascii_strtoull(clang + strlen(mark), NULL, 10) : UINT64_MAX;
-}
-
-/* clang describes call sites just when it optimises, if it and its DWARF are new enough. */
-static bool may_be_optimised(Dwarf_Die *die, const char *producer)
-{
-	Dwarf_Half version = 0;
-
-	dwarf_cu_info(die->cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
-	return version < 4 || clang_version(producer) < FIRST_CLANG_WITH_CALL_SITES ||
-	       dwarf_hasattr(die, DW_AT_call_all_calls) ||
-	       dwarf_hasattr(die, DW_AT_GNU_all_call_sites);
-}
-
-static bool has_option(const char *producer, const char *option)
-{
-	g_autofree char *words = g_strconcat(producer, " ", NULL),
-			*word = g_strconcat(" ", option, " ", NULL);
-
-	return strstr(words, word);
-}
-
-/* With -g1 every function looks like void f(), and its unit has no types. */
-static bool is_untyped(Dwarf_Die *die, Dwarf_Die *unit)
-{
-	unsigned count = 0;
-	Dwarf_Die child;
-
-	if (dwarf_hasattr_integrate(die, DW_AT_type) || dies_flag(die, DW_AT_prototyped) ||
-	    dies_has_child(die, DW_TAG_formal_parameter))
-		return false;
-	DIES_FOR_CHILDREN(child, unit) {
-		int tag = dwarf_tag(&child);
-
-		if (dwarf_hasattr(&child, DW_AT_type) ||
-		    (tag != DW_TAG_subprogram && tag != DW_TAG_variable))
-			return false;
-		if (count++ == MAX_GLANCE)
-			break;
-	}
-	return true;
-}
-
-static struct habits habits_of(Dwarf_Die *die)
-{
-	Dwarf_Die origin = origin_of(*die), unit, own_unit;
-	Dwarf_Attribute attribute;
-
-	if (!dwarf_diecu(&origin, &unit, NULL, NULL) || !dwarf_diecu(die, &own_unit, NULL, NULL))
-		return (struct habits){ 0 };
-	int language = dwarf_srclang(&unit) < 0 ? dwarf_srclang(&own_unit) : dwarf_srclang(&unit);
-	const char *producer =
-		dwarf_formstring(dwarf_attr_integrate(&own_unit, DW_AT_producer, &attribute)) ?: "";
-	bool is_c = language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 ||
-		    language == DW_LANG_C11;
-	bool is_bold = !g_str_has_prefix(producer, "GNU ") && may_be_optimised(die, producer);
-
-	return (struct habits){
-		.is_c_family = is_c || language == DW_LANG_C_plus_plus ||
-			       language == DW_LANG_C_plus_plus_03 ||
-			       language == DW_LANG_C_plus_plus_11 ||
-			       language == DW_LANG_C_plus_plus_14,
-		.lacks_types = language == DW_LANG_Mips_Assembler || is_untyped(&origin, &unit),
-		.lacks_prototype = is_c && !dies_flag(die, DW_AT_prototyped),
-		.may_rewrite = is_bold && !dies_flag(die, DW_AT_external),
-		.may_skip_unused = is_bold,
-		.hides_assignments = is_bold || g_str_has_prefix(producer, "GNU GIMPLE") ||
-				     has_option(producer, "-gstrict-dwarf"),
-		.lacks_tracking = has_option(producer, "-fno-var-tracking"),
-		.states_convention = is_bold && dies_flag(die, DW_AT_external),
-		.dialect = clang_version(producer) < FIRST_STANDARD_CLANG ? DIALECT_OLD_CLANG
-									  : DIALECT_STANDARD,
-	};
 }
 
 static struct signature *place(struct types *types, const struct type *result,
@@ -203,50 +98,6 @@ static bool contradicts(const struct parameter *found, const struct parameter *p
 	return false;
 }
 
-/* What the function's code reads, found when first needed. */
-struct evidence {
-	const struct definition *definition;
-	bool is_found;
-	uint32_t registers;
-	uint64_t stack;
-};
-
-static bool is_read(struct evidence *evidence, const struct piece *piece)
-{
-	const struct definition *of = evidence->definition;
-
-	if (!evidence->is_found)
-		*evidence = (struct evidence){
-			of, true, uses_of_registers(of->code, of->extent, of->extent.vaddr),
-			uses_of_stack(of->code, of->extent)
-		};
-	return piece->place == PLACE_REGISTER ? evidence->registers >> piece->where & 1
-					      : evidence->stack & convention_stack_words(piece);
-}
-
-static bool is_found_there(const struct parameter *found, const struct piece *placed)
-{
-	for (const struct piece *piece = found->pieces; piece < found->pieces + found->piece_count;
-	     piece++)
-		if (piece->place == placed->place && piece->where == placed->where &&
-		    piece->offset == placed->offset)
-			return true;
-	return false;
-}
-
-/* Drops the pieces that neither DWARF nor the code bears out. False if there were any. */
-static bool confirm(struct parameter *placed, const struct parameter *found,
-		    struct evidence *evidence)
-{
-	unsigned count = placed->piece_count;
-
-	placed->piece_count = 0;
-	for (const struct piece *piece = placed->pieces; piece < placed->pieces + count; piece++)
-		if (is_found_there(found, piece) || is_read(evidence, piece))
-			placed->pieces[placed->piece_count++] = *piece;
-	return placed->piece_count == count;
-}
-
 static uint32_t registers_of(const struct signature *signature)
 {
 	uint32_t registers = 0;
@@ -284,8 +135,8 @@ static const struct type *result_of(struct types *types, Dwarf_Die *die, const G
 
 	signature_free(with);
 	signature_free(without);
-	return extra && is_read(evidence,
-				&(struct piece){ PLACE_REGISTER, .where = __builtin_ctz(extra) })
+	return extra && evidence_reads(evidence, &(struct piece){ PLACE_REGISTER,
+								  .where = __builtin_ctz(extra) })
 		       ? &in_memory
 		       : type;
 }
@@ -305,47 +156,7 @@ static bool is_intact(Dwarf_Die *die, struct parameter placed, const struct para
 {
 	return (is_plain_data(placed.type) || dwarf_hasattr(die, DW_AT_location)) &&
 	       !(found->piece_count && found->pieces->place == PLACE_CONSTANT) &&
-	       confirm(&placed, found, evidence);
-}
-
-/* Where a value on the stack is dropped, the next moves down and may pass for it. */
-static bool fills_stack(const struct parameter *placed, guint count, struct evidence *evidence)
-{
-	unsigned on_stack = 0;
-	bool is_filled = true;
-
-	for (const struct parameter *at = placed; at < placed + count; at++) {
-		const struct piece *last = &at->pieces[MAX(at->piece_count, 1) - 1];
-
-		if (!at->piece_count || last->place != PLACE_STACK)
-			continue;
-		on_stack++;
-		is_filled &= is_read(
-			evidence,
-			&(struct piece){ PLACE_STACK, last->where + last->size - 1, .size = 1 });
-	}
-	return on_stack < 2 || is_filled;
-}
-
-/* A struct may be packed with nothing to show for it, and so start where padding is expected. */
-static bool reads_padding(const struct parameter *placed, guint count, struct evidence *evidence)
-{
-	uint64_t end = 0;
-
-	for (const struct parameter *at = placed; at < placed + count; at++) {
-		for (const struct piece *piece = at->pieces; piece < at->pieces + at->piece_count;
-		     piece++) {
-			if (piece->place != PLACE_STACK)
-				continue;
-			struct piece padding = { PLACE_STACK, piece->where - sizeof(uint64_t),
-						 .size = 1 };
-
-			if (end && end <= padding.where && is_read(evidence, &padding))
-				return true;
-			end = piece->where + piece->size;
-		}
-	}
-	return false;
+	       evidence_confirm(&placed, found, evidence);
 }
 
 static bool keeps_convention(struct evidence *evidence, struct habits habits,
@@ -357,8 +168,8 @@ static bool keeps_convention(struct evidence *evidence, struct habits habits,
 		    (habits.may_rewrite && !is_intact(&g_array_index(parameters, Dwarf_Die, i),
 						      placed[i], &found[i], evidence)))
 			return false;
-	return !reads_padding(placed, parameters->len, evidence) &&
-	       (!habits.may_rewrite || fills_stack(placed, parameters->len, evidence));
+	return !evidence_reads_padding(placed, parameters->len, evidence) &&
+	       (!habits.may_rewrite || evidence_fills_stack(placed, parameters->len, evidence));
 }
 
 static bool is_shared(const struct piece *piece, const struct parameter *all, guint count)
@@ -426,7 +237,7 @@ struct signature *prototype_of_definition(struct types *types, struct definition
 		else if (habits.may_skip_unused &&
 			 !locations_is_in_frame(&g_array_index(parameters, Dwarf_Die, i),
 						definition->entry))
-			confirm(&placed[i], &found[i], &evidence);
+			evidence_confirm(&placed[i], &found[i], &evidence);
 	}
 	/* A result that no caller uses may not be computed, and DWARF has no location for one. */
 	signature->result_needs_reader = habits.may_rewrite;
