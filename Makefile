@@ -31,9 +31,12 @@ CMD_SOURCES := $(wildcard cmd/*.c)
 UNIT_SOURCES := $(wildcard tests/unit/*.c $(FOLDERS:%=tests/unit/%/*.c))
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 C_FILES := $(shell find cmd tracer disasm tests -name '*.[ch]')
-TIDY_SOURCES := $(filter %.c,$(C_FILES))
+# The sources of another architecture parse only with its headers.
+FOREIGN := $(filter-out $(ARCH),x86_64 aarch64)
+sources_of = $(foreach file,$(C_FILES),$(if $(filter $(1),$(subst /, ,$(file))),$(file)))
+TIDY_SOURCES := $(filter-out $(call sources_of,$(FOREIGN)),$(filter %.c,$(C_FILES)))
 TIDY_STAMPS := $(TIDY_SOURCES:%.c=$(BUILD)/tidy/%.ok)
-SCRIPTS := .ci/run $(wildcard .ci/*.sh)
+SCRIPTS := .ci/run $(wildcard .ci/*.sh tests/*/*.sh)
 PAGES := $(wildcard man/*.[1-8])
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
@@ -42,7 +45,7 @@ installed_page = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1)
 AFTER_DEPS := $(filter deps deps-all,$(MAKECMDGOALS))
 
 .PHONY: all deps demo test test-sanitized bench fuzz lint strict format install uninstall clean
-.PHONY: deps-all test-heavy test-all
+.PHONY: deps-all test-heavy test-all aarch64 test-aarch64 tidy-arch
 
 all: $(BUILD)/ctrace
 
@@ -102,6 +105,22 @@ test-heavy: $(BUILD)/ctrace | $(AFTER_DEPS) $(if $(filter test-all,$(MAKECMDGOAL
 
 test-all: test test-heavy
 
+# The cross compiler, the guest and what is built for it all go here.
+CROSS := $(abspath $(BUILD)/aarch64)
+CROSS_MAKE = $(MAKE) BUILD=$(BUILD)/aarch64 CC=$(CROSS)/bin/cc PKG_CONFIG=$(CROSS)/bin/pkg-config \
+	CFLAGS='-O2 -g1 -Werror' TIDY_FLAGS='--target=aarch64-linux-gnu --sysroot=$(CROSS)/root'
+
+$(CROSS)/fetched: tests/aarch64/fetch.sh | $(AFTER_DEPS)
+	$< $(@D)
+	@touch $@
+
+aarch64: $(CROSS)/fetched
+	+$(CROSS_MAKE) all $(BUILD)/aarch64/unit-tests
+
+test-aarch64: aarch64 $(BUILD)/ctrace
+	+$(CROSS_MAKE) tidy-arch
+	CROSS=$(CROSS) $(PYTEST) --dist=loadgroup --junitxml=$(BUILD)/aarch64.xml tests/aarch64
+
 test-sanitized:
 	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g1 $(SANITIZERS)' MARKS='not unsanitized' test
 
@@ -129,8 +148,10 @@ strict:
 # The object stands for the source and all that it includes.
 $(TIDY_STAMPS): $(BUILD)/tidy/%.ok: $(BUILD)/obj/%.o .clang-tidy
 	@mkdir -p $(@D)
-	clang-tidy --quiet $*.c -- $(SOURCE_FLAGS) -fno-caret-diagnostics
+	clang-tidy --quiet $*.c -- $(SOURCE_FLAGS) $(TIDY_FLAGS) -fno-caret-diagnostics
 	@touch $@
+
+tidy-arch: $(filter $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call sources_of,$(ARCH))),$(TIDY_STAMPS))
 
 lint: $(TIDY_STAMPS)
 	clang-format --dry-run --Werror $(C_FILES)

@@ -1,0 +1,73 @@
+#!/bin/sh
+# Unpacks Debian's packages into the folder $1, with no need of root: in host/, the cross compiler
+# and the emulator; in root/, an arm64 system and its kernel; in bin/, commands that run the tools.
+# Nothing is installed, because Debian's cross compiler conflicts with gcc-multilib.
+set -eu
+
+folder=$(realpath -m "$1")
+host='cpp-12-aarch64-linux-gnu gcc-12-aarch64-linux-gnu g++-12-aarch64-linux-gnu qemu-system-arm
+	binutils-aarch64-linux-gnu libgcc-12-dev-arm64-cross libstdc++-12-dev-arm64-cross'
+guest='libdw-dev libunwind-dev libcapstone-dev libglib2.0-0 libjansson-dev libiberty-dev libzstd-dev
+	libprotobuf-c-dev libpcre2-dev check libstdc++-12-dev busybox-static sqlite3 openssl musl-dev'
+
+# Each part has an apt state of its own.
+apt() {
+	part=$1 architecture=$2 status=$3
+	shift 3
+	mkdir -p "$folder/apt/$part/lists/partial" "$folder/apt/$part/archives/partial"
+	"$@" -qq -o APT::Architecture="$architecture" -o APT::Architectures="$architecture" \
+		-o Dir::State="$folder/apt/$part" -o Dir::State::status="$status" \
+		-o Dir::Cache="$folder/apt/$part" -o Debug::NoLocking=1 \
+		-o APT::Sandbox::User="$(id -un)" -o APT::Install-Recommends=false
+}
+
+for_host() {
+	apt host "$(dpkg --print-architecture)" /var/lib/dpkg/status "$@"
+}
+
+for_guest() {
+	apt root arm64 /dev/null "$@"
+}
+
+unpack() {
+	mkdir -p "$folder/$1"
+	find "$folder/apt/$1/archives" -name '*.deb' -print0 |
+		xargs -0 -r -P "$(nproc)" -I{} dpkg-deb -x {} "$folder/$1"
+}
+
+rm -rf "$folder/apt" "$folder/host" "$folder/root"
+
+for_host apt-get update
+# shellcheck disable=SC2086
+for_host apt-get -y --download-only --reinstall install $host
+unpack host
+
+for_guest apt-get update
+# shellcheck disable=SC2086
+for_guest apt-get -y --download-only install $guest
+# These would bring in far more than they need here.
+kernel=$(for_guest apt-cache -q=0 depends linux-image-cloud-arm64 | grep -om1 'linux-image-[0-9].*')
+(cd "$folder/apt/root/archives" && for_guest apt-get download "$kernel" libglib2.0-dev \
+	systemtap-sdt-dev)
+unpack root
+
+find "$folder/root" -type l -lname '/*' | while read -r link; do
+	ln -sfnr "$folder/root$(readlink "$link")" "$link"
+done
+# The guest hands back its results on a disk.
+find "$folder/root/lib/modules" -name 'virtio_mmio.ko' -o -name 'virtio_blk.ko' |
+	xargs -d '\n' mv -t "$folder/root/boot"
+rm -rf "$folder/apt" "$folder/root/lib/modules"
+
+# The compiler's own copy of libc names absolute paths. The guest's is the one to build against.
+cross=$folder/host/usr/aarch64-linux-gnu
+find "$cross/include" -mindepth 1 -maxdepth 1 ! -name c++ -exec rm -rf {} +
+rm -rf "${cross:?}/lib"
+ln -s ../../../root/usr/lib/aarch64-linux-gnu "$cross/lib"
+
+mkdir -p "$folder/bin"
+for name in cc c++ musl-gcc objdump pkg-config qemu; do
+	ln -sfr "$(dirname "$0")/tool.sh" "$folder/bin/$name"
+done
+sed -E "s,/usr/(lib|include)/,$folder/root&,g" \
+	"$folder/root/usr/lib/aarch64-linux-musl/musl-gcc.specs" >"$folder/musl.specs"
