@@ -55,8 +55,7 @@ find "$folder/root" -type l -lname '/*' | while read -r link; do
 	ln -sfnr "$folder/root$(readlink "$link")" "$link"
 done
 # The guest hands back its results on a disk.
-find "$folder/root/lib/modules" -name 'virtio_mmio.ko' -o -name 'virtio_blk.ko' |
-	xargs -d '\n' mv -t "$folder/root/boot"
+find "$folder/root/lib/modules" -name 'virtio*.ko' -exec mv -t "$folder/root/boot" {} +
 rm -rf "$folder/apt" "$folder/root/lib/modules"
 
 # The compiler's own copy of libc names absolute paths. The guest's is the one to build against.

@@ -27,16 +27,17 @@ UNLISTED = ("lib/ld-linux-aarch64.so.1", "lib/ld-musl-aarch64.so.1",
 # The architected signing algorithm is many times slower to emulate.
 CPUS = {"max": "max,pauth-impdef=on"}
 DISK_BYTES = 1 << 30
-INIT = """#!/bin/busybox sh
+MODULES = [f"boot/virtio{part}.ko" for part in ("_ring", "", "_mmio", "_blk")]
+INIT = f"""#!/bin/busybox sh
 /bin/busybox --install -s /bin
 export PATH=/usr/bin:/bin HOME=/tmp
+mkdir -p /proc /sys /tmp /out /work
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
-mkdir -p /tmp /out /work /dev/shm
+mkdir /dev/shm
 ln -s /proc/self/fd /dev/fd
-insmod /boot/virtio_mmio.ko
-insmod /boot/virtio_blk.ko
+for module in {" ".join(MODULES)}; do insmod /$module; done
 cd /work
 sh /script </dev/null
 echo $? >/out/status
@@ -70,7 +71,7 @@ def walk(files: Mapping[str, Path]) -> Iterator[tuple[str, Path]]:
     for name, path in files.items():
         if path.is_dir():
             yield from walk({f"{name}/{entry.name}": entry for entry in path.iterdir()})
-        else:
+        elif path.is_file():
             yield name, path
 
 
@@ -87,7 +88,7 @@ def write_cpio(archive: IO[bytes], contents: Mapping[str, bytes]) -> None:
 
 
 def pack(initramfs: Path, script: str, files: Mapping[str, Path]) -> None:
-    system = [*UNLISTED, "bin/busybox", "boot/virtio_mmio.ko", "boot/virtio_blk.ko"]
+    system = [*UNLISTED, *MODULES, "bin/busybox"]
     paths = {name: SYSROOT / name for name in system}
     if (CROSS / "ctrace").exists():
         paths["usr/bin/ctrace"] = CROSS / "ctrace"
@@ -109,12 +110,12 @@ def boot(script: str, files: Mapping[str, Path], results: Path, *, cpu: str = "c
         options = shlex.split(f"""
             -M virt -cpu {CPUS.get(cpu, cpu)} -smp {cores} -m 1536 -no-reboot
             -nic none -display none -monitor none -serial stdio -device virtio-blk-device,drive=out
-            -append 'console=ttyAMA0 quiet panic=-1 cryptomgr.notests'""")
+            -append 'console=ttyAMA0 loglevel=0 panic=-1 cryptomgr.notests'""")
         subprocess.run([CROSS / "bin/qemu", *options, "-initrd", initramfs,
                         "-kernel", next(SYSROOT.glob("boot/vmlinuz-*")),
                         "-drive", f"file={disk},format=raw,if=none,id=out,cache=unsafe"],
                        stdin=subprocess.DEVNULL, stdout=console, timeout=timeout_s, check=True)
-        with tarfile.open(disk) as archive:
+        with tarfile.open(disk, "r:") as archive:
             archive.extractall(results)
     return int((results / "status").read_text())
 
