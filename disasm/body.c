@@ -169,10 +169,14 @@ static struct jumps follow_jumps(struct body *body, struct flow *flow, struct in
 		enum jump_origin origin = inspect_jump(inspector, body->survey->code, &step->insn,
 						       lead_up, count, &label);
 
-		if (origin == JUMP_LABEL)
+		if (origin == JUMP_LABEL || origin == JUMP_FROM_LABEL)
 			flow_follow(flow, label);
-		step->stays_inside = origin == JUMP_COMPUTED;
-		jumps.has_computed |= origin == JUMP_COMPUTED;
+		if (origin == JUMP_SLOT) {
+			step->insn.pc_relative = true;
+			step->insn.target = label;
+		}
+		step->stays_inside = origin == JUMP_COMPUTED || origin == JUMP_FROM_LABEL;
+		jumps.has_computed |= step->stays_inside;
 	}
 	return jumps;
 }

@@ -2,6 +2,10 @@
 #pragma once
 
 #include "disasm/code.h"
+#include "disasm/insn.h"
 
 /* The GOT slot that the code at `vaddr` jumps straight through, or 0. */
 uint64_t import_slot(const struct code *code, uint64_t vaddr);
+/* Where two instructions make one address, gives the second its target, and makes it PC-relative.
+ */
+void import_join_pairs(const struct code *code, struct insn *insns, size_t count);

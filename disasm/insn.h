@@ -34,6 +34,8 @@ struct insn {
 	bool takes_address : 1; /* computes its operand's address without reading it */
 	bool stays : 1; /* must not share a window with other instructions */
 	bool unlikely : 1; /* valid, but a sign of data */
+	bool opens_exclusive : 1; /* a stop from here to the closing store makes that store fail */
+	bool closes_exclusive : 1;
 	bool saves_sp : 1; /* keeps the stack pointer for a later switch back */
 };
 
@@ -52,11 +54,17 @@ struct abi {
 	unsigned trap_len;
 	uint8_t trap[4];
 	uint64_t jump_reach;
+	bool reaches_data_further; /* so a stub need only be near its module's code */
+	bool has_mapping_symbols; /* $x and $d mark where code and data start */
+	long own_watched_syscall; /* or -2 */
 };
 
 extern const struct abi insn_abi;
 
 bool insn_decode(const uint8_t *bytes, uint64_t available, uint64_t vaddr, struct insn *insn);
+/* A register's bit in a set, by its DWARF number; 0 if no probe can record it. And the reverse. */
+uint32_t insn_register_bit(uint64_t number);
+uint64_t insn_register_of(uint32_t bits);
 /* Whether a direct branch can be pointed at a stub just by changing its displacement. */
 bool insn_reaches_far(const struct insn *insn);
 

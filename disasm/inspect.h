@@ -14,6 +14,8 @@ enum jump_origin {
 	JUMP_POINTER, /* loaded whole, so every target is an address that something holds */
 	JUMP_COMPUTED,
 	JUMP_LABEL, /* one address, taken just before */
+	JUMP_FROM_LABEL, /* computed, from that address */
+	JUMP_SLOT, /* loaded from that address */
 };
 
 /* The instructions that prologues and epilogues are made of. */

@@ -51,6 +51,18 @@ static enum refusal place_trap(struct plan *plan, struct body *body, uint32_t in
 	return REFUSE_NONE;
 }
 
+/* A breakpoint there would make the store fail, and the program would try again for ever. */
+static bool is_in_exclusive(const struct body *body, uint32_t index)
+{
+	struct insn lead_up[INSPECT_REACH];
+	size_t count = body_lead_up(body, index, true, lead_up);
+
+	for (size_t i = 0; i < count && !lead_up[i].closes_exclusive; i++)
+		if (lead_up[i].opens_exclusive)
+			return true;
+	return false;
+}
+
 /* Every jump is placed before any trap, since a later window may take in an earlier failure. */
 static enum refusal place_probes(struct plan *plan, struct body *body, struct inspector *inspector)
 {
@@ -60,7 +72,7 @@ static enum refusal place_probes(struct plan *plan, struct body *body, struct in
 
 	for (uint32_t i = 0; i < body->count; i++)
 		if (body->steps[i].sites || body->steps[i].must_move)
-			whys[i] = plan->request.tactics == TACTICS_TRAP
+			whys[i] = plan->request.tactics == TACTICS_TRAP && !is_in_exclusive(body, i)
 					  ? REFUSE_TRAPS_ONLY
 					  : windows_cover(body, i, inspector);
 	for (uint32_t i = 0; i < body->count && may_hop; i++)

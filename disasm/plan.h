@@ -34,7 +34,7 @@ enum coverage {
 	COVER_CALLS,
 };
 
-/* Sets of registers, a bit for each DWARF number. A site that stops needs none. */
+/* Sets of registers, by insn_register_bit(). A site that stops needs none. */
 struct capture {
 	uint32_t at_entry;
 	uint32_t at_return;
@@ -87,6 +87,7 @@ struct stub_mark {
 	uint32_t offset;
 	uint16_t pushed; /* bytes on the stack that going back to the mark before would drop */
 	bool in_probe : 1;
+	bool is_finishing : 1; /* the next mark is nearer: only the pushed bytes are left to drop */
 	bool probed : 1; /* the probes at `vaddr` have fired */
 	bool only_entered : 1; /* the entry is the only one so far */
 	bool is_equivalent : 1; /* resuming at `vaddr` would do just the same */

@@ -1,6 +1,7 @@
 #include "disasm/resolver.h"
 
 #include "disasm/flow.h"
+#include "disasm/import.h"
 
 enum {
 	MAX_RESOLVER_SIZE = 4096,
@@ -28,6 +29,7 @@ static void read_function(const struct survey *survey, uint64_t vaddr, bool with
 	if (function == NO_RANGE || survey_range(survey, function)->end - vaddr > MAX_RESOLVER_SIZE)
 		return;
 	flow_start(&flow, survey, function);
+	import_join_pairs(code, flow.insns, flow.count);
 	for (guint i = 0; i < flow.count; i++) {
 		const struct insn *insn = &flow.insns[i];
 

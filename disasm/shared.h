@@ -29,9 +29,22 @@
 #define RING_SELF 24
 #define RING_TRAP_BLOCKED 32
 #define RING_OUT_POINTER 40
+#define RING_SEEN_KEY 48
 #define RING_LIMIT 64
 #define RING_WAITING 72
 #define RING_SUMMONS 76
+#define RING_KEY 80
+#define RING_NEXT 88
+#define RING_TID 96
+
+/* Where no register can point to a ring, these follow the word that shows whether ctrace lives. */
+#define DIRECTORY_MISSES 8
+#define DIRECTORY_BY_TID 0x4000 /* chains of rings */
+#define DIRECTORY_TID_BITS 11
+#define DIRECTORY_BY_KEY 0x8000 /* one ring each, by the thread pointer times the multiplier */
+#define DIRECTORY_KEY_BITS 12
+#define DIRECTORY_MULTIPLIER 0x9e3779b97f4a7c15
+#define DIRECTORY_SIZE 0x10000
 
 #define RECORD_TICKS 0
 #define RECORD_SITE 8
@@ -82,9 +95,13 @@ struct ring_header {
 	uint64_t self;
 	uint32_t trap_blocked;
 	uint64_t out_pointer;
+	uint64_t seen_key; /* the thread pointer, when the ring had to be found by tid */
 	_Alignas(64) uint64_t limit; /* a probe waits while the head is not below this */
 	uint32_t waiting;
 	int32_t summons; /* the thread waits until ctrace clears it */
+	uint64_t key;
+	uint64_t next;
+	int32_t tid;
 };
 
 struct record {
@@ -97,5 +114,6 @@ struct record {
 _Static_assert(offsetof(struct control, clock) == CONTROL_CLOCK, "layout");
 _Static_assert(offsetof(struct ring_header, trap_blocked) == RING_TRAP_BLOCKED, "layout");
 _Static_assert(offsetof(struct ring_header, summons) == RING_SUMMONS, "layout");
+_Static_assert(offsetof(struct ring_header, tid) == RING_TID, "layout");
 _Static_assert(sizeof(struct record) == RECORD_SIZE, "layout");
 #endif

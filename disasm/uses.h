@@ -6,7 +6,8 @@
 
 #include "disasm/code.h"
 
-/* A bit for each DWARF register that is read before it is written, on some path from `vaddr`. */
+/* The insn_register_bit() of each register that is read before it is written, on some path from
+ * `vaddr`. */
 uint32_t uses_of_registers(const struct code *code, struct extent function, uint64_t vaddr);
 /* A bit for each word of stack arguments that the function refers to, the lowest first. */
 uint64_t uses_of_stack(const struct code *code, struct extent function);

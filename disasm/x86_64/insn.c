@@ -6,6 +6,7 @@
 
 #include <elf.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 const struct abi insn_abi = {
 	.elf_machine = EM_X86_64,
@@ -22,6 +23,7 @@ const struct abi insn_abi = {
 	.trap_len = 1,
 	.trap = { 0xcc },
 	.jump_reach = INT32_MAX,
+	.own_watched_syscall = SYS_arch_prctl,
 };
 
 enum {
@@ -413,4 +415,15 @@ bool insn_decode(const uint8_t *bytes, uint64_t available, uint64_t vaddr, struc
 bool insn_reaches_far(const struct insn *insn)
 {
 	return insn_is_direct_jump(insn) && insn->len - insn->relative_at == 4;
+}
+
+/* The general registers, the return address and the first eight vectors. */
+uint32_t insn_register_bit(uint64_t number)
+{
+	return number <= 24 ? 1U << number : 0;
+}
+
+uint64_t insn_register_of(uint32_t bits)
+{
+	return __builtin_ctz(bits);
 }

@@ -9,6 +9,7 @@
 
 #include "tracer/image/demangle.h"
 #include "tracer/image/dies.h"
+#include "tracer/image/frame_rules.h"
 
 enum {
 	MAX_NESTING = 256
@@ -210,34 +211,12 @@ struct source_place debug_locate_function(struct debug *debug, uint64_t vaddr)
 	return g_array_index(places, struct source_place, places->len - 1);
 }
 
-static bool read_rule(Dwarf_Frame *frame, struct frame_rule *rule)
-{
-	Dwarf_Op room[3], *ops;
-	size_t count;
-
-	if (dwarf_frame_cfa(frame, &ops, &count) || count != 1 || ops->atom != DW_OP_bregx ||
-	    ops->number >= FRAME_RULE_REGISTERS)
-		return false;
-	*rule = (struct frame_rule){ ops->number, .cfa_offset = (int64_t)ops->number2 };
-	for (int i = 0; i < FRAME_RULE_REGISTERS; i++)
-		if (!dwarf_frame_register(frame, i, room, &ops, &count) && count == 2 &&
-		    ops->atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst)
-			rule->saved_at[i] = (int64_t)ops[1].number;
-	return true;
-}
-
 bool debug_find_rule(struct debug *debug, uint64_t vaddr, struct frame_rule *rule)
 {
 	Dwarf_Addr bias;
 	Dwarf_CFI *cfi = debug_exists(debug) ? dwfl_module_dwarf_cfi(debug->module, &bias) : NULL;
-	Dwarf_Frame *frame;
 
-	if (!cfi || dwarf_cfi_addrframe(cfi, vaddr - bias, &frame))
-		return false;
-	bool is_simple = read_rule(frame, rule);
-
-	free(frame);
-	return is_simple;
+	return cfi && frame_rules_find(cfi, vaddr - bias, rule);
 }
 
 static void note_inlined(GHashTable *inlined, Dwarf_Die *scope, unsigned depth)

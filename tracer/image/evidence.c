@@ -1,5 +1,6 @@
 #include "tracer/image/evidence.h"
 
+#include "disasm/insn.h"
 #include "disasm/uses.h"
 #include "tracer/image/convention.h"
 
@@ -12,8 +13,9 @@ bool evidence_reads(struct evidence *evidence, const struct piece *piece)
 			of, true, uses_of_registers(of->code, of->extent, of->extent.vaddr),
 			uses_of_stack(of->code, of->extent)
 		};
-	return piece->place == PLACE_REGISTER ? evidence->registers >> piece->where & 1
-					      : evidence->stack & convention_stack_words(piece);
+	return piece->place == PLACE_REGISTER
+		       ? evidence->registers & insn_register_bit(piece->where)
+		       : evidence->stack & convention_stack_words(piece);
 }
 
 static bool is_found_there(const struct parameter *found, const struct piece *placed)

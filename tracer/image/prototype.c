@@ -1,5 +1,6 @@
 #include "tracer/image/prototype.h"
 
+#include "disasm/insn.h"
 #include "tracer/image/convention.h"
 #include "tracer/image/dies.h"
 #include "tracer/image/evidence.h"
@@ -111,7 +112,7 @@ static uint32_t registers_of(const struct signature *signature)
 			return UINT32_MAX;
 		for (unsigned j = 0; j < parameter->piece_count; j++)
 			if (parameter->pieces[j].place == PLACE_REGISTER)
-				registers |= 1U << parameter->pieces[j].where;
+				registers |= insn_register_bit(parameter->pieces[j].where);
 	}
 	return registers;
 }
@@ -135,8 +136,9 @@ static const struct type *result_of(struct types *types, Dwarf_Die *die, const G
 
 	signature_free(with);
 	signature_free(without);
-	return extra && evidence_reads(evidence, &(struct piece){ PLACE_REGISTER,
-								  .where = __builtin_ctz(extra) })
+	return extra && evidence_reads(
+				evidence,
+				&(struct piece){ PLACE_REGISTER, .where = insn_register_of(extra) })
 		       ? &in_memory
 		       : type;
 }

@@ -87,7 +87,8 @@ bool signature_needs_stop(const struct parameter *parameter)
 		const struct piece *piece = &parameter->pieces[i];
 
 		if (piece->place == PLACE_STACK ||
-		    (piece->place == PLACE_REGISTER && !convention_is_recordable(piece->where)))
+		    (piece->place == PLACE_REGISTER &&
+		     (!convention_is_recordable(piece->where) || piece->size > sizeof(uint64_t))))
 			return true;
 	}
 	return parameter->piece_count &&

@@ -45,6 +45,7 @@ enum place {
 	PLACE_REGISTER, /* `where` is a DWARF number */
 	PLACE_STACK, /* `where` is an offset from the stack pointer at entry */
 	PLACE_CONSTANT,
+	PLACE_ENTRY_REGISTER, /* of a result: what that register held at the entry */
 };
 
 struct piece {

@@ -40,8 +40,12 @@ static void add_symbol(struct image *image, const char *name, const GElf_Sym *sy
 	}
 	if (sym->st_shndx == SHN_ABS || !code_bytes(image->code.texts, symbol.vaddr, &available))
 		return;
-	if (symbol.type == STT_OBJECT)
+	bool is_mapping = insn_abi.has_mapping_symbols && *name == '$';
+
+	if (symbol.type == STT_OBJECT || (is_mapping && name[1] == 'd'))
 		g_array_append_val(image->code.objects, symbol.vaddr);
+	if (is_mapping)
+		return;
 	if (symbol.type != STT_FUNC && symbol.type != STT_GNU_IFUNC && symbol.type != STT_NOTYPE)
 		return;
 	symbol.name = keep_name(image, name);

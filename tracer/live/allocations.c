@@ -102,7 +102,8 @@ static void begin(struct thread *thread, struct allocation call)
 			heap_stacks_find(thread->session->allocations->stacks, thread, &call);
 		thread->allocation = call;
 		/* If the return brings no result, the last one must not stand in for it. */
-		thread->values.present &= ~(1U << convention.result | 1U << VALUE_STORED);
+		thread->values.present &=
+			~(insn_register_bit(convention.result) | 1U << VALUE_STORED);
 	}
 }
 

@@ -73,6 +73,7 @@ void arm_thread(struct thread *thread)
 	}
 	regs_set_ring(&regs, thread->ring->addr);
 	regs_write(thread->task.tid, &regs);
+	directory_add(pool_directory(domain->space->pool), thread->ring, thread->task.tid);
 	thread->has_ring_register = true;
 	sigtrap_read_mask(thread);
 }

@@ -83,6 +83,23 @@ static bool is_announced(const struct catalog *catalog, const struct call *call)
 	       !g_str_has_prefix(call->function->name, "usdt:");
 }
 
+static void keep_result_address(struct frame *frame, const struct value_source *source,
+				const struct parameter *result)
+{
+	frame->result_addr = 0;
+	if (result->pieces->place == PLACE_ENTRY_REGISTER && !frame->call.was_open)
+		values_read_register(source, result->pieces->where, &frame->result_addr);
+}
+
+static void put_result(GString *detail, const struct value_source *source, struct parameter result,
+		       const struct frame *frame)
+{
+	if (result.pieces->place == PLACE_ENTRY_REGISTER)
+		result.pieces[0] =
+			(struct piece){ PLACE_CONSTANT, frame->result_addr, 0, sizeof(uint64_t) };
+	values_put(detail, source, &result);
+}
+
 static void describe_enter(struct sink *sink, struct task *task, struct call *call,
 			   const struct call *parent)
 {
@@ -98,6 +115,8 @@ static void describe_enter(struct sink *sink, struct task *task, struct call *ca
 		g_string_append_len(detail, task->detail, (gssize)detail_size(task->detail) - 1);
 	if (routine)
 		routine->module->lacks_signatures |= wants->arguments && !routine->signature;
+	if (routine && routine->signature)
+		keep_result_address((struct frame *)call, &source, &routine->signature->result);
 	if (!call->was_open && routine && routine->signature)
 		put_arguments(detail, &source, routine->signature->parameters);
 	if (!call->was_open && wants->stacks && source.regs &&
@@ -139,7 +158,7 @@ static void describe_leave(struct sink *sink, struct task *task, const struct ca
 
 		detail_put(g_string_truncate(describer->detail, 0), TOKEN_KEY, "result");
 		if (has_result(thread, routine, frame))
-			values_put(describer->detail, &source, &signature->result);
+			put_result(describer->detail, &source, signature->result, frame);
 		else
 			detail_put(describer->detail, TOKEN_UNAVAILABLE, "");
 		task->detail = describer->detail->str;

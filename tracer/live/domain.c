@@ -145,7 +145,8 @@ void domain_on_pause(struct thread *thread)
 		if (domain->space && position_leave_springboard(domain->space, &regs))
 			regs_write(tid, &regs);
 		/* Job control interrupts these calls in an untraced program too. */
-		if (!tracee_is_group_stopped(tid) && syscalls_hide_interruption(&regs))
+		if (!tracee_is_group_stopped(tid) &&
+		    syscalls_hide_interruption(&regs, 0, &thread->interruption))
 			regs_write(tid, &regs);
 	}
 	if (domain->is_set_up && !domain->is_leaving)

@@ -25,6 +25,23 @@ enum entry_kind drain_entry_kind(const struct layout *layout, const struct routi
 							      : ENTRY_RUNTIME_FROM_PROGRAM;
 }
 
+/* Where a call pushes nothing, it can come at the stack pointer of a tail call. */
+static bool is_frameless_call(const struct thread *thread, const struct event *event)
+{
+	const struct frame *top = stack_top(thread->pairing.stack);
+	struct load *load;
+
+	if (insn_abi.entry_cfa_offset || !top || top->is_doomed ||
+	    top->return_address == event->value ||
+	    pairing_level(&thread->pairing, event->sp) - top->sp >= sizeof(uint64_t))
+		return false;
+	const struct routine *caller =
+		layout_find_routine(thread->domain->space->layout, event->value - 1, &load);
+
+	return caller && caller->function == top->call.function &&
+	       code_frame_is_empty(caller->module->survey->code, event->value - 1 - load->bias);
+}
+
 static void enter(struct thread *thread, struct routine *routine, struct event *event)
 {
 	const struct layout *layout = thread->domain->space->layout;
@@ -37,8 +54,12 @@ static void enter(struct thread *thread, struct routine *routine, struct event *
 		return;
 	if (!event->function)
 		event->function = catalog_function(layout->catalog, routine);
-	pairing_enter(&thread->pairing, event, drain_entry_kind(layout, routine, event->value),
-		      caller ? caller->function : NULL);
+	enum entry_kind kind = drain_entry_kind(layout, routine, event->value);
+
+	if (is_frameless_call(thread, event))
+		pairing_enter_frameless(&thread->pairing, event, kind);
+	else
+		pairing_enter(&thread->pairing, event, kind, caller ? caller->function : NULL);
 }
 
 void drain_set_values_aside(struct thread *thread, uint64_t stub_sp)
@@ -230,6 +251,8 @@ bool drain_thread(struct thread *thread)
 		return false;
 	uint64_t backlog = ring_backlog(ring, &is_corrupt), end = ring->tail + backlog;
 
+	if (ring->header->seen_key)
+		directory_update(pool_directory(thread->domain->space->pool), ring, 0);
 	if (is_corrupt) {
 		thread->session->stats.lost++;
 		omissions_add(thread->session->catalog->omissions,

@@ -33,6 +33,10 @@ static void add_child(struct thread *parent, int tid)
 	regs_read(parent->task.tid, &regs);
 	struct clone_request request = syscalls_clone_request(&regs, parent->task.tid);
 
+	/* The child may share the parent's thread pointer, whatever that is by now. */
+	if (parent->ring)
+		directory_update(pool_directory(domain->space->pool), parent->ring,
+				 parent->task.tid);
 	if (!(request.flags & CLONE_THREAD)) {
 		process = thread_new_process(tid, parent->process);
 		process->is_muted = parent->process->is_muted || !session->options.follows_children;

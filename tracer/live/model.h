@@ -125,6 +125,7 @@ struct thread {
 	long awaited_number;
 	struct signal_action new_trap_action;
 
+	struct interruption interruption;
 	int delivered_signal;
 	uint64_t interrupted_sp; /* nonzero from a delivery until the stop at the handler */
 	bool is_in_stub;

@@ -53,7 +53,7 @@ static void relocate_thread(struct thread *thread, const GArray *maps)
 	relocate_leave_recorder(thread, &regs);
 	struct position position = position_of(space, regs_pc(&regs));
 
-	position_rewind(&position, &regs);
+	position_rewind(space, &position, &regs);
 	regs_set_pc(&regs, position_update(space, regs_pc(&regs)));
 	if (regs_pc(&regs) != regs_pc(&before))
 		regs_write(thread->task.tid, &regs);

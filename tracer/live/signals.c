@@ -21,7 +21,7 @@
 static bool take_breakpoint(struct thread *thread, struct regs *regs, const siginfo_t *info)
 {
 	const struct space *space = thread->domain->space;
-	bool is_sure = info->si_code == SI_KERNEL || sigtrap_is_blocked(thread);
+	bool is_sure = info->si_code == regs_trap_code || sigtrap_is_blocked(thread);
 	uint64_t stub;
 	const struct moved *moved = position_find_trap(space, regs_trap_addr(regs), &stub);
 
@@ -101,7 +101,7 @@ static bool prepare_fault(struct thread *thread, struct regs *regs, siginfo_t *i
 
 	if (!position.stub)
 		return true;
-	position_rewind(&position, regs);
+	position_rewind(domain->space, &position, regs);
 	if (info->si_signo == SIGTRAP) {
 		thread->is_in_stub = !position.mark->is_equivalent;
 	} else if (position.mark->in_probe) {
@@ -126,7 +126,7 @@ static bool prepare_fault(struct thread *thread, struct regs *regs, siginfo_t *i
 static bool prepare_interruption(struct thread *thread, struct regs *regs, const siginfo_t *info)
 {
 	overhead_excuse(thread, regs);
-	syscalls_hide_interruption(regs);
+	syscalls_hide_interruption(regs, info->si_signo, &thread->interruption);
 	if (!step_out_of_stub(thread, regs, info))
 		return false;
 	struct position position = position_of(thread->domain->space, regs_pc(regs));
@@ -184,9 +184,9 @@ void signals_on_stop(struct thread *thread, int signal)
 	}
 	if (signal == SIGTRAP) {
 		if (take_breakpoint(thread, &regs, &info) &&
-		    (info.si_code == SI_KERNEL || sigtrap_is_blocked(thread))) {
+		    (info.si_code == regs_trap_code || sigtrap_is_blocked(thread))) {
 			/* The kernel queues a blocked signal again. */
-			thread_resume(thread, info.si_code == SI_KERNEL ? 0 : signal);
+			thread_resume(thread, info.si_code == regs_trap_code ? 0 : signal);
 			return;
 		}
 		if (mend_trap_action(thread, &info)) {

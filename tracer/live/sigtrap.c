@@ -74,7 +74,7 @@ void sigtrap_after_sigaction(struct thread *thread, const struct regs *regs)
 	struct process *process = thread->process;
 	uint64_t old = regs_syscall_arg(regs, 2);
 
-	if (regs_syscall_result(regs) || regs_syscall_arg(regs, 0) != SIGTRAP)
+	if (regs_syscall_result(regs) || (int)regs_syscall_arg(regs, 0) != SIGTRAP)
 		return;
 	if (old && process->lost_trap_action)
 		memory_write(thread->domain->space->memory, old, &process->trap_action.handler,

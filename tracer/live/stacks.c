@@ -2,6 +2,7 @@
 
 #include "tracer/image/bare_frames.h"
 #include "tracer/image/demangle.h"
+#include "tracer/image/frame_rules.h"
 #include "tracer/image/unwind_tables.h"
 #include "tracer/live/drain.h"
 #include "tracer/live/jit.h"
@@ -40,14 +41,18 @@ static bool find_rule(const void *context, const struct unwound *frame, struct f
 		return true;
 	}
 	/* Only -k has debug information read, which an attach must not wait for otherwise. */
-	if (!load || !catalog_wants(layout->catalog).stacks)
-		return false;
+	bool wants_debug = catalog_wants(layout->catalog).stacks;
+
+	*rule = (struct frame_rule){ 0 };
+	if (!load || !(wants_debug || regs_columns.needs_rules))
+		return regs_columns.needs_rules;
 	const struct module *module = load->module;
 	uint64_t vaddr = frame->pc - load->bias, inside = vaddr - frame->is_return_address;
 
 	if (code_cfa(module->survey->code, inside).reg != CFA_UNKNOWN)
-		return false;
-	if (!module->debug || !debug_find_rule(module->debug, inside, rule))
+		return regs_columns.needs_rules &&
+		       frame_rules_find(module->image->cfi, inside, rule);
+	if (!wants_debug || !module->debug || !debug_find_rule(module->debug, inside, rule))
 		*rule = bare_frames_rule(module->survey->code,
 					 routine ? module_range(routine)->vaddr : 0, vaddr,
 					 frame->is_return_address);

@@ -60,7 +60,7 @@ static struct position settle(struct thread *thread, struct regs *regs, bool may
 	struct position position = position_of(thread->domain->space, regs_pc(regs));
 
 	if (may_rewind)
-		position_rewind(&position, regs);
+		position_rewind(thread->domain->space, &position, regs);
 	return position;
 }
 

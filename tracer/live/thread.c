@@ -97,8 +97,11 @@ void thread_retire(struct thread *thread, enum how how)
 	overhead_on_resume(thread);
 	thread->session->ended_cost_ns += thread->recent_cost_ns;
 	thread->recent_cost_ns = 0;
-	if (thread->ring)
+	if (thread->ring) {
+		thread->session->stats.lost +=
+			directory_remove(pool_directory(thread->domain->space->pool), thread->ring);
 		thread->ring->is_taken = false;
+	}
 	pairing_end(&thread->pairing, clock_now(&thread->session->clock), how,
 		    !--thread->process->running_count);
 	thread_set_state(thread, THREAD_ENDING);

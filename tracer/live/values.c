@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "disasm/insn.h"
 #include "tracer/target/memory.h"
 #include "tracer/trace/detail.h"
 
@@ -250,10 +251,11 @@ static bool read_register(const struct value_source *source, uint64_t number,
 	if (source->regs)
 		return size <= REGS_WIDEST &&
 		       regs_read_numbered(source->tid, source->regs, number, data);
-	if (!source->recorded || number >= VALUES_REGISTERS || size > sizeof(uint64_t) ||
-	    !(source->recorded->present >> number & 1))
+	if (!source->recorded || size > sizeof(uint64_t) ||
+	    !(source->recorded->present & insn_register_bit(number)))
 		return false;
-	memcpy(data, &source->recorded->words[number], sizeof(uint64_t));
+	memcpy(data, &source->recorded->words[__builtin_ctz(insn_register_bit(number))],
+	       sizeof(uint64_t));
 	return true;
 }
 

@@ -1,5 +1,6 @@
 #include "tracer/probe/captures.h"
 
+#include "disasm/insn.h"
 #include "disasm/uses.h"
 #include "tracer/image/convention.h"
 #include "tracer/image/declaration.h"
@@ -155,8 +156,10 @@ static void add_arguments(struct capture *capture, const struct signature *signa
 		     piece < parameter->pieces + parameter->piece_count; piece++)
 			if (piece->place == PLACE_REGISTER &&
 			    convention_is_recordable(piece->where))
-				capture->at_entry |= 1U << piece->where;
+				capture->at_entry |= insn_register_bit(piece->where);
 	}
+	if (signature->result.pieces->place == PLACE_ENTRY_REGISTER)
+		capture->at_entry |= insn_register_bit(signature->result.pieces->where);
 	capture->stops_at_return |= may_stop && signature_needs_stop(&signature->result);
 }
 
@@ -171,10 +174,11 @@ struct capture captures_choose(struct captures *captures, struct routine *routin
 
 	capture.stops_at_return = routine->stops_at_return;
 	if (routine->returns_blocks)
-		capture.at_return |= 1U << convention.result;
+		capture.at_return |= insn_register_bit(convention.result);
 	for (size_t i = 0; routine->allocator && i < G_N_ELEMENTS(convention.arguments); i++)
-		capture.at_entry |=
-			i < routine->allocator->argument_count ? 1U << convention.arguments[i] : 0;
+		capture.at_entry |= i < routine->allocator->argument_count
+					    ? insn_register_bit(convention.arguments[i])
+					    : 0;
 	capture.has_out_pointer = routine->allocator && routine->allocator->has_out_pointer &&
 				  coverage == COVER_CALLS;
 	if (coverage != COVER_CALLS || routine->verdict.choice == CHOICE_NO)
@@ -200,7 +204,7 @@ bool captures_is_read_by(struct captures *captures, const struct parameter *resu
 		g_hash_table_insert(captures->reads, key, read);
 	}
 	for (unsigned i = 0; i < result->piece_count; i++)
-		if (!((uint64_t)GPOINTER_TO_UINT(read) >> result->pieces[i].where & 1))
+		if (!(GPOINTER_TO_UINT(read) & insn_register_bit(result->pieces[i].where)))
 			return false;
 	return true;
 }

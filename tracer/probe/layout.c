@@ -195,6 +195,8 @@ static void ask_for_known_imports(GArray *needs, struct load *load, GHashTable *
 struct load *layout_add(struct layout *layout, struct module *module, uint64_t bias)
 {
 	g_autoptr(GArray) needs = g_array_new(false, false, sizeof(struct need));
+	const GArray *texts = module->image->code.texts;
+	const struct segment *last_text = &g_array_index(texts, struct segment, texts->len - 1);
 	struct load *load = g_new(struct load, 1);
 
 	*load = (struct load){
@@ -202,6 +204,9 @@ struct load *layout_add(struct layout *layout, struct module *module, uint64_t b
 		.bias = bias,
 		.start = module->image->start + bias,
 		.end = module->image->end + bias,
+		.near_end = (insn_abi.reaches_data_further ? last_text->vaddr + last_text->size
+							   : module->image->end) +
+			    bias,
 		.probes = g_new0(struct probe, module->count),
 		.changed = g_array_new(false, false, sizeof(uint32_t)),
 	};

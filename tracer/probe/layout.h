@@ -18,6 +18,7 @@ struct load {
 	uint64_t bias;
 	uint64_t start;
 	uint64_t end;
+	uint64_t near_end; /* of what its stubs must be within a jump of */
 	uint64_t inode;
 	struct probe *probes; /* one for each routine */
 	GArray *changed; /* uint32_t: where `wanted` is yet to be planted */

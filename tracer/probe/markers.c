@@ -18,8 +18,8 @@ static const struct function *function_of(struct catalog *catalog, const struct 
 static void add_operand(struct marker_site *site, const struct operand *operand)
 {
 	site->stops |= operand->kind == OPERAND_MEMORY || operand->base == insn_abi.stack_pointer;
-	if (operand->base != NO_REGISTER)
-		site->registers |= 1U << operand->base;
+	site->stops |= operand->base != NO_REGISTER && !insn_register_bit(operand->base);
+	site->registers |= insn_register_bit(operand->base);
 }
 
 static struct marker_site site_of(const struct catalog *catalog, const struct marker *marker)
@@ -30,9 +30,10 @@ static struct marker_site site_of(const struct catalog *catalog, const struct ma
 		.vaddr = marker->usdt.vaddr,
 		.number = catalog->markers->len,
 		.is_at_returns = marker->cue && marker->cue->is_at_returns,
-		.registers = kind == CUE_COMPILING
-				     ? 1U << convention.arguments[marker->cue->argument]
-				     : 0,
+		.registers =
+			kind == CUE_COMPILING
+				? insn_register_bit(convention.arguments[marker->cue->argument])
+				: 0,
 		.stops = kind == CUE_NAMES_EXPIRE || kind == CUE_COMPILED ||
 			 (marker->function && catalog_wants(catalog).stacks),
 	};

@@ -12,6 +12,7 @@
 
 #include "tracer/base/error.h"
 #include "tracer/base/headroom.h"
+#include "tracer/probe/directory.h"
 #include "tracer/target/memory.h"
 
 /* The first threads are likely the busy ones, and get the large rings. */
@@ -23,8 +24,8 @@ static const struct tier {
 };
 
 #define TIERS G_N_ELEMENTS(tiers)
-/* The lifeline has the first page, at any page size. */
-#define FIRST_RING_AT (64 << 10)
+/* The lifeline and the directory have the first page, at any page size. */
+#define FIRST_RING_AT DIRECTORY_SIZE
 
 struct view {
 	char *ours;
@@ -35,6 +36,7 @@ struct view {
 
 struct pool {
 	struct lifeline *lifeline;
+	struct directory *directory;
 	struct view views[TIERS];
 	unsigned count;
 };
@@ -118,6 +120,7 @@ struct pool *pool_new(struct injector *injector, struct lifeline *lifeline, GErr
 	struct pool *pool = g_new0(struct pool, 1);
 
 	pool->lifeline = lifeline;
+	pool->directory = directory_new(ours);
 	add_view(pool, ours, theirs);
 	return pool;
 }
@@ -133,6 +136,7 @@ void pool_free(struct pool *pool)
 			lifeline_unmap(pool->lifeline, pool->views[i].ours, pool->views[i].size);
 		g_free(pool->views[i].rings);
 	}
+	directory_free(pool->directory);
 	g_free(pool);
 }
 
@@ -179,6 +183,11 @@ unsigned pool_capacity(const struct pool *pool)
 uint64_t pool_lifeline(const struct pool *pool)
 {
 	return pool->views->theirs;
+}
+
+struct directory *pool_directory(const struct pool *pool)
+{
+	return pool->directory;
 }
 
 struct ring *pool_take(struct pool *pool)

@@ -1,6 +1,7 @@
 /* The shared memory that holds one address space's rings. It grows with the number of threads. */
 #pragma once
 
+#include "tracer/probe/directory.h"
 #include "tracer/probe/lifeline.h"
 #include "tracer/probe/ring.h"
 #include "tracer/target/inject.h"
@@ -20,3 +21,4 @@ uint64_t pool_lifeline(const struct pool *pool);
 
 /* NULL if the pool must grow first. Clearing `is_taken` gives a ring back. */
 struct ring *pool_take(struct pool *pool);
+struct directory *pool_directory(const struct pool *pool);

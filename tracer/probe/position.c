@@ -1,6 +1,7 @@
 #include "tracer/probe/position.h"
 
 #include "disasm/recorder.h"
+#include "tracer/probe/recorder_exit.h"
 
 static const struct arena *find_arena(const struct space *space, uint64_t pc)
 {
@@ -50,14 +51,17 @@ uint64_t position_recorder(const struct space *space, uint64_t pc)
 	return arena && pc - arena->addr < recorder_layout.size ? arena->addr : 0;
 }
 
-void position_rewind(struct position *position, struct regs *regs)
+void position_rewind(const struct space *space, struct position *position, struct regs *regs)
 {
 	if (!position->stub || !position->mark->pushed)
 		return;
-	regs_set_sp(regs, regs_sp(regs) + position->mark->pushed);
-	while (position->mark->pushed)
-		position->mark--;
-	regs_set_pc(regs, position->stub->addr + position->mark->offset);
+	const struct stub_mark *mark = position->mark + position->mark->is_finishing;
+
+	recorder_unpush(regs, space->memory, position->mark->pushed);
+	while (mark->pushed)
+		mark--;
+	regs_set_pc(regs, position->stub->addr + mark->offset);
+	*position = position_of(space, regs_pc(regs));
 }
 
 void position_skip_probe(const struct position *position, struct regs *regs)

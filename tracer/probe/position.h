@@ -15,8 +15,8 @@ struct position position_of(const struct space *space, uint64_t pc);
 bool position_leave_springboard(const struct space *space, struct regs *regs);
 /* The recorder that holds `pc`, or 0. */
 uint64_t position_recorder(const struct space *space, uint64_t pc);
-/* Steps back over a half-made probe or call, to where nothing has been pushed. */
-void position_rewind(struct position *position, struct regs *regs);
+/* Steps out of a half-made probe or call, to where nothing has been pushed. */
+void position_rewind(const struct space *space, struct position *position, struct regs *regs);
 /* Steps past the probe that a rewound thread is about to fire. */
 void position_skip_probe(const struct position *position, struct regs *regs);
 /* Where a thread that is at `pc`, with nothing pushed, must be under the probes planted now. */

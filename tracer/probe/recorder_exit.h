@@ -13,3 +13,5 @@ enum recorder_exit {
 /* `recorder` is the copy that holds the thread's PC. */
 enum recorder_exit recorder_exit(struct regs *regs, int memory, uint64_t recorder,
 				 struct record *record);
+/* Takes back what a stub has pushed. */
+void recorder_unpush(struct regs *regs, int memory, unsigned pushed);

@@ -63,6 +63,8 @@ long inject_call(struct injector *injector, long number, const uint64_t args[SYS
 	struct stop stop;
 
 	errno = ESRCH;
+	if (!injector->has_run && !injector->rest)
+		injector->rest = regs_save_rest(&regs, injector->memory);
 	/* The registers change first: from then on the trampoline would restore the mask. */
 	if (injector->is_gone ||
 	    !trampoline_prepare(&regs, injector->memory, injector->trampoline, injector->mask,
@@ -95,6 +97,7 @@ void inject_end(struct injector *injector)
 		tracee_set_mask(injector->tid, injector->mask);
 		regs_write(injector->tid, &injector->regs);
 	}
+	regs_restore_rest(&injector->regs, injector->memory, g_steal_pointer(&injector->rest));
 	if (injector->suspended_seccomp)
 		tracee_suspend_seccomp(injector->tid, false);
 }

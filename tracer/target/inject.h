@@ -12,6 +12,7 @@ struct injector {
 	uint64_t scratch; /* TRAMPOLINE_SCRATCH bytes for the caller's use */
 	int signal; /* set it to have the signal of the present stop queued again */
 	struct regs regs;
+	struct regs_rest *rest;
 	uint64_t mask;
 	bool has_run;
 	bool is_gone;

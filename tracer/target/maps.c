@@ -8,6 +8,7 @@
 
 /* Kept well clear of where a null pointer plus an offset is expected to fault. */
 #define LOWEST_ROOM UINT64_C(0x100000)
+#define STACK_GAP (UINT64_C(64) << 20)
 #define ROOM_ALIGNMENT UINT64_C(0x10000)
 
 static void clear_mapping(gpointer mapping)
@@ -103,8 +104,9 @@ int maps_open(int tid, const struct mapping *mapping)
 }
 
 /*
- * Room is taken from the top of a gap, since the heap grows up into the gap's bottom. The gap under
- * the stack is left alone, since the stack grows down into it.
+ * Room is taken from the top of a gap, since the heap grows up into the gap's bottom. The stack
+ * grows down into the gap under it, so only the very bottom of that one is used, and only if need
+ * be.
  */
 uint64_t maps_find_room(const GArray *maps, uint64_t start, uint64_t end, uint64_t size,
 			uint64_t reach)
@@ -118,8 +120,13 @@ uint64_t maps_find_room(const GArray *maps, uint64_t start, uint64_t end, uint64
 		uint64_t addr = top > size ? (top - size) & -ROOM_ALIGNMENT : 0;
 		bool fits = addr >= MAX(floor, lowest);
 
-		if (g_str_equal(mapping->path, "[stack]"))
+		if (g_str_equal(mapping->path, "[stack]")) {
+			addr = (floor + ROOM_ALIGNMENT) & -ROOM_ALIGNMENT;
+			if (!above && addr >= end && addr + size <= start + reach &&
+			    addr + size + STACK_GAP <= mapping->start)
+				above = addr;
 			break;
+		}
 		if (fits && addr + size <= start)
 			below = addr;
 		else if (fits && addr >= end)

@@ -18,6 +18,15 @@ static uint64_t number(const char *text, const char *key, int base)
 	return strtoull(field(text, key), NULL, base);
 }
 
+static int last_number(const char *text, const char *key)
+{
+	int last = 0;
+
+	for (char *at = (char *)field(text, key); *at == '\t';)
+		last = (int)strtol(at + 1, &at, 10);
+	return last;
+}
+
 bool proc_read_status(int tid, struct proc_status *status)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/status", tid);
@@ -28,8 +37,8 @@ bool proc_read_status(int tid, struct proc_status *status)
 		return false;
 	status->state = *field(text, "\nState:\t");
 	status->pid = (int)number(text, "\nTgid:", 10);
-	for (char *at = (char *)field(text, "\nNStgid:"); *at == '\t';)
-		status->own_pid = (int)strtol(at + 1, &at, 10);
+	status->own_pid = last_number(text, "\nNStgid:");
+	status->own_tid = last_number(text, "\nNSpid:");
 	status->tracer = (int)number(text, "\nTracerPid:", 10);
 	status->seccomp_mode = (int)number(text, "\nSeccomp:", 10);
 	status->seccomp_filters = (int)number(text, "\nSeccomp_filters:", 10);

@@ -8,7 +8,8 @@
 struct proc_status {
 	char state;
 	int pid;
-	int own_pid; /* in its own namespace */
+	int own_pid; /* these two are as its own namespace has them */
+	int own_tid;
 	int tracer;
 	int seccomp_mode;
 	int seccomp_filters;

@@ -11,6 +11,7 @@
 
 struct regs {
 	struct user_regs_struct raw;
+	long tid; /* some architectures must go back to the thread for what `raw` lacks */
 };
 
 /* Both fail if the thread has gone. Reading also fails for 32-bit code. */
@@ -34,10 +35,33 @@ long regs_syscall(const struct regs *regs);
 uint64_t regs_syscall_arg(const struct regs *regs, unsigned index);
 long regs_syscall_result(const struct regs *regs);
 void regs_set_syscall_result(struct regs *regs, long result);
+/* The system call that the registers are set up for. */
+long regs_next_syscall(const struct regs *regs);
+/* The si_code of a breakpoint's SIGTRAP. */
+extern const int regs_trap_code;
 /* Where the breakpoint that has just been hit lies. */
 uint64_t regs_trap_addr(const struct regs *regs);
 /* A function's stack pointer at entry, given its caller's after the return. */
 uint64_t regs_entry_sp(uint64_t caller_sp);
+
+/* A code address without the signature that the processor may have put in its high bits. */
+uint64_t regs_strip(uint64_t addr);
+
+/* The state, beyond `regs`, that an injected system call would destroy. It may be NULL. */
+struct regs_rest *regs_save_rest(const struct regs *regs, int memory);
+/* Frees it too. */
+void regs_restore_rest(const struct regs *regs, int memory, struct regs_rest *rest);
+
+/* DWARF numbers, for unwinding. */
+struct regs_columns {
+	unsigned count;
+	unsigned sp;
+	unsigned pc;
+	unsigned return_address; /* the same as `pc` where calls push it */
+	bool needs_rules; /* libunwind cannot be relied on */
+};
+
+extern const struct regs_columns regs_columns;
 
 /* What a signal handler was entered with. `regs` are those at its first instruction. */
 bool regs_read_alternate_stack(const struct regs *regs, int memory, uint64_t *start,

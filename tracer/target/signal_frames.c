@@ -6,7 +6,7 @@
 
 enum {
 	STACK_REACH = 256 << 10,
-	FRAME_REACH = 512,
+	FRAME_REACH = 1024,
 	MAX_STACKS = 4,
 };
 

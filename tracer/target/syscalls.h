@@ -39,7 +39,23 @@ struct clone_request {
 /* Of the call that the thread is in. */
 bool syscalls_is_clone(const struct regs *regs);
 struct clone_request syscalls_clone_request(const struct regs *regs, int tid);
-/* Makes a call that failed with EINTR start again, unless a handler runs. True if it changed. */
-bool syscalls_hide_interruption(struct regs *regs);
+
+/* These two are for the calls that only one architecture has. */
+enum syscall_effect syscalls_own_effect(long number, int first);
+uint64_t syscalls_own_clone_flags(long number);
+
+/* The last call that a thread was woken from, for a kernel that does not keep it. Zero at first. */
+struct interruption {
+	uint64_t pc; /* after the call */
+	uint64_t sp;
+	uint64_t first_arg;
+	bool is_hidden;
+};
+
+/*
+ * Makes a call that failed with EINTR start again, unless a handler runs. `signal` is the one about
+ * to be delivered, or 0. True if the registers changed.
+ */
+bool syscalls_hide_interruption(struct regs *regs, int signal, struct interruption *last);
 /* Whether the stop has woken the thread from a call in which it slept. */
 bool syscalls_is_interrupted(const struct regs *regs);

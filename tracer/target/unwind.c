@@ -82,9 +82,12 @@ static int read_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t
 		*word = (unsigned)number < FRAME_RULE_REGISTERS ? unwinder->caller[number] : 0;
 		return 0;
 	}
-	if (number != UNW_REG_IP && number != UNW_REG_SP)
+	if ((unsigned)number >= regs_columns.count)
 		return _UPT_access_reg(space, number, word, is_write, unwinder->thread);
-	*word = number == UNW_REG_IP ? regs_pc(unwinder->regs) : regs_sp(unwinder->regs);
+	uint8_t bytes[REGS_WIDEST];
+
+	regs_read_numbered((int)unwinder->regs->tid, unwinder->regs, number, bytes);
+	memcpy(word, bytes, sizeof(*word));
 	return 0;
 }
 
@@ -130,22 +133,26 @@ void unwind_free(struct unwinder *unwinder)
 
 /* Starts the cursor afresh in the caller, inside the call instruction if there was one. */
 static bool follow_rule(struct unwinder *unwinder, unw_cursor_t *cursor,
-			const struct frame_rule *rule)
+			const struct frame_rule *rule, const struct unwound *frame)
 {
 	unw_word_t words[FRAME_RULE_REGISTERS] = { 0 };
 
-	for (int i = 0; i < FRAME_RULE_REGISTERS; i++)
+	for (int i = 0; i < (int)regs_columns.count; i++)
 		unw_get_reg(cursor, i, &words[i]);
 	uint64_t cfa = words[rule->cfa_register] + rule->cfa_offset;
+	unsigned link = rule->is_signal_return ? regs_columns.pc : regs_columns.return_address;
+	bool is_live = rule->has_live_link && link != regs_columns.pc && !frame->is_return_address;
 
-	if (!rule->saved_at[UNW_REG_IP] || (cfa <= words[UNW_REG_SP] && !rule->is_signal_return))
+	if ((!rule->saved_at[link] && !is_live) ||
+	    (cfa + is_live <= words[regs_columns.sp] && !rule->is_signal_return))
 		return false;
-	words[UNW_REG_SP] = cfa;
-	for (int i = 0; i < FRAME_RULE_REGISTERS; i++)
+	words[regs_columns.sp] = cfa;
+	for (int i = 0; i < (int)regs_columns.count; i++)
 		if (rule->saved_at[i] &&
 		    read_word(unwinder->space, cfa + rule->saved_at[i], &words[i], false, unwinder))
 			return false;
-	if (!rule->is_signal_return && !words[UNW_REG_IP]--)
+	words[regs_columns.pc] = regs_strip(words[link]);
+	if (!rule->is_signal_return && !words[regs_columns.pc]--)
 		return false;
 	memcpy(unwinder->caller, words, sizeof(words));
 	unwinder->regs = NULL;
@@ -161,7 +168,8 @@ static bool find_rule(struct unwinder *unwinder, const struct unwound *frame, bo
 	/* A call through a bad pointer faults before anything else is pushed. */
 	if (is_at_entry ||
 	    (!frame->is_return_address && !memory_read(unwinder->memory, frame->pc, &byte, 1))) {
-		*rule = (struct frame_rule){ UNW_REG_SP, pushed, .saved_at[UNW_REG_IP] = -pushed };
+		*rule = (struct frame_rule){ regs_columns.sp, pushed, .has_live_link = true };
+		rule->saved_at[regs_columns.return_address] = -pushed;
 		return true;
 	}
 	return unwinder->find_rule(unwinder->context, frame, rule);
@@ -181,8 +189,9 @@ GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs
 		unwinder->pages[i].addr = 0;
 	bool has_frame = !unw_init_remote(&cursor, unwinder->space, unwinder), is_by_rule = false;
 
-	while (has_frame && frames->len != max_frames && !unw_get_reg(&cursor, UNW_REG_IP, &pc) &&
-	       !unw_get_reg(&cursor, UNW_REG_SP, &sp)) {
+	while (has_frame && frames->len != max_frames &&
+	       !unw_get_reg(&cursor, regs_columns.pc, &pc) &&
+	       !unw_get_reg(&cursor, regs_columns.sp, &sp)) {
 		/* libunwind says so once it has stepped through the signal's frame. */
 		bool was_interrupted = is_by_rule ? rule.is_signal_return
 						  : frames->len && unw_is_signal_frame(&cursor) > 0;
@@ -194,8 +203,8 @@ GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs
 				true;
 		is_by_rule = find_rule(unwinder, &frame, is_at_entry && !frames->len, &rule);
 		g_array_append_val(frames, frame);
-		has_frame =
-			is_by_rule ? follow_rule(unwinder, &cursor, &rule) : unw_step(&cursor) > 0;
+		has_frame = is_by_rule ? follow_rule(unwinder, &cursor, &rule, &frame)
+				       : unw_step(&cursor) > 0;
 	}
 	_UPT_destroy(unwinder->thread);
 	return frames;

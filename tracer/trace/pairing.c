@@ -9,6 +9,9 @@ enum {
 	SAME_STACK_DOWN = 64 << 10,
 	/* A runtime that moves a stack does so a few calls under the function that needed room. */
 	MOVER_DEPTH = 4,
+	/* Where calls push nothing, a callee of a frameless function is put this far under it. */
+	FRAMELESS_STEP = 2,
+	FRAMELESS_REACH = 8,
 	/* More than the frames between a method and the code that announces it. */
 	METHOD_REACH = 64 << 10,
 };
@@ -198,6 +201,25 @@ static struct frame *reclaim_moved_stack(struct pairing *pairing, const struct f
 	return NULL;
 }
 
+static uint64_t level_of_call(const struct pairing *pairing, const struct event *event)
+{
+	const struct frame *top = stack_top(pairing->stack);
+	uint64_t sp = pairing_level(pairing, event->sp);
+
+	return top && sp - top->sp < FRAMELESS_REACH && top->return_address == event->value
+		       ? top->sp
+		       : sp;
+}
+
+void pairing_enter_frameless(struct pairing *pairing, const struct event *event,
+			     enum entry_kind kind)
+{
+	pairing_stamp(pairing, event->ts_ns);
+	if (kind != ENTRY_RUNTIME_FROM_RUNTIME)
+		push(pairing, event, stack_top(pairing->stack)->sp - FRAMELESS_STEP,
+		     kind != ENTRY_SELECTED, false);
+}
+
 /* A state machine of tail calls must not nest without end. */
 static void bound_chain(struct pairing *pairing, const struct function *function, uint64_t sp)
 {
@@ -213,7 +235,7 @@ static void bound_chain(struct pairing *pairing, const struct function *function
 void pairing_enter(struct pairing *pairing, const struct event *event, enum entry_kind kind,
 		   const struct function *caller)
 {
-	uint64_t sp = pairing_level(pairing, event->sp);
+	uint64_t sp = level_of_call(pairing, event);
 
 	pairing_stamp(pairing, event->ts_ns);
 	if (pairing->arrived_at) {
@@ -249,7 +271,7 @@ static bool has_frame_at(const struct stack *stack, uint64_t sp)
 
 void pairing_return(struct pairing *pairing, const struct event *event)
 {
-	uint64_t sp = pairing_level(pairing, event->sp);
+	uint64_t sp = level_of_call(pairing, event);
 
 	pairing_stamp(pairing, event->ts_ns);
 	if (pairing->arrived_at)

@@ -56,6 +56,9 @@ void pairing_inherit(struct pairing *child, const struct pairing *parent, uint64
 /* `caller` holds the return address. It is needed only while `arrived_at` is set. */
 void pairing_enter(struct pairing *pairing, const struct event *event, enum entry_kind kind,
 		   const struct function *caller);
+/* A call from the top frame's function, which has not moved the stack pointer since its entry. */
+void pairing_enter_frameless(struct pairing *pairing, const struct event *event,
+			     enum entry_kind kind);
 void pairing_return(struct pairing *pairing, const struct event *event);
 /* A tail call to code whose return will not be seen. */
 void pairing_lose_tail(struct pairing *pairing, const struct event *event);

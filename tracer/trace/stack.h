@@ -29,6 +29,7 @@ struct frame {
 	bool is_abandoned;
 	bool is_shown;
 	bool is_in_focus;
+	uint64_t result_addr; /* for whoever reads results */
 	uint32_t *bucket;
 	uint32_t next_in_bucket;
 	int tid; /* a coroutine may leave it on another thread, whose overhead is unrelated */

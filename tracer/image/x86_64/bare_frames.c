@@ -28,13 +28,13 @@ static bool has_bytes(const struct code *code, uint64_t vaddr, const char *expec
 
 static struct frame_rule signal_rule(void)
 {
-	static const uint8_t slots[FRAME_RULE_REGISTERS] = {
+	static const uint8_t slots[] = {
 		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
 		REG_R9,	 REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
 	};
 	struct frame_rule rule = { RSP, .is_signal_return = true };
 
-	for (int i = 0; i < FRAME_RULE_REGISTERS; i++)
+	for (int i = 0; i <= RIP; i++)
 		rule.saved_at[i] = offsetof(ucontext_t, uc_mcontext.gregs) + slots[i] * WORD;
 	return rule;
 }

@@ -55,3 +55,8 @@ enum recorder_exit recorder_exit(struct regs *regs, int memory, uint64_t recorde
 	return at >= recorder_layout.done && at < recorder_layout.cold ? RECORDER_FIRED
 								       : RECORDER_UNFIRED;
 }
+
+void recorder_unpush(struct regs *regs, int memory G_GNUC_UNUSED, unsigned pushed)
+{
+	regs->raw.rsp += pushed;
+}

@@ -7,6 +7,7 @@
 #include <ucontext.h>
 
 #include "tracer/target/memory.h"
+#include <signal.h>
 
 enum {
 	CODE_SEGMENT_64 = 0x33,
@@ -16,10 +17,14 @@ enum {
 	FLAGS_NEVER_SET = ~0x3f7fd7,
 };
 
+const int regs_trap_code = SI_KERNEL;
+const struct regs_columns regs_columns = { 17, .sp = 7, .pc = 16, .return_address = 16 };
+
 bool regs_read(int tid, struct regs *regs)
 {
 	struct iovec buffer = { &regs->raw, sizeof(regs->raw) };
 
+	regs->tid = tid;
 	return !ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &buffer) &&
 	       buffer.iov_len == sizeof(regs->raw);
 }
@@ -63,8 +68,9 @@ bool regs_read_numbered(int tid, const struct regs *regs, uint64_t number,
 			uint8_t bytes[REGS_WIDEST])
 {
 	const struct user_regs_struct *raw = &regs->raw;
-	uint64_t words[] = { raw->rax, raw->rdx, raw->rcx, raw->rbx, raw->rsi,
-			     raw->rdi, raw->rbp, raw->rsp, raw->r8,  raw->r9 };
+	uint64_t words[] = { raw->rax, raw->rdx, raw->rcx, raw->rbx, raw->rsi, raw->rdi,
+			     raw->rbp, raw->rsp, raw->r8,  raw->r9,  raw->r10, raw->r11,
+			     raw->r12, raw->r13, raw->r14, raw->r15, raw->rip };
 	struct user_fpregs_struct wide;
 
 	memset(bytes, 0, REGS_WIDEST);
@@ -100,6 +106,27 @@ long regs_syscall_result(const struct regs *regs)
 void regs_set_syscall_result(struct regs *regs, long result)
 {
 	regs->raw.rax = result;
+}
+
+long regs_next_syscall(const struct regs *regs)
+{
+	return (int)regs->raw.rax;
+}
+
+uint64_t regs_strip(uint64_t addr)
+{
+	return addr;
+}
+
+/* The kernel keeps every register across a system call. */
+struct regs_rest *regs_save_rest(const struct regs *regs G_GNUC_UNUSED, int memory G_GNUC_UNUSED)
+{
+	return NULL;
+}
+
+void regs_restore_rest(const struct regs *regs G_GNUC_UNUSED, int memory G_GNUC_UNUSED,
+		       struct regs_rest *rest G_GNUC_UNUSED)
+{
 }
 
 uint64_t regs_trap_addr(const struct regs *regs)

@@ -15,3 +15,9 @@ uint64_t import_slot(const struct code *code, uint64_t vaddr)
 		return 0;
 	return insn.kind == INSN_JUMP_INDIRECT && insn.pc_relative ? insn.target : 0;
 }
+
+/* One instruction holds a whole address here. */
+void import_join_pairs(const struct code *code G_GNUC_UNUSED, struct insn *insns G_GNUC_UNUSED,
+		       size_t count G_GNUC_UNUSED)
+{
+}

@@ -1,14 +1,13 @@
 #include "tracer/probe/calibrate.h"
 
-#include <asm/prctl.h>
 #include <glib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "disasm/recorder.h"
 #include "disasm/shared.h"
+#include "tracer/probe/directory.h"
 
 enum {
 	CALLS = 256,
@@ -40,7 +39,8 @@ uint32_t calibrate_probe_ns(uint32_t clock)
 	struct ring_header ring = { .mask = sizeof(records) - 1,
 				    .data = (uintptr_t)records,
 				    .limit = UINT64_MAX };
-	struct control control = { .mode = MODE_RING, .clock = clock };
+	g_autofree char *page = g_malloc0(DIRECTORY_SIZE);
+	struct control control = { .mode = MODE_RING, .clock = clock, .owner = (uintptr_t)page };
 	uint64_t control_addr = (uintptr_t)&control, plain_ns = 0, probed_ns = 0;
 	char *code = mmap(NULL, recorder_layout.size, PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -49,11 +49,12 @@ uint32_t calibrate_probe_ns(uint32_t clock)
 		return 0;
 	memcpy(code, recorder_code, recorder_layout.size);
 	memcpy(code, &control_addr, sizeof(control_addr));
+	__builtin___clear_cache(code, code + recorder_layout.size);
 	if (!mprotect(code, recorder_layout.size, PROT_READ | PROT_EXEC) &&
-	    !syscall(SYS_arch_prctl, ARCH_SET_GS, &ring)) {
+	    directory_bind_self(page, &ring)) {
 		plain_ns = quickest(calibrate_code_plain, NULL);
 		probed_ns = quickest(calibrate_code_probed, code + recorder_layout.entry);
-		syscall(SYS_arch_prctl, ARCH_SET_GS, 0);
+		directory_bind_self(page, NULL);
 	}
 	munmap(code, recorder_layout.size);
 	return (probed_ns - MIN(plain_ns, probed_ns) + CALLS) / (2 * CALLS);

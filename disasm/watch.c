@@ -1,11 +1,11 @@
 #include "disasm/watch.h"
 
+#include "disasm/insn.h"
 #include <sys/syscall.h>
 
 unsigned watch_class(long number)
 {
 	switch (number) {
-	case SYS_arch_prctl:
 	case SYS_prctl:
 	case SYS_seccomp:
 	case SYS_clone:
@@ -23,7 +23,7 @@ unsigned watch_class(long number)
 	case SYS_execve:
 		return WATCH_EXEC;
 	default:
-		return 0;
+		return number == insn_abi.own_watched_syscall ? WATCH_HAZARDS : 0;
 	}
 }
 

@@ -1,0 +1,11 @@
+/* Offsets from the stack pointer inside a probe and the recorder. Assembly includes this file too.
+ */
+#pragma once
+
+#define FRAME_LINK 0 /* the program's x30 */
+#define FRAME_VALUE 8
+#define FRAME_SITE 16
+#define FRAME_FLAGS 24
+#define FRAME_X0 32 /* to x3 */
+#define FRAME_X8 64 /* and x9 */
+#define FRAME_END 80 /* the program's stack pointer */

@@ -1,0 +1,9 @@
+/* Reads libdw's account of a frame, which knows more instructions than libunwind 1.6 does. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "tracer/base/frame_rule.h"
+
+/* False if `cfi` is NULL, has nothing there, or has no simple rule. */
+bool frame_rules_find(Dwarf_CFI *cfi, uint64_t vaddr, struct frame_rule *rule);
