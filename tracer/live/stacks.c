@@ -49,9 +49,11 @@ static bool find_rule(const void *context, const struct unwound *frame, struct f
 	const struct module *module = load->module;
 	uint64_t vaddr = frame->pc - load->bias, inside = vaddr - frame->is_return_address;
 
-	if (code_cfa(module->survey->code, inside).reg != CFA_UNKNOWN)
-		return regs_columns.needs_rules &&
-		       frame_rules_find(module->image->cfi, inside, rule);
+	if (code_cfa(module->survey->code, inside).reg != CFA_UNKNOWN) {
+		if (regs_columns.needs_rules)
+			frame_rules_find(module->image->cfi, inside, rule);
+		return regs_columns.needs_rules;
+	}
 	if (!wants_debug || !module->debug || !debug_find_rule(module->debug, inside, rule))
 		*rule = bare_frames_rule(module->survey->code,
 					 routine ? module_range(routine)->vaddr : 0, vaddr,

@@ -34,6 +34,7 @@ bool runtime_is_start_up(const char *symbol)
 		"__libc_csu_fini",
 		"_dl_relocate_static_pie",
 		"frame_dummy",
+		"call_weak_fn",
 		"register_tm_clones",
 		"deregister_tm_clones",
 		"__do_global_dtors_aux",

@@ -138,7 +138,11 @@ static bool follow_rule(struct unwinder *unwinder, unw_cursor_t *cursor,
 	unw_word_t words[FRAME_RULE_REGISTERS] = { 0 };
 
 	for (int i = 0; i < (int)regs_columns.count; i++)
-		unw_get_reg(cursor, i, &words[i]);
+		/* On AArch64, libunwind would give the program counter for the link register. */
+		if (regs_columns.needs_rules)
+			read_register(unwinder->space, i, &words[i], false, unwinder);
+		else
+			unw_get_reg(cursor, i, &words[i]);
 	uint64_t cfa = words[rule->cfa_register] + rule->cfa_offset;
 	unsigned link = rule->is_signal_return ? regs_columns.pc : regs_columns.return_address;
 	bool is_live = rule->has_live_link && link != regs_columns.pc && !frame->is_return_address;
