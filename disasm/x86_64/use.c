@@ -74,6 +74,9 @@ static uint32_t surely_read(const cs_insn *insn)
 			  (insn->id == X86_INS_IMUL && x86->op_count < 3));
 	uint32_t read = insn->id == X86_INS_CDQE ? bit_of(X86_REG_EAX) : 0, seen = 0;
 
+	/* Its operands have no order, and Capstone 4 and 5 choose differently. */
+	if (insn->id == X86_INS_XCHG && x86->operands[0].type == x86->operands[1].type)
+		return 0;
 	for (int i = 0; i < x86->op_count; i++) {
 		const cs_x86_op *operand = &x86->operands[i];
 		uint32_t bit = operand->type == X86_OP_REG ? bit_of(operand->reg) : 0;
