@@ -171,3 +171,5 @@ uninstall:
 
 clean:
 	rm -rf $(BUILD)
+
+include cmd/packaging/rules.mk

@@ -2,6 +2,7 @@ import contextlib
 import functools
 import itertools
 import os
+import re
 import resource
 import signal
 
@@ -83,3 +84,12 @@ def attach(start, tmp_path):
         tracer.detach = detach
         return tracer
     return attach
+
+
+@pytest.fixture(scope="session")
+def options():
+    """The parser's table: whether each option takes a value."""
+    source = (harness.ROOT / "cmd/options.c").read_text()
+    rows = re.findall(r'\{ "(-[\w-]+)", \S+, (true|false),', source)
+    assert len(rows) == source.count('{ "-') > 0
+    return {name: has_value == "true" for name, has_value in rows}

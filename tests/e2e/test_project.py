@@ -7,6 +7,7 @@ import pytest
 
 from harness import ROOT, Trace, must
 
+TOP_LEVEL = {"Makefile", "README.md", "cmd", "tracer", "disasm", "tests", "fixtures", "man"}
 MANUAL = (ROOT / "man/ctrace-internals.7").read_text()
 LAYERS = re.findall(r"^\.It Pa (\S+)", MANUAL.split(".Sh LAYOUT")[1].split(".Sh")[0], re.MULTILINE)
 
@@ -34,14 +35,16 @@ def test_folder_includes_only_those_below_it(layer):
 
 def test_top_level_is_tidy():
     names = {entry.name for entry in ROOT.iterdir() if not entry.name.startswith(".")}
-    assert names <= {"Makefile", "README.md", "cmd", "tracer", "disasm", "tests", "fixtures", "man",
-                     "build"}
+    assert names <= TOP_LEVEL | {"build"}
 
 
 @pytest.mark.unsanitized
-def test_install_outlives_its_sources_and_uninstall_removes_it(demo, tmp_path):
+def test_tarball_installs_what_outlives_it_and_uninstall_removes_that(demo, tmp_path):
     sources, stage = tmp_path / "sources", tmp_path / "staging area"
-    shutil.copytree(ROOT, sources, ignore=shutil.ignore_patterns(".*", "build"))
+    sources.mkdir()
+    must("make", "dist", f"BUILD={tmp_path}", cwd=ROOT, env={"PATH": os.environ["PATH"]})
+    must("tar", "-xf", *tmp_path.glob("ctrace-*.tar.gz"), "--strip-components=1", "-C", sources)
+    assert {entry.name for entry in sources.iterdir()} >= TOP_LEVEL | {".ci"}
 
     def make(folder, goal):
         # An outer make passes its flags and variables down in the environment.
@@ -54,7 +57,8 @@ def test_install_outlives_its_sources_and_uninstall_removes_it(demo, tmp_path):
     make(sources, "install")
     assert staged() == {"opt/tools/bin/ctrace", "opt/tools/share/man/man1/ctrace.1",
                         "opt/tools/share/man/man5/ctrace.5",
-                        "opt/tools/share/man/man7/ctrace-internals.7"}
+                        "opt/tools/share/man/man7/ctrace-internals.7",
+                        "opt/tools/share/bash-completion/completions/ctrace"}
 
     shutil.rmtree(sources)
     trace = Trace(must(stage / "opt/tools/bin/ctrace", "--json", "-o", "-", "-e", "job", demo))

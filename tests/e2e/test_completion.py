@@ -1,0 +1,85 @@
+"""Bash completion, called as readline calls it."""
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from harness import CTRACE, ROOT, ctrace, must
+
+pytestmark = pytest.mark.unsanitized
+DRIVER = """
+source /usr/share/bash-completion/bash_completion
+source "$1"
+COMP_LINE=$2 COMP_POINT=$3 COMP_CWORD=$4 COMP_WORDS=("${@:5}")
+compopt() { :; }
+_ctrace
+printf '%s\\n' "${COMPREPLY[@]}"
+"""
+
+
+def complete(line: str, cwd: Path = ROOT) -> set[str]:
+    """What is offered at the ^ in what follows `ctrace`, or else at its end."""
+    line = f"ctrace {line}" + "^" * ("^" not in line)
+    words = re.findall(r"[=:]+\^?|[^\s=:]+", line)
+    index = next(i for i, word in enumerate(words) if "^" in word)
+    path = f"{Path(CTRACE).parent}:{os.environ['PATH']}"
+    return set(must("bash", "-c", DRIVER, "bash", ROOT / "cmd/packaging/completion.bash",
+                    line.replace("^", ""), line.index("^"), index,
+                    *(word.replace("^", "") for word in words),
+                    cwd=cwd, env={"PATH": path}).split())
+
+
+@pytest.mark.parametrize("command", ["", "record", "report", "diff", "list"])
+def test_options_are_those_that_the_parser_takes(command, options):
+    taken = set()
+    for name, has_value in options.items():
+        result = ctrace(*command.split(), name, *["1"] * has_value, "--help")
+        if "does not apply" not in result.stderr:
+            taken.add(name + "=" * (has_value and name.startswith("--")))
+    assert complete(f"{command} -") == taken
+
+
+@pytest.mark.parametrize("words", ["--format", "--runtime", "--probe", "--color", "--sort",
+                                   "diff --by"])
+def test_values_are_those_that_the_parser_takes(words):
+    refusal = ctrace(*words.split(), "?").stderr
+    taken = set(re.search(r"(\w+(, \w+)+), not", refusal)[1].split(", "))
+    assert complete(f"{words}=") == complete(f"{words} ") == taken
+
+
+def test_commands_programs_and_files(tmp_path):
+    (tmp_path / "old.data").touch()
+    assert complete("") == {"record", "report", "diff", "list"}
+    assert {"record", "report", "readelf"} <= complete("re")
+    assert "sqlite3" in complete("-c -D 2 sqli") & complete("list sqli") & complete("-- sqli")
+    for line in "report o", "diff new.data o", "-o o", "--format=graph cat o":
+        assert complete(line, tmp_path) == {"old.data"}
+    assert complete("-D ") == set()
+
+
+def test_the_options_after_a_program_are_its_own():
+    assert complete("--format=graph ls --form") == {"--format="}
+    assert complete("--format=graph ls --per-thr") == set()
+
+
+def test_processes_and_their_functions(start):
+    process = start("sqlite3")
+    assert str(process.pid) in complete("-p ")
+    process.stdin.write("select 1;\n")
+    process.stdin.flush()
+    assert process.stdout.readline() == "1\n"
+    assert complete(f"-p {process.pid} -F sqlite3_ste") == {"sqlite3_step"}
+
+
+def test_functions_of_a_program_and_its_libraries(demo):
+    geo = {"geo_dist", "geo_label"}
+    assert complete(f"-e geo_^ -D 3 -- {demo} 1") == complete(f"list {demo} -F geo_") == geo
+    assert complete(f"record -e ^ {demo}") == complete(f"-e ^{demo}") >= geo | {"main", "job"}
+    assert complete(f"-e \\!jo^ {demo}") == {"\\!job"}
+    assert complete("-e geo_^ no-such-program") == complete("-e geo_") == set()
+
+
+def test_functions_of_a_recording(demo, tmp_path):
+    must(CTRACE, "record", "-e", "geo_dist", demo, cwd=tmp_path)
+    assert complete("report -F geo", tmp_path) == {"geo_dist"}
