@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "tests/unit/disasm/x86_64/sample.h"
+#include "tests/unit/disasm/sample.h"
 
 /* Offsets in the data. */
 enum {

@@ -1,4 +1,4 @@
-#include "tests/unit/disasm/x86_64/sample.h"
+#include "tests/unit/disasm/sample.h"
 #include "tests/unit/suites.h"
 
 /* Too long for one window to span. */

@@ -1,5 +1,5 @@
 /* Which instructions count as a function's code, and which of them get probes. */
-#include "tests/unit/disasm/x86_64/sample.h"
+#include "tests/unit/disasm/sample.h"
 #include "tests/unit/suites.h"
 
 /* lea table(%rip),%rdx; movslq (%rdx,%rdi,4),%rax; add %rdx,%rax; jmp *%rax: 16 bytes */

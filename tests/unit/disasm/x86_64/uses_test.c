@@ -1,6 +1,6 @@
 #include "disasm/uses.h"
 
-#include "tests/unit/disasm/x86_64/sample.h"
+#include "tests/unit/disasm/sample.h"
 #include "tests/unit/suites.h"
 
 enum {

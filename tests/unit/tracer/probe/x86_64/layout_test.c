@@ -1,7 +1,7 @@
 /* The refusals that only a whole module can give. */
 #include "tracer/probe/layout.h"
 
-#include "tests/unit/disasm/x86_64/sample.h"
+#include "tests/unit/disasm/sample.h"
 #include "tests/unit/suites.h"
 
 /* A file of one segment and no tables. Its first function is then given the name "first". */

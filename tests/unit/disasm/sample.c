@@ -1,4 +1,4 @@
-#include "tests/unit/disasm/x86_64/sample.h"
+#include "tests/unit/disasm/sample.h"
 
 #include <inttypes.h>
 
@@ -64,6 +64,7 @@ struct sample *sample_new(const struct source *source)
 		.objects = list_of(source->object),
 		.fixed_address = source->fixed_address,
 		.is_go = source->is_go,
+		.is_generated = source->is_generated,
 		.cfa_at = cfa_at,
 		.context = &sample->source,
 	};

@@ -11,7 +11,7 @@ enum {
 	SAMPLE_NUMBER = 2, /* so site ids start at 0x10 */
 };
 
-/* An instruction of five bytes, which makes a window by itself. */
+/* An x86 instruction of five bytes, which makes a window by itself. */
 #define MOV " b8 01000000 "
 
 /*
@@ -28,6 +28,7 @@ struct source {
 	struct cfa frame;
 	bool fixed_address;
 	bool is_go;
+	bool is_generated;
 };
 
 struct sample {

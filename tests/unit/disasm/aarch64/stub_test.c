@@ -1,0 +1,125 @@
+/* Capstone reads back what the stub writer encodes. */
+#include <capstone.h>
+
+#include "disasm/import.h"
+#include "tests/unit/disasm/sample.h"
+#include "tests/unit/suites.h"
+
+#define RET " c0035fd6 "
+#define NOP " 1f2003d5 "
+#define UDF " 00000000 "
+#define BACK "; b #0x1004"
+#define LINK_BACK "adrp x30, #0x1000; add x30, x30, #4; "
+#define POOL(reg) "adrp " reg ", #0x1000; add " reg ", " reg ", #8; "
+
+/* The first instruction of a function, and what its stub runs after the entry's probe. */
+static const struct {
+	const char *first;
+	const char *copy;
+} forms[] = {
+	{ "00040091", "add x0, x0, #1" BACK },
+	{ "41000010", "adrp x1, #0x1000; add x1, x1, #8" BACK },
+	{ "220000b0", "adrp x2, #0x6000; add x2, x2, #0" BACK },
+	{ "43000018", POOL("x3") "ldr w3, [x3]" BACK },
+	{ "43000058", POOL("x3") "ldr x3, [x3]" BACK },
+	{ "43000098", POOL("x3") "ldrsw x3, [x3]" BACK },
+	{ "400000d8", "nop" BACK },
+	{ "4400005c",
+	  "stp x30, xzr, [sp, #-0x50]!; " POOL("x30") "ldr d4, [x30]; ldr x30, [sp], #0x50" BACK },
+	{ "4400009c",
+	  "stp x30, xzr, [sp, #-0x50]!; " POOL("x30") "ldr q4, [x30]; ldr x30, [sp], #0x50" BACK },
+	{ "00010094", LINK_BACK "b #0x1400" },
+	{ "a0003fd6", LINK_BACK "br x5" },
+	{ "c0033fd6", "mov x16, x30; " LINK_BACK "br x16" },
+	{ "02000014", "b #0x1008" },
+	{ "41000054", "b.ne #0x3028; b #0x302c; b #0x1008" BACK },
+	{ "460000b4", "cbz x6, #0x3028; b #0x302c; b #0x1008" BACK },
+	{ "4700f8b7", "tbnz x7, #0x3f, #0x3028; b #0x302c; b #0x1008" BACK },
+};
+
+static char *disassemble(const uint8_t *bytes, size_t size, uint64_t addr)
+{
+	GString *text = g_string_new(NULL);
+	cs_insn *insns;
+	csh handle;
+
+	ck_assert(!cs_open(CS_ARCH_ARM64, CS_MODE_ARM, &handle));
+	size_t count = cs_disasm(handle, bytes, size, addr, 0, &insns);
+
+	for (size_t i = 0; i < count; i++)
+		g_string_append_printf(text, "%s%s%s%s", i ? "; " : "", insns[i].mnemonic,
+				       *insns[i].op_str ? " " : "", insns[i].op_str);
+	cs_free(insns, count);
+	cs_close(&handle);
+	return g_string_free(text, false);
+}
+
+TEST_LOOP(instruction_is_relocated, G_N_ELEMENTS(forms))
+{
+	g_autofree char *hex = g_strconcat("[", forms[_i].first, UDF UDF "]", NULL);
+	g_autoptr(sample_t) sample = sample_new(&(struct source){ .text = hex });
+	const struct plan *plan = sample_plan(sample, 0, COVER_CALLS, TACTICS_JUMP);
+	struct placement placement = { 0, SAMPLE_STUB, SAMPLE_RECORDER };
+	g_autofree uint8_t *stub = g_malloc(plan->stub_size);
+	uint32_t at = plan_find_moved(plan, SAMPLE_TEXT)->copy_at;
+
+	ck_assert(stub_write(plan, &sample->code, &placement, stub));
+	g_autofree char *copy = disassemble(stub + at, plan->stub_size - at, SAMPLE_STUB + at);
+
+	ck_assert_str_eq(copy, forms[_i].copy);
+}
+
+TEST(stub_past_the_reach_of_a_branch_is_refused)
+{
+	g_autoptr(sample_t) sample = sample_new(&(struct source){ .text = "[" NOP RET "]" });
+	const struct plan *plan = sample_plan(sample, 0, COVER_CALLS, TACTICS_JUMP);
+	g_autofree uint8_t *stub = g_malloc(plan->stub_size);
+	uint64_t near = 127 << 20, far = 129 << 20;
+
+	ck_assert(stub_write(plan, &sample->code, &(struct placement){ 0, near, near }, stub));
+	ck_assert(!stub_write(plan, &sample->code, &(struct placement){ 0, far, far }, stub));
+}
+
+static const struct {
+	const char *text;
+	enum tactics tactics;
+	const char *windows;
+	const char *sites;
+} plans[] = {
+	/* bti c and paciasp stay where indirect branches land; retaa returns. */
+	{ "[5f2403d5" RET "]", TACTICS_AUTO, "4-8", "entry@4 return@4" },
+	{ "[3f2303d5" NOP "ff0b5fd6]", TACTICS_AUTO, "4-8 8-12", "entry@4 return@8" },
+	/* ldaxr; cbnz back; stxr; cbnz back; ret. No breakpoint lies between the pair. */
+	{ "[01fc5f88 e1ffff35 037c0288 a2ffff35" RET "]", TACTICS_TRAP, "0! 4-8 12! 16!",
+	  "entry@0 return@16" },
+	/* adr x1, cases; add x1, x1, x0, lsl #2; br x1; and then two cases that nothing names. */
+	{ "[61000010 2108008b 20001fd6" RET RET "]", TACTICS_AUTO, "0-4 8-12 12-16 16-20",
+	  "entry@0 tail@8 return@12 return@16" },
+	/* A literal that reads as ret is left alone. */
+	{ "[40000018" RET RET "]", TACTICS_AUTO, "0-4 4-8", "entry@0 return@4" },
+	/* mov sp, x5 lands; with mov x2, sp before it, it switches. */
+	{ "[" NOP "bf000091" UDF "]", TACTICS_AUTO, "0-4 4-8", "entry@0 land@4" },
+	{ "[e2030091 bf000091" UDF "]", TACTICS_AUTO, "0-4 4-8", "entry@0 switch@4" },
+	/* prctl is watched, and its svc stays in place; getpid is not. */
+	{ "[" NOP "e81480d2 010000d4" UDF "]", TACTICS_AUTO, "0-4 4-8", "entry@0 next@4" },
+	{ "[" NOP "881580d2 010000d4" UDF "]", TACTICS_AUTO, "0-4", "entry@0" },
+};
+
+TEST_LOOP(function_is_planned, G_N_ELEMENTS(plans))
+{
+	g_autoptr(sample_t) sample = sample_new(&(struct source){ .text = plans[_i].text });
+
+	ck_assert_int_eq(sample_plan(sample, 0, COVER_CALLS, plans[_i].tactics)->refusal,
+			 REFUSE_NONE);
+	ck_assert_str_eq(sample_windows(sample), plans[_i].windows);
+	ck_assert_str_eq(sample_sites(sample), plans[_i].sites);
+}
+
+TEST(plt_entry_gives_its_slot)
+{
+	g_autoptr(sample_t) sample = sample_new(&(struct source){
+		.text = "5f2403d5 100000b0 110e40f9 10620091 20021fd6 [" RET "]" });
+
+	ck_assert_uint_eq(import_slot(&sample->code, SAMPLE_TEXT), 0x2018);
+	ck_assert_uint_eq(import_slot(&sample->code, SAMPLE_TEXT + 8), 0);
+}
