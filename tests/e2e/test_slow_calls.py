@@ -110,3 +110,18 @@ def test_a_subtree_that_is_too_large_is_cut_and_counted(program, traced):
     trace = traced([program, 1100000], "-c", "-F", "serve", "--slowest", "1")
     assert trace.omits("too many calls")
     assert sum(trace.calls.values()) + trace.stats["lost"] == 2200001
+
+
+@pytest.mark.parametrize("flags", ["--slower 1ms", "-F work --slower 1ms", "-F work --slower 15ms",
+                                   "-F work --slowest 3"])
+def test_time_never_falls_among_coroutines(build, traced, flags):
+    trace = traced([build("programs/turns.c")], "--raw-times", *flags.split())
+    trace.assert_whole()
+    assert (trace.calls["work"], trace.calls["usleep"]) == (3, 9)
+
+
+def test_a_suspended_coroutine_does_not_hold_up_the_others(build, start):
+    tracer = start(CTRACE, "--json", "--slower", "1ms", "-e", "main", "-e", "work", "-e", "step",
+                   build("programs/turns.c"), "wait")
+    assert any('"step"' in line for line in tracer.stderr)
+    assert tracer.poll() is None

@@ -1,7 +1,7 @@
 /* --slower and --slowest: keeps each call back until its duration is known. */
+#include "tracer/trace/backlog.h"
 #include "tracer/trace/facts.h"
 #include "tracer/trace/filters.h"
-#include "tracer/trace/memo.h"
 
 enum {
 	MAX_DEATHS = 16,
@@ -11,7 +11,7 @@ enum {
 
 /* What has been kept back of a root and the calls under it. */
 struct subtree {
-	GArray *memos;
+	struct backlog backlog; /* first, so that it stands for the subtree */
 	uint64_t root;
 	uint64_t true_start_ns;
 	uint64_t duration_ns;
@@ -28,7 +28,7 @@ struct slow {
 	struct filter_options options;
 	GSequence *slowest; /* struct subtree, the quickest first */
 	GArray *deaths;
-	uint64_t kept; /* memos */
+	uint64_t kept; /* memos that are not yet judged */
 	uint64_t dropped; /* calls, in the subtrees that are shown */
 };
 
@@ -37,31 +37,69 @@ static struct subtree *subtree_of(const struct call *call)
 	return (struct subtree *)(call->view & ~(uintptr_t)DROPPED);
 }
 
-static void empty(struct slow *slow, struct subtree *subtree,
-		  void (*use)(struct teller *teller, struct memo *memo))
+static void show(struct slow *slow, struct subtree *subtree, guint count)
 {
-	for (guint i = 0; i < subtree->memos->len; i++)
-		use(&slow->teller, &g_array_index(subtree->memos, struct memo, i));
-	slow->kept -= subtree->memos->len;
-	g_array_set_size(subtree->memos, 0);
+	slow->kept -= count;
+	backlog_tell(&subtree->backlog, count);
+}
+
+static void drop(struct slow *slow, struct subtree *subtree, guint count)
+{
+	slow->kept -= count;
+	backlog_drop(&subtree->backlog, count);
 }
 
 static void end_subtree(struct slow *slow, struct subtree *subtree, bool is_shown)
 {
-	empty(slow, subtree, is_shown ? teller_tell : memo_drop);
+	(is_shown ? show : drop)(slow, subtree, subtree->backlog.memos->len);
 	slow->dropped += is_shown ? subtree->dropped : 0;
-	g_array_unref(subtree->memos);
+	backlog_clear(&subtree->backlog);
 	g_free(subtree);
 }
 
-static uint64_t true_time(const struct slow *slow, const struct task *task, uint64_t ts_ns)
+static uint64_t true_time(const struct slow *slow, uint64_t ts_ns, uint64_t overhead_ns)
 {
-	return slow->options.wants_raw_times ? ts_ns : ts_ns - task->overhead_ns;
+	return slow->options.wants_raw_times ? ts_ns : ts_ns - overhead_ns;
+}
+
+static bool is_overdue(const struct slow *slow, uint64_t start_ns, uint64_t now_ns)
+{
+	return (int64_t)(now_ns - start_ns) > (int64_t)slow->options.slower_ns;
+}
+
+/* A call that is already slow enough need not be kept back any longer. */
+static bool show_overdue(struct slow *slow, struct subtree *subtree, uint64_t now_ns)
+{
+	const struct memo *memos = (struct memo *)subtree->backlog.memos->data;
+	guint len = subtree->backlog.memos->len, count = 0;
+
+	if (!slow->options.judges_roots) {
+		while (count < len &&
+		       is_overdue(slow,
+				  true_time(slow, memos[count].ts_ns, memos[count].overhead_ns),
+				  now_ns))
+			count++;
+	} else if (is_overdue(slow, subtree->true_start_ns, now_ns)) {
+		subtree->duration_ns = UINT64_MAX;
+		count = len;
+	}
+	show(slow, subtree, count);
+	return count;
+}
+
+/* A suspended coroutine has no events of its own, and would hold up its thread's for ever. */
+static void hurry_others(struct slow *slow, const struct subtree *subtree, uint64_t now_ns)
+{
+	struct backlog *other;
+
+	while ((other = backlog_in_the_way(&subtree->backlog)) &&
+	       show_overdue(slow, (struct subtree *)other, now_ns))
+		continue;
 }
 
 static void keep(struct slow *slow, struct subtree *subtree, struct memo memo)
 {
-	g_array_append_val(subtree->memos, memo);
+	backlog_add(&subtree->backlog, memo);
 	slow->kept++;
 }
 
@@ -70,18 +108,18 @@ static void slow_enter(struct sink *sink, struct task *task, struct call *call,
 {
 	struct slow *slow = (struct slow *)sink;
 	struct subtree *subtree = parent ? subtree_of(parent) : g_new0(struct subtree, 1);
-	uint64_t now_ns = true_time(slow, task, call->start_ns);
+	uint64_t now_ns = true_time(slow, call->start_ns, task->overhead_ns);
 
-	if (!parent)
-		*subtree = (struct subtree){ g_array_new(false, false, sizeof(struct memo)),
-					     call->id, .true_start_ns = now_ns };
-	/* A root that is already slow enough need not be kept back any longer. */
-	if (slow->options.judges_roots && !slow->options.slowest &&
-	    (int64_t)(now_ns - subtree->true_start_ns) > (int64_t)slow->options.slower_ns) {
-		empty(slow, subtree, teller_tell);
-		subtree->duration_ns = UINT64_MAX;
+	if (!parent) {
+		*subtree = (struct subtree){ .root = call->id, .true_start_ns = now_ns };
+		backlog_init(&subtree->backlog, &slow->teller, teller_task(task));
 	}
-	bool is_dropped = parent && (parent->view & DROPPED || slow->kept >= FILTERS_MAX_EVENTS);
+	if (slow->options.judges_roots && !slow->options.slowest)
+		show_overdue(slow, subtree, now_ns);
+	hurry_others(slow, subtree, now_ns);
+	bool is_dropped =
+		parent && (parent->view & DROPPED ||
+			   slow->kept + backlog_waiting(&subtree->backlog) >= FILTERS_MAX_EVENTS);
 
 	call->view = (uintptr_t)subtree | (is_dropped ? DROPPED : 0);
 	subtree->dropped += is_dropped;
@@ -114,15 +152,13 @@ static void slow_leave(struct sink *sink, struct task *task, const struct call *
 	struct subtree *subtree = subtree_of(call);
 	uint64_t duration_ns = call_duration(call, end_ns);
 	bool is_slow = duration_ns > slow->options.slower_ns || !slow->options.slower_ns;
-	GArray *memos = subtree->memos;
+	GArray *memos = subtree->backlog.memos;
 
 	if (call->view & DROPPED)
 		return;
 	if (!slow->options.judges_roots && !is_slow && memos->len) {
 		/* Its callees were quick too, so its own entry is the last memo. */
-		memo_drop(&slow->teller, &g_array_index(memos, struct memo, memos->len - 1));
-		g_array_set_size(memos, memos->len - 1);
-		slow->kept--;
+		drop(slow, subtree, 1);
 	} else {
 		struct memo memo = memo_of(task, call, subtree->root, end_ns);
 
@@ -130,8 +166,9 @@ static void slow_leave(struct sink *sink, struct task *task, const struct call *
 		memo.how = how;
 		keep(slow, subtree, memo);
 		if (!slow->options.judges_roots)
-			empty(slow, subtree, teller_tell);
+			show(slow, subtree, memos->len);
 	}
+	hurry_others(slow, subtree, true_time(slow, end_ns, task->overhead_ns));
 	if (call->depth)
 		return;
 	is_slow |= subtree->duration_ns == UINT64_MAX;
@@ -167,8 +204,7 @@ static void slow_task_end(struct sink *sink, struct task *task)
 
 static int earliest_first(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
 {
-	uint64_t left = g_array_index(((const struct subtree *)a)->memos, struct memo, 0).ts_ns;
-	uint64_t right = g_array_index(((const struct subtree *)b)->memos, struct memo, 0).ts_ns;
+	uint64_t left = backlog_start_ns(a), right = backlog_start_ns(b);
 
 	return (left > right) - (left < right);
 }
