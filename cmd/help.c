@@ -20,7 +20,7 @@ const char help_text[] =
 	"  --args, -k, --lines  values (see -s N, --signature DECL); stacks; source lines\n"
 	"  --slower T, --slowest N, --last N   only the slow calls, or each thread's last\n"
 	"  --heap               allocations; to fail, --max-leak BYTES, --max-peak BYTES\n"
-	"  -o FILE, --json, --sort KEY, --per-thread, --raw-times, --color=WHEN, -q, -V\n"
+	"  -o FILE, --json, --sort KEY, --top N, --per-thread, --raw-times, --color=WHEN\n"
 	"What fails a diff, which by default is any new path or higher count:\n"
 	"  --max-calls PCT, --max-time PCT, --time-floor T, --exact, --by function\n"
-	"See man ctrace.\n";
+	"-q says less, and -V gives the version. man ctrace has the rest, with examples.\n";

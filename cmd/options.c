@@ -32,6 +32,7 @@ enum {
 	OPTION_SLOWEST,
 	OPTION_SORT,
 	OPTION_TIME_FLOOR,
+	OPTION_TOP,
 };
 
 /* Sets of commands. */
@@ -92,6 +93,7 @@ static const struct flag {
 	{ "--slowest", OPTION_SLOWEST, true, CALLS },
 	{ "--sort", OPTION_SORT, true, VIEWS },
 	{ "--time-floor", OPTION_TIME_FLOOR, true, DIFF },
+	{ "--top", OPTION_TOP, true, VIEWS },
 	{ "--version", 'V', false, ALL },
 };
 
@@ -154,6 +156,9 @@ static void apply_view(struct options *options, int id, const char *value, GErro
 		options->output = value;
 	else if (id == OPTION_COLOR)
 		options->color = values_choice(value, "auto, always, never", error);
+	else if (id == OPTION_TOP)
+		options->view.top =
+			g_str_equal(value, "all") ? UINT32_MAX : values_count(value, error);
 	else if (id == OPTION_SORT)
 		options->view.sort =
 			values_choice(value, "self, total, calls, p50, p99, max, name", error);
@@ -262,6 +267,8 @@ static bool check_arguments(const struct options *options, GError **error)
 
 static bool settle_format(struct options *options, GError **error)
 {
+	bool wants_details = options->wants.arguments || options->wants.stacks;
+
 	if (options->command == COMMAND_RECORD && !options->output)
 		options->output = DEFAULT_TRACE_FILE;
 	if (!(VIEWS & 1 << options->command))
@@ -269,12 +276,17 @@ static bool settle_format(struct options *options, GError **error)
 	if (!options->format && options->wants.heap)
 		options->format = find_format("heap", NULL);
 	if (!options->format)
-		options->format =
-			find_format(options->command == COMMAND_TRACE ? "tree" : "summary", NULL);
+		options->format = find_format(
+			options->command == COMMAND_TRACE || wants_details ? "tree" : "summary",
+			NULL);
+	options->ignores_details = wants_details && !options->format->shows_details;
 	options->view.heap = options->wants.heap |= options->format->needs_heap;
 	options->wants.only_heap = options->wants.heap;
 	options->wants.arguments &= options->format->shows_details;
 	options->wants.stacks &= options->format->shows_details;
+	if (options->view.top && options->format != find_format("summary", NULL))
+		return error_set(error, "--top does not apply to --format=%s",
+				 options->format->name);
 	if (options->wants.heap && !options->format->can_show_heap)
 		return error_set(error, "--heap does not apply to --format=%s",
 				 options->format->name);

@@ -47,6 +47,7 @@ struct options {
 	uint32_t max_depth;
 	bool wants_raw_times;
 	bool follows_children;
+	bool ignores_details; /* --args or -k was given, but the format has no room for them */
 	struct wants wants;
 	struct filter_options filter;
 	struct heap_limits heap_limits;

@@ -36,6 +36,13 @@ static void announce(int pid, unsigned threads)
 	status_say("attached to PID %d (%u thread%s)", pid, threads, text_plural(threads));
 }
 
+static void announce_recording(const struct options *options)
+{
+	if (options->command == COMMAND_RECORD && !options->view.quiet && isatty(STDERR_FILENO) &&
+	    !g_str_equal(options->output, "-"))
+		status_say("recorded in %s, which ctrace report shows", options->output);
+}
+
 static void truncate_output(void *context)
 {
 	const struct job *job = context;
@@ -117,6 +124,8 @@ static int run_tracer(struct job *job)
 		wiring_warn_unmatched(job->catalog);
 	if (!is_good)
 		return STATUS_TROUBLE;
+	if (has_traced)
+		announce_recording(options);
 	return sinks.heap_limits.is_passed ? STATUS_OVER_LIMIT : EXIT_SUCCESS;
 }
 

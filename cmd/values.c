@@ -84,7 +84,8 @@ void values_pids(const char *text, GArray *pids, GError **error)
 		if (g_ascii_string_to_unsigned(*word, 10, 1, INT_MAX, &number, NULL))
 			g_array_append_vals(pids, &(int){ (int)number }, 1);
 		else if (**word)
-			error_set(error, "takes a process id, not '%s'", *word);
+			error_set(error, "takes a process id, not '%s'; pidof finds one by name",
+				  *word);
 	}
 	if (pids->len == before && !*error)
 		error_set(error, "was given no process id");

@@ -7,6 +7,10 @@
 #include "tracer/probe/suggest.h"
 #include "tracer/trace/writer.h"
 
+enum {
+	TERMINAL_ROWS = 20
+};
+
 static void warn(const char *sentence)
 {
 	status_say("warning: %s", sentence);
@@ -18,6 +22,11 @@ struct view_options wiring_view_options(const struct options *options, int fd)
 	const char *no_color = g_getenv("NO_COLOR");
 
 	view.warn = warn;
+	view.expects_arguments = options->command == COMMAND_REPORT && options->wants.arguments;
+	view.expects_stacks = options->command == COMMAND_REPORT && options->wants.stacks;
+	/* The rows that matter come first, and hundreds more would scroll them away. */
+	if (!view.top && !view.json && view.sort != SORT_NAME && isatty(fd))
+		view.top = TERMINAL_ROWS;
 	view.color =
 		!view.json && !(no_color && *no_color) &&
 		(options->color == COLOR_ALWAYS || (options->color == COLOR_AUTO && isatty(fd) &&
@@ -30,6 +39,8 @@ void wiring_start_sinks(struct sinks *sinks, const struct options *options, stru
 {
 	struct view_options view = wiring_view_options(options, fd);
 
+	if (options->ignores_details && !view.quiet)
+		warn("only --format=tree shows what --args and -k ask for");
 	*sinks = (struct sinks){ .heap_limits = options->heap_limits };
 	view.heap_limits = &sinks->heap_limits;
 	sinks->first = sinks->all[0] =
@@ -85,6 +96,15 @@ void wiring_warn_unmatched(const struct catalog *catalog)
 		warn(warnings->pdata[i]);
 }
 
+static char *hint_for_missing(const char *command)
+{
+	if (g_file_test(command, G_FILE_TEST_IS_REGULAR))
+		return g_strdup_printf("; for the file in this folder, write ./%s", command);
+	if (strpbrk(command, " |;"))
+		return g_strdup("; for a shell's command line, put sh -c before it");
+	return g_str_equal(command, "help") ? g_strdup("; see ctrace --help") : NULL;
+}
+
 char *wiring_find_program(const char *command, int *status)
 {
 	g_autofree char *path =
@@ -93,7 +113,9 @@ char *wiring_find_program(const char *command, int *status)
 
 	*status = STATUS_NOT_FOUND;
 	if (!path) {
-		status_say("%s: command not found", command);
+		g_autofree char *hint = hint_for_missing(command);
+
+		status_say("%s: command not found%s", command, hint ?: "");
 		return NULL;
 	}
 	if (access(path, F_OK))

@@ -5,7 +5,8 @@
 _ctrace_options() {
 	local live='-f -p= -s= --budget= --duration= --no-follow --probe= --runtime= --signature='
 	local calls='-D= -e= -F= -k --args --heap --last= --lines --slower= --slowest='
-	local views='-c --format= --json --max-leak= --max-peak= --per-thread --raw-times --sort='
+	local views='-c --format= --json --max-leak= --max-peak= --per-thread --raw-times'
+	views+=' --sort= --top='
 
 	echo '-o= -q --color= --help --version'
 	case $1 in
@@ -75,6 +76,7 @@ _ctrace_value() {
 	--format)
 		_ctrace_offer tree summary graph paths chrome folded flame callgrind pprof heap massif
 		;;
+	--top) _ctrace_offer all ;;
 	--probe) _ctrace_offer auto trap jump ;;
 	--runtime) _ctrace_offer jvm python dotnet ;;
 	--sort) _ctrace_offer self total calls p50 p99 max name ;;

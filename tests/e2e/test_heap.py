@@ -217,12 +217,12 @@ def recorded(program, tmp_path_factory):
 def test_limits_set_the_status(flag, status, program, recorded):
     for result in ctrace(flag, program("forms"), input=""), ctrace("report", flag, recorded):
         assert result.returncode == status
-        assert ("passes the limit" in result.stderr) == (status == 1)
+        assert ("over the limit" in result.stderr) == (status == 1)
 
 
 def test_limit_keeps_a_failed_programs_status():
     result = ctrace("--max-peak=0", "sh", "-c", "exit 7")
-    assert result.returncode == 7 and "passes the limit" in result.stderr
+    assert result.returncode == 7 and "over the limit" in result.stderr
 
 
 def test_limit_fails_an_attach(program, start, attach):

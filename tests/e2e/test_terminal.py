@@ -1,6 +1,7 @@
 """Job control, under an interactive shell on a pseudo-terminal."""
 import fcntl
 import os
+import re
 import select
 import termios
 
@@ -73,3 +74,19 @@ def test_ctrl_z_on_an_attach_leaves_the_program_running(terminal, build, start):
     wait_until(lambda: os.tcgetpgrp(terminal.fd) != terminal.shell.pid)
     assert "200000" in terminal.type(CTRL_C, "<shell>")
     assert terminal.status() == 0
+
+
+def test_a_summary_fits_the_screen(terminal):
+    def summary(flags):
+        return terminal.type(f"{CTRACE} -c {flags} sqlite3 :memory: 'select 1'\n", "<shell>")
+
+    short, whole = summary(""), summary("--top=all")
+    hidden = int(re.search(r"# (\d+) more rows, with [\d.]+% of self time", short)[1])
+    rows = [len(re.findall(r"^ *\d+\.\d\b", text, re.MULTILINE)) for text in (short, whole)]
+    assert rows == [20, 20 + hidden] and "more rows" not in whole
+
+
+def test_record_says_where_the_trace_is(terminal, tmp_path):
+    command = f"{CTRACE} record -o {tmp_path}/data"
+    assert f"recorded in {tmp_path}/data" in terminal.type(f"{command} true\n", "<shell>")
+    assert "recorded" not in terminal.type(f"{command} -q true\n", "<shell>")

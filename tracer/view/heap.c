@@ -20,7 +20,7 @@ static void check_limit(const struct view_options *options, const char *what, ui
 			uint64_t limit)
 {
 	g_autofree char *sentence = g_strdup_printf(
-		"%" PRIu64 " bytes %s, which passes the limit of %" PRIu64, bytes, what, limit);
+		"%" PRIu64 " bytes %s, which is over the limit of %" PRIu64, bytes, what, limit);
 
 	if (bytes <= limit)
 		return;

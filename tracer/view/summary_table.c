@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "tracer/base/text.h"
 #include "tracer/view/format.h"
 #include "tracer/view/jsonl.h"
 
@@ -71,7 +72,7 @@ static void append_json_row(GString *line, const struct summary_row *row)
 	jsonl_append_line(line, object);
 }
 
-static struct layout measure(const GArray *rows)
+static struct layout measure(const GArray *rows, unsigned shown)
 {
 	struct layout layout = { strlen("calls"), strlen("thread"), strlen("function"), 0 };
 
@@ -80,11 +81,13 @@ static struct layout measure(const GArray *rows)
 		g_autofree char *thread = row->task ? format_task(row->task) : NULL;
 		int calls_width = g_snprintf(NULL, 0, "%" PRIu64, row->calls);
 
+		layout.all_self_ns += row->self_ns;
+		if (i >= shown)
+			continue;
 		layout.calls_width = MAX(layout.calls_width, calls_width);
 		if (thread)
 			format_fit(&layout.thread_width, thread);
 		format_fit(&layout.name_width, row->function->name);
-		layout.all_self_ns += row->self_ns;
 	}
 	return layout;
 }
@@ -137,17 +140,31 @@ static void append_text_row(GString *line, const struct layout *layout,
 	g_string_append_c(line, '\n');
 }
 
+static void append_rest(GString *line, const struct layout *layout, const GArray *rows,
+			unsigned shown)
+{
+	double self_ns = 0;
+
+	for (unsigned i = shown; i < rows->len; i++)
+		self_ns += g_array_index(rows, struct summary_row, i).self_ns;
+	g_string_append_printf(line,
+			       "# %u more row%s, with %.1f%% of self time; --top=all shows all\n",
+			       rows->len - shown, text_plural(rows->len - shown),
+			       100 * self_ns / MAX(layout->all_self_ns, 1));
+}
+
 void summary_table_print(struct output *output, const struct view_options *options, GArray *rows)
 {
 	GString *lines = output_buffer(output);
 	struct layout layout = { 0 };
+	unsigned shown = MIN(rows->len, options->top ?: UINT32_MAX);
 
 	g_array_sort_with_data(rows, compare_rows, GINT_TO_POINTER(options->sort));
 	if (!options->json) {
-		layout = measure(rows);
+		layout = measure(rows, shown);
 		append_heading(lines, &layout, options);
 	}
-	for (unsigned i = 0; i < rows->len; i++) {
+	for (unsigned i = 0; i < shown; i++) {
 		const struct summary_row *row = &g_array_index(rows, struct summary_row, i);
 
 		if (options->json)
@@ -156,4 +173,6 @@ void summary_table_print(struct output *output, const struct view_options *optio
 			append_text_row(lines, &layout, row, options->color);
 		output_commit(output);
 	}
+	if (shown < rows->len && !options->json)
+		append_rest(lines, &layout, rows, shown);
 }

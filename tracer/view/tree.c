@@ -1,4 +1,5 @@
 /* The tree view: decides which events are printed, and hands them to one of the two formats. */
+#include "tracer/trace/detail.h"
 #include "tracer/view/footer.h"
 #include "tracer/view/notice.h"
 #include "tracer/view/tree_json.h"
@@ -16,9 +17,21 @@ struct tree {
 	struct view_options options;
 	struct tree_text *text; /* NULL for JSON */
 	struct names *json_names;
+	bool has_calls;
 	uint64_t dropped_calls;
 	uint64_t dropped_notices;
 };
+
+static void strike_expected(struct tree *tree, const struct task *task)
+{
+	struct view_options *options = &tree->options;
+
+	tree->has_calls = true;
+	if (options->expects_arguments && detail_find(task->detail, "args"))
+		options->expects_arguments = false;
+	if (options->expects_stacks && detail_find(task->detail, "stack"))
+		options->expects_stacks = false;
+}
 
 static void tree_enter(struct sink *sink, struct task *task, struct call *call,
 		       const struct call *parent)
@@ -26,6 +39,7 @@ static void tree_enter(struct sink *sink, struct task *task, struct call *call,
 	struct tree *tree = (struct tree *)sink;
 	bool is_orphan = parent && parent->view == DROPPED;
 
+	strike_expected(tree, task);
 	if (is_orphan || output_is_congested(tree->output)) {
 		call->view = DROPPED;
 		tree->dropped_calls += !call->was_open;
@@ -99,6 +113,10 @@ static void tree_finish(struct sink *sink, const struct stats *stats)
 	shown.lost += tree->dropped_calls;
 	if (!tree->text || !tree->options.quiet || omission || footer_has_gaps(&shown))
 		footer_print(tree->output, &tree->options, &shown, omission);
+	if (tree->has_calls && tree->options.expects_arguments)
+		tree->options.warn("these calls have no arguments, which only record --args keeps");
+	if (tree->has_calls && tree->options.expects_stacks)
+		tree->options.warn("these calls have no stacks, which only record -k keeps");
 }
 
 static void tree_free(struct sink *sink)

@@ -29,7 +29,10 @@ struct view_options {
 		       tree */
 	bool per_thread;
 	bool heap;
+	bool expects_arguments; /* these two were asked of a recording, which may lack them */
+	bool expects_stacks;
 	enum sort_key sort;
+	uint32_t top; /* the most rows that a summary shows, or 0 */
 	struct heap_limits *heap_limits; /* or NULL */
 	/* Takes a sentence that the format has no room for. */
 	void (*warn)(const char *sentence);
