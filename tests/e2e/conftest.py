@@ -12,6 +12,7 @@ import harness
 from harness import CTRACE, FIXTURES, Trace, must, run
 from recordings import recording, recordings  # noqa: F401
 
+pytest.register_assert_rewrite("cases")
 os.environ.pop("DEBUGINFOD_URLS", None)
 os.environ.pop("NO_COLOR", None)
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

@@ -1,41 +1,17 @@
-"""The self-checking programs of fixtures/cases, whose first comments say what a trace must show.
-
-build: a command, with {src} and {exe}.  calls: f=3, exact counts.  unwound: f=2, calls skipped.
-nest: g<f, of the counted functions the one nearest above g is always f.
-"""
-import collections
+"""Every case of fixtures/cases, with each kind of probe."""
 import functools
 import itertools
 
 import pytest
 
-from harness import FIXTURES, must
+from cases import MODES, assert_as_said, build_case, cases_in, selection
 
-CASES = {path.stem: path for path in sorted(FIXTURES.glob("cases/*/*"))}
-MODES = {"named": [], "trap": ["--probe=trap"], "all": ["-e", "*"]}
-
-
-def said(case, key):
-    prefix = f"// {key}: "
-    lines = CASES[case].read_text().splitlines()
-    return [line.removeprefix(prefix) for line in lines if line.startswith(prefix)]
-
-
-def counts(case, key):
-    words = " ".join(said(case, key)).split()
-    return {word.split("=")[0]: int(word.split("=")[1]) for word in words}
+CASES = cases_in("core", "hard")
 
 
 @pytest.fixture(scope="module")
 def folder_of(tmp_path_factory):
-    @functools.cache
-    def build(case):
-        folder = tmp_path_factory.mktemp(case)
-        for command in said(case, "build"):
-            command = command.replace("{src}", str(CASES[case])).replace("{exe}", "prog")
-            must("sh", "-c", command, cwd=folder)
-        return folder
-    return build
+    return functools.cache(lambda case: build_case(CASES[case], tmp_path_factory.mktemp(case)))
 
 
 def runs():
@@ -47,24 +23,8 @@ def runs():
 
 @pytest.mark.parametrize("case, mode", runs())
 def test_case(case, mode, folder_of, traced):
-    expected = counts(case, "calls")
-    trace = traced(["./prog"], *MODES[mode], *(f"-e{name}" for name in expected),
-                   cwd=folder_of(case))
-    trace.assert_whole()
-    calls = trace.calls
-    assert {name: calls[name] for name in expected} == expected
-
-    unwound = collections.Counter(c["function"] for c in trace.of("leave") if c["how"] == "unwind")
-    for name, count in counts(case, "unwound").items():
-        assert unwound[name] == count
-
-    callers = dict(pair.split("<") for pair in " ".join(said(case, "nest")).split())
-    for call in trace.of("enter"):
-        if call["function"] in callers:
-            above = trace.opened[call["parent"]]
-            while above["function"] not in expected:
-                above = trace.opened[above["parent"]]
-            assert above["function"] == callers[call["function"]]
+    trace = traced(["./prog"], *MODES[mode], *selection(CASES[case]), cwd=folder_of(case))
+    assert_as_said(CASES[case], trace)
 
 
 @pytest.mark.unsanitized

@@ -1,0 +1,46 @@
+"""fixtures/cases in the guest, on an old CPU and on one that enforces branch protection."""
+import functools
+
+import pytest
+
+from batch import BOOT_TIMEOUT_S, CROSS_ENVIRONMENT, PROTECTED, Batch
+from cases import MODES, assert_as_said, build_case, cases_in, selection
+
+pytestmark = pytest.mark.timeout(BOOT_TIMEOUT_S)
+
+X86_ONLY = {
+    "cf-protection": "branch-protection has the landing pads of AArch64",
+    "own-gs-base": "there are no segments; thread-pointer has what is left of the hazard",
+    "red-zone": "AAPCS64 keeps nothing below sp",
+    "rip-relative-entry": "pc-relative-entry has the forms of AArch64",
+}
+CASES = {name: source for name, source in cases_in("core", "hard", "aarch64").items()
+         if name not in X86_ONLY}
+CPUS = {"cortex-a72": "", "max": PROTECTED}
+
+
+def modes(cpu, case):
+    return ["named", "trap"]
+
+
+@pytest.fixture(scope="module")
+def batch_on(tmp_path_factory):
+    @functools.cache
+    def boot(cpu):
+        batch = Batch(tmp_path_factory.mktemp(cpu))
+        for case, source in CASES.items():
+            (batch.work / case).mkdir()
+            build_case(source, batch.work / case, CPUS[cpu], env=CROSS_ENVIRONMENT)
+            ways = {mode: MODES[mode] + selection(source) for mode in modes(cpu, case)}
+            batch.add_traced(case, "./prog", ways, before=f"cd {case};")
+        return batch.run(cpu)
+    return boot
+
+
+@pytest.mark.parametrize("cpu, case, mode", [
+    pytest.param(cpu, case, mode, marks=pytest.mark.xdist_group(cpu))
+    for cpu in CPUS for case in CASES for mode in modes(cpu, case)])
+def test_case(batch_on, cpu, case, mode):
+    step = batch_on(cpu).traced(case, mode)
+    assert step.status == (139 if case == "die-by-segv" else 0), step.stdout
+    assert_as_said(CASES[case], step.report("--format=tree"))
