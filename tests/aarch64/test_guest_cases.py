@@ -16,6 +16,7 @@ X86_ONLY = {
 }
 CASES = {name: source for name, source in cases_in("core", "hard", "aarch64").items()
          if name not in X86_ONLY}
+STATUSES = {"die-by-segv": 139, "seccomp-strict": 5}
 CPUS = {"cortex-a72": "", "max": PROTECTED}
 
 
@@ -42,5 +43,5 @@ def batch_on(tmp_path_factory):
     for cpu in CPUS for case in CASES for mode in modes(cpu, case)])
 def test_case(batch_on, cpu, case, mode):
     step = batch_on(cpu).traced(case, mode)
-    assert step.status == (139 if case == "die-by-segv" else 0), step.stdout
+    assert step.status == STATUSES.get(case, 0), step.stdout
     assert_as_said(CASES[case], step.report("--format=tree"))
