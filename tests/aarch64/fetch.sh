@@ -68,5 +68,7 @@ mkdir -p "$folder/bin"
 for name in cc c++ musl-gcc objdump pkg-config qemu; do
 	ln -sfr "$(dirname "$0")/tool.sh" "$folder/bin/$name"
 done
+# Debian counts on /lib and /usr/lib being one folder.
+ln -sr "$folder/root/lib/aarch64-linux-musl/libc.so" "$folder/root/usr/lib/aarch64-linux-musl"
 sed -E "s,/usr/(lib|include)/,$folder/root&,g" \
 	"$folder/root/usr/lib/aarch64-linux-musl/musl-gcc.specs" >"$folder/musl.specs"
