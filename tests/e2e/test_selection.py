@@ -151,3 +151,10 @@ def test_following_children(flags, child_says, calls, build):
     result = ctrace("--json", "-e", "in_*", *flags, build("programs/fork_once.c"))
     assert (result.returncode, result.stdout) == (0, f"{child_says}\n")
     assert Trace(result.stderr).calls == calls
+
+
+def test_small_files_without_unwind_tables_are_traced(build, traced):
+    bare = "-fno-asynchronous-unwind-tables"
+    library = build("demo/geo.c", bare, "-shared", "-fPIC", "-lm")
+    calls = traced([build("demo/app.c", bare, library)]).calls
+    assert (calls["main"], calls["job"], calls["geo_label"]) == (1, 2, 2)

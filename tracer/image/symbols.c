@@ -48,6 +48,8 @@ static void add_symbol(struct image *image, const char *name, const GElf_Sym *sy
 		return;
 	if (symbol.type != STT_FUNC && symbol.type != STT_GNU_IFUNC && symbol.type != STT_NOTYPE)
 		return;
+	if (g_str_equal(name, "main"))
+		image->code.main = symbol.vaddr;
 	symbol.name = keep_name(image, name);
 	symbol.size = MIN(symbol.size, available);
 	g_array_append_val(image->symbols, symbol);
