@@ -331,7 +331,7 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
 		.focus = g_ptr_array_new_null_terminated(1, NULL, true),
 		.signatures = g_ptr_array_new_null_terminated(1, NULL, true),
 		.wants.max_string = STRING_LEN,
-		.heap_limits = { UINT64_MAX, UINT64_MAX, false },
+		.heap_limits = { .leaked_bytes = UINT64_MAX, .peak_bytes = UINT64_MAX },
 		.max_depth = UINT32_MAX,
 		.follows_children = true,
 		.limits = { .time_percent = -1 },

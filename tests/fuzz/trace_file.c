@@ -63,7 +63,10 @@ static GByteArray *new_definitions(void)
 /* The input is laid over these, so that it can reach every key of a fact. */
 static GByteArray *new_samples(void)
 {
-	static const struct stack_frame frames[] = { { "f", "app", "f.c", 1, true }, { 0 } };
+	static const struct stack_frame frames[] = {
+		{ .function = "f", .module = "app", .file = "f.c", .line = 1, .is_inlined = true },
+		{ 0 },
+	};
 	struct notice notice = { .ts_ns = 1,
 				 .child_pid = 2,
 				 .path = "app",

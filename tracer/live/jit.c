@@ -83,7 +83,7 @@ static struct load *add_method(struct domain *domain, const struct perf_entry *e
 			       const GArray *maps, bool *is_guarded)
 {
 	struct space *space = domain->space;
-	g_autofree uint8_t *bytes = g_malloc(entry->size + insn_abi.trap_len);
+	uint8_t *bytes = g_malloc(entry->size + insn_abi.trap_len);
 	struct method_name name = { 0 };
 	enum body_kind kind = domain->jit->engine->parse_label(entry->label, &name);
 	struct load *load = NULL;
@@ -101,6 +101,7 @@ static struct load *add_method(struct domain *domain, const struct perf_entry *e
 					   kind == BODY_CONTINUATION ? NULL : name.function),
 			name.module);
 	}
+	g_free(bytes);
 	method_name_clear(&name);
 	return load;
 }
