@@ -43,6 +43,9 @@ objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 installed_page = $(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $(1)))/$(notdir $(1))
 # Under -j, whatever was asked for beside `deps` must wait for it.
 AFTER_DEPS := $(filter deps deps-all,$(MAKECMDGOALS))
+# Beside only these goals, `deps` leaves out the test tools, which are many times the size.
+BUILD_GOALS := all demo install deb static
+ONLY_BUILDS := $(if $(filter-out deps $(BUILD_GOALS),$(MAKECMDGOALS)),,$(filter-out deps,$(MAKECMDGOALS)))
 
 .PHONY: all deps demo test test-sanitized bench fuzz lint strict format install uninstall clean
 .PHONY: deps-all test-heavy test-all aarch64 test-aarch64 tidy-arch
@@ -50,7 +53,7 @@ AFTER_DEPS := $(filter deps deps-all,$(MAKECMDGOALS))
 all: $(BUILD)/ctrace
 
 deps:
-	@.ci/install-packages.sh
+	@.ci/install-packages.sh $(if $(ONLY_BUILDS),--build)
 
 deps-all:
 	@.ci/install-packages.sh --all

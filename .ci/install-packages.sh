@@ -1,14 +1,14 @@
 #!/bin/sh
 # Installs the Debian packages that the build, the tests and the linters need, if any is missing.
-# With --all, also those of the heavy tests.
+# With --all, also those of the heavy tests; with --build, only the build's.
 set -eu
 
 build='gcc libc6-dev make pkg-config libcapstone-dev libdw-dev libelf-dev libunwind-dev
 	libglib2.0-dev libjansson-dev libiberty-dev libzstd-dev zlib1g-dev
-	libprotobuf-c-dev protobuf-c-compiler'
+	libprotobuf-c-dev protobuf-c-compiler dpkg-dev'
 tests='check python3-pytest python3-pytest-xdist g++ clang musl-tools gcc-multilib golang-go
 	libc6-dbg sqlite3 redis-server redis-tools valgrind xz-utils perl git util-linux procps
-	python3-pytest-timeout gdb dwz libdebuginfod1 time systemtap-sdt-dev bash-completion dpkg-dev'
+	python3-pytest-timeout gdb dwz libdebuginfod1 time systemtap-sdt-dev bash-completion'
 lint='clang-format clang-tidy libclang-rt-dev shellcheck flake8 mandoc'
 
 if [ "${1-}" = --all ]; then
@@ -17,9 +17,13 @@ if [ "${1-}" = --all ]; then
 	command -v npm >/dev/null || tests="$tests nodejs npm"
 fi
 
+if [ "${1-}" = --build ]; then
+	tests='' lint=''
+fi
+
 if ! command -v apt-get >/dev/null; then
 	echo "There is no apt here. Install what your system has for these Debian packages:"
-	printf '%s\n' "to build: $build" "to test: $tests" "to lint: $lint"
+	printf '%s\n' "to build: $build" ${tests:+"to test: $tests" "to lint: $lint"}
 	exit
 fi
 
