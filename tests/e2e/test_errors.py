@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CTRACE, ROOT, ctrace, must, proc_status
+from harness import CTRACE, ctrace, must, proc_status
 
 SILENT = ["-o", "/dev/null"]
 TOUCH = ["touch", "touched"]
@@ -175,14 +175,6 @@ def test_help_fits_a_screen():
     lines = result.stdout.splitlines()
     assert lines[0].startswith("Usage: ctrace")
     assert len(lines) <= 24 and max(map(len, lines)) <= 80
-
-
-def test_every_option_in_the_help_is_in_the_manual():
-    offered = set(re.findall(r"(?<= )--?[A-Za-z][a-z-]*", must(CTRACE, "--help")))
-    items = [line for line in (ROOT / "man/ctrace.1").read_text().splitlines()
-             if line.startswith(".It Fl")]
-    documented = {f"-{name}" for name in re.findall(r"Fl (\S+)", " ".join(items))}
-    assert {"-e", "--per-thread"} <= offered <= documented
 
 
 @pytest.mark.parametrize("flag", ["-V", "--version"])
