@@ -1,8 +1,7 @@
 /* What one instruction does with the registers that carry values, and with the stack. */
 #pragma once
 
-#include "disasm/code.h"
-#include "disasm/insn.h"
+#include "disasm/operands.h"
 
 struct use {
 	uint32_t surely_read; /* both by insn_register_bit() */
@@ -12,10 +11,6 @@ struct use {
 	unsigned words; /* that it covers there */
 };
 
-struct use_reader;
-
-struct use_reader *use_open(void);
-void use_close(struct use_reader *reader);
 /* False if Capstone does not know it. */
-bool use_read(struct use_reader *reader, const struct code *code, const struct insn *insn,
+bool use_read(struct operands *reader, const struct code *code, const struct insn *insn,
 	      struct use *use);

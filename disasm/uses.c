@@ -10,7 +10,7 @@ enum {
 struct walk {
 	const struct code *code;
 	struct extent function;
-	struct use_reader *reader;
+	struct operands reader;
 	struct insn insn;
 	struct use use;
 };
@@ -25,7 +25,7 @@ static bool read_at(struct walk *walk, uint64_t vaddr)
 	return bytes && vaddr - walk->function.vaddr < walk->function.size &&
 	       insn_decode(bytes, available, vaddr, &walk->insn) &&
 	       (walk->insn.kind == INSN_LANDING || walk->insn.kind == INSN_NOP ||
-		use_read(walk->reader, walk->code, &walk->insn, &walk->use));
+		use_read(&walk->reader, walk->code, &walk->insn, &walk->use));
 }
 
 /* `intact` are the registers that still hold what came in. */
@@ -52,10 +52,10 @@ static uint32_t follow(struct walk *walk, uint64_t vaddr, uint32_t intact, GHash
 uint32_t uses_of_registers(const struct code *code, struct extent function, uint64_t vaddr)
 {
 	g_autoptr(GHashTable) visited = g_hash_table_new(NULL, NULL);
-	struct walk walk = { code, function, .reader = use_open() };
+	struct walk walk = { code, function, .reader = operands_open() };
 	uint32_t read = follow(&walk, vaddr, UINT32_MAX, visited);
 
-	use_close(walk.reader);
+	operands_close(&walk.reader);
 	return read;
 }
 
@@ -73,11 +73,11 @@ static uint64_t words_under(const struct walk *walk)
 
 uint64_t uses_of_stack(const struct code *code, struct extent function)
 {
-	struct walk walk = { code, function, .reader = use_open() };
+	struct walk walk = { code, function, .reader = operands_open() };
 	uint64_t words = 0;
 
 	for (uint64_t at = function.vaddr; read_at(&walk, at); at += walk.insn.len)
 		words |= words_under(&walk);
-	use_close(walk.reader);
+	operands_close(&walk.reader);
 	return words;
 }

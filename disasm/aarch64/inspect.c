@@ -1,8 +1,7 @@
 #include "disasm/inspect.h"
 
-#include <capstone.h>
-
 #include "disasm/aarch64/encoding.h"
+#include "disasm/operands.h"
 
 enum {
 	SYSCALL_NUMBER = 8,
@@ -10,18 +9,17 @@ enum {
 };
 
 struct inspector {
-	csh handle;
-	cs_insn *insn;
+	struct operands capstone;
 };
+
+const cs_arch operands_arch = CS_ARCH_ARM64;
+const cs_mode operands_mode = CS_MODE_ARM;
 
 struct inspector *inspect_new(void)
 {
 	struct inspector *inspector = g_new0(struct inspector, 1);
 
-	if (cs_open(CS_ARCH_ARM64, CS_MODE_ARM, &inspector->handle) != CS_ERR_OK)
-		g_error("Capstone was built without AArch64");
-	cs_option(inspector->handle, CS_OPT_DETAIL, CS_OPT_ON);
-	inspector->insn = cs_malloc(inspector->handle);
+	inspector->capstone = operands_open();
 	return inspector;
 }
 
@@ -29,21 +27,16 @@ void inspect_free(struct inspector *inspector)
 {
 	if (!inspector)
 		return;
-	cs_free(inspector->insn, 1);
-	cs_close(&inspector->handle);
+	operands_close(&inspector->capstone);
 	g_free(inspector);
 }
 
 static const cs_arm64 *disassemble(struct inspector *inspector, const struct code *code,
 				   const struct insn *insn)
 {
-	uint64_t available, vaddr = insn->vaddr;
-	const uint8_t *bytes = code_bytes(code->texts, vaddr, &available);
-	size_t size = insn->len;
+	const cs_detail *detail = operands_read(&inspector->capstone, code, insn);
 
-	if (!cs_disasm_iter(inspector->handle, &bytes, &size, &vaddr, inspector->insn))
-		return NULL;
-	return &inspector->insn->detail->arm64;
+	return detail ? &detail->arm64 : NULL;
 }
 
 /* Only the group of branches can hold one that the first look has missed. */
@@ -52,8 +45,8 @@ bool inspect_confirms(struct inspector *inspector, const struct code *code, cons
 	if (insn->kind != INSN_PLAIN || !IS(word_at(code, insn->vaddr), 0x1c000000, 0x14000000) ||
 	    !disassemble(inspector, code, insn))
 		return true;
-	return !cs_insn_group(inspector->handle, inspector->insn, CS_GRP_JUMP) &&
-	       !cs_insn_group(inspector->handle, inspector->insn, CS_GRP_RET);
+	return !cs_insn_group(inspector->capstone.handle, inspector->capstone.insn, CS_GRP_JUMP) &&
+	       !cs_insn_group(inspector->capstone.handle, inspector->capstone.insn, CS_GRP_RET);
 }
 
 static bool is_register(const cs_arm64_op *operand, unsigned number)
@@ -68,8 +61,8 @@ static bool is_register(const cs_arm64_op *operand, unsigned number)
 /* Capstone 4 is often wrong about what is written, so this goes by the operand's place. */
 static bool writes(const struct inspector *inspector, const struct insn *insn, unsigned number)
 {
-	const cs_arm64 *arm = &inspector->insn->detail->arm64;
-	const char *name = inspector->insn->mnemonic;
+	const cs_arm64 *arm = &inspector->capstone.insn->detail->arm64;
+	const char *name = inspector->capstone.insn->mnemonic;
 
 	if (insn->kind == INSN_BRANCH || g_str_has_prefix(name, "st") || strstr(name, "cm") ||
 	    g_str_equal(name, "tst"))

@@ -1,36 +1,11 @@
 #include "disasm/use.h"
 
-#include <capstone.h>
-
 #include "disasm/aarch64/encoding.h"
 
 enum {
 	NUMBERED = 29, /* Capstone lists x29 and x30 apart */
 	VECTORS = 32,
 };
-
-struct use_reader {
-	csh handle;
-	cs_insn *insn;
-};
-
-struct use_reader *use_open(void)
-{
-	struct use_reader *reader = g_new(struct use_reader, 1);
-
-	if (cs_open(CS_ARCH_ARM64, CS_MODE_ARM, &reader->handle) != CS_ERR_OK)
-		g_error("Capstone was built without AArch64");
-	cs_option(reader->handle, CS_OPT_DETAIL, CS_OPT_ON);
-	reader->insn = cs_malloc(reader->handle);
-	return reader;
-}
-
-void use_close(struct use_reader *reader)
-{
-	cs_free(reader->insn, 1);
-	cs_close(&reader->handle);
-	g_free(reader);
-}
 
 static uint32_t bit_of(unsigned reg)
 {
@@ -69,14 +44,10 @@ static void note_memory(struct use *use, const cs_arm64 *arm, const arm64_op_mem
 	use->words = arm->op_count > 2 && arm->operands->reg - ARM64_REG_X0 < NUMBERED ? 2 : 1;
 }
 
-bool use_read(struct use_reader *reader, const struct code *code, const struct insn *insn,
+bool use_read(struct operands *reader, const struct code *code, const struct insn *insn,
 	      struct use *use)
 {
-	uint64_t available, vaddr = insn->vaddr;
-	const uint8_t *bytes = code_bytes(code->texts, vaddr, &available);
-	size_t size = insn->len;
-
-	if (!cs_disasm_iter(reader->handle, &bytes, &size, &vaddr, reader->insn))
+	if (!operands_read(reader, code, insn))
 		return false;
 	const cs_arm64 *arm = &reader->insn->detail->arm64;
 	int results = count_results(reader->insn, insn);

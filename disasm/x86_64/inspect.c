@@ -1,14 +1,13 @@
 #include "disasm/inspect.h"
 
-#include <capstone.h>
+#include "disasm/operands.h"
 
 enum {
 	CONFIRMED_BITS = 12
 };
 
 struct inspector {
-	csh handle;
-	cs_insn *insn;
+	struct operands capstone;
 	/* The same few instructions start and end most functions. */
 	uint64_t confirmed[1 << CONFIRMED_BITS];
 };
@@ -31,14 +30,14 @@ static const x86_reg families[][5] = {
 	{ X86_REG_R15, X86_REG_R15D, X86_REG_R15W, X86_REG_R15B },
 };
 
+const cs_arch operands_arch = CS_ARCH_X86;
+const cs_mode operands_mode = CS_MODE_64;
+
 struct inspector *inspect_new(void)
 {
 	struct inspector *inspector = g_new0(struct inspector, 1);
 
-	if (cs_open(CS_ARCH_X86, CS_MODE_64, &inspector->handle) != CS_ERR_OK)
-		g_error("Capstone was built without x86");
-	cs_option(inspector->handle, CS_OPT_DETAIL, CS_OPT_ON);
-	inspector->insn = cs_malloc(inspector->handle);
+	inspector->capstone = operands_open();
 	return inspector;
 }
 
@@ -46,33 +45,27 @@ void inspect_free(struct inspector *inspector)
 {
 	if (!inspector)
 		return;
-	cs_free(inspector->insn, 1);
-	cs_close(&inspector->handle);
+	operands_close(&inspector->capstone);
 	g_free(inspector);
 }
 
-/* Capstone is given only the bytes that we measured, so it cannot read a longer instruction. */
 static const cs_x86 *disassemble(struct inspector *inspector, const struct code *code,
 				 const struct insn *insn)
 {
-	uint64_t available, vaddr = insn->vaddr;
-	const uint8_t *bytes = code_bytes(code->texts, vaddr, &available);
-	size_t size = insn->len;
+	const cs_detail *detail = operands_read(&inspector->capstone, code, insn);
 
-	if (!cs_disasm_iter(inspector->handle, &bytes, &size, &vaddr, inspector->insn))
-		return NULL;
-	return &inspector->insn->detail->x86;
+	return detail ? &detail->x86 : NULL;
 }
 
 static bool in_group(const struct inspector *inspector, unsigned group)
 {
-	return cs_insn_group(inspector->handle, inspector->insn, group);
+	return cs_insn_group(inspector->capstone.handle, inspector->capstone.insn, group);
 }
 
 static bool agrees(struct inspector *inspector, const struct code *code, const struct insn *insn)
 {
 	return !disassemble(inspector, code, insn) ||
-	       (inspector->insn->size == insn->len &&
+	       (inspector->capstone.insn->size == insn->len &&
 		in_group(inspector, CS_GRP_RET) == (insn->kind == INSN_RETURN) &&
 		in_group(inspector, CS_GRP_CALL) == insn_is_call(insn) &&
 		(!in_group(inspector, CS_GRP_JUMP) || insn_is_direct_jump(insn) ||
@@ -115,8 +108,8 @@ static bool writes(const struct inspector *inspector, x86_reg reg)
 	cs_regs read, written;
 	uint8_t read_count, written_count;
 
-	if (cs_regs_access(inspector->handle, inspector->insn, read, &read_count, written,
-			   &written_count) != CS_ERR_OK)
+	if (cs_regs_access(inspector->capstone.handle, inspector->capstone.insn, read, &read_count,
+			   written, &written_count) != CS_ERR_OK)
 		return true;
 	for (uint8_t i = 0; i < written_count; i++)
 		if (whole_register(written[i]) == reg)
@@ -135,8 +128,8 @@ static const struct insn *find_origin(struct inspector *inspector, const struct 
 			return NULL;
 		if (!writes(inspector, reg))
 			continue;
-		if (inspector->insn->id != X86_INS_MOV || x86->operands[1].type != X86_OP_REG ||
-		    x86->operands[1].size < 4)
+		if (inspector->capstone.insn->id != X86_INS_MOV ||
+		    x86->operands[1].type != X86_OP_REG || x86->operands[1].size < 4)
 			return &lead_up[i];
 		reg = whole_register(x86->operands[1].reg);
 	}
@@ -159,7 +152,7 @@ enum jump_origin inspect_jump(struct inspector *inspector, const struct code *co
 	if (!origin)
 		return JUMP_POINTER;
 	*label = origin->target;
-	switch (inspector->insn->id) {
+	switch (inspector->capstone.insn->id) {
 	case X86_INS_LEA:
 		return origin->pc_relative ? JUMP_LABEL : JUMP_COMPUTED;
 	case X86_INS_ADD:
@@ -175,13 +168,13 @@ long inspect_syscall_number(struct inspector *inspector, const struct code *code
 {
 	if (!find_origin(inspector, code, X86_REG_RAX, lead_up, count))
 		return SYSCALL_UNKNOWN;
-	const cs_x86_op *operands = inspector->insn->detail->x86.operands;
+	const cs_x86_op *operands = inspector->capstone.insn->detail->x86.operands;
 
 	if (operands[0].size < 4)
 		return SYSCALL_UNKNOWN;
-	if (inspector->insn->id == X86_INS_MOV && operands[1].type == X86_OP_IMM)
+	if (inspector->capstone.insn->id == X86_INS_MOV && operands[1].type == X86_OP_IMM)
 		return operands[1].imm;
-	if (inspector->insn->id == X86_INS_XOR && operands[1].type == X86_OP_REG &&
+	if (inspector->capstone.insn->id == X86_INS_XOR && operands[1].type == X86_OP_REG &&
 	    operands[0].reg == operands[1].reg)
 		return 0;
 	return SYSCALL_UNKNOWN;
@@ -201,7 +194,7 @@ enum frame_step inspect_frame_step(struct inspector *inspector, const struct cod
 		return FRAME_NONE;
 	bool sets_sp = is_register(x86->operands, X86_REG_RSP);
 
-	switch (inspector->insn->id) {
+	switch (inspector->capstone.insn->id) {
 	case X86_INS_PUSH:
 		return x86->operands->type == X86_OP_REG ? FRAME_GROW : FRAME_NONE;
 	case X86_INS_POP:

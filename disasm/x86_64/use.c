@@ -1,15 +1,8 @@
 #include "disasm/use.h"
 
-#include <capstone.h>
-
 enum {
 	DWARF_XMM0 = 17,
 	VECTOR_REGISTERS = 8,
-};
-
-struct use_reader {
-	csh handle;
-	cs_insn *detailed;
 };
 
 /* By DWARF number. Those that carry no arguments are left empty. */
@@ -35,24 +28,6 @@ static uint32_t bit_of(unsigned reg)
 			if (families[i][j] == reg)
 				return 1U << i;
 	return 0;
-}
-
-struct use_reader *use_open(void)
-{
-	struct use_reader *reader = g_new(struct use_reader, 1);
-
-	if (cs_open(CS_ARCH_X86, CS_MODE_64, &reader->handle) != CS_ERR_OK)
-		g_error("Capstone was built without x86");
-	cs_option(reader->handle, CS_OPT_DETAIL, CS_OPT_ON);
-	reader->detailed = cs_malloc(reader->handle);
-	return reader;
-}
-
-void use_close(struct use_reader *reader)
-{
-	cs_free(reader->detailed, 1);
-	cs_close(&reader->handle);
-	g_free(reader);
 }
 
 static bool starts_with_any(const char *mnemonic, const char *const *prefixes)
@@ -96,9 +71,9 @@ static uint32_t surely_read(const cs_insn *insn)
 	return read;
 }
 
-static uint32_t maybe_written(const struct use_reader *reader)
+static uint32_t maybe_written(const struct operands *reader)
 {
-	const cs_detail *detail = reader->detailed->detail;
+	const cs_detail *detail = reader->insn->detail;
 	const cs_x86_op *operands = detail->x86.operands;
 	uint32_t written = 0;
 
@@ -110,18 +85,14 @@ static uint32_t maybe_written(const struct use_reader *reader)
 	return written;
 }
 
-bool use_read(struct use_reader *reader, const struct code *code, const struct insn *insn,
+bool use_read(struct operands *reader, const struct code *code, const struct insn *insn,
 	      struct use *use)
 {
-	uint64_t available, vaddr = insn->vaddr;
-	const uint8_t *bytes = code_bytes(code->texts, vaddr, &available);
-	size_t size = insn->len;
-
-	if (!cs_disasm_iter(reader->handle, &bytes, &size, &vaddr, reader->detailed))
+	if (!operands_read(reader, code, insn))
 		return false;
-	const cs_x86 *x86 = &reader->detailed->detail->x86;
+	const cs_x86 *x86 = &reader->insn->detail->x86;
 
-	*use = (struct use){ surely_read(reader->detailed), maybe_written(reader),
+	*use = (struct use){ surely_read(reader->insn), maybe_written(reader),
 			     .base = CFA_UNKNOWN };
 	for (const cs_x86_op *operand = x86->operands; operand < x86->operands + x86->op_count;
 	     operand++) {
