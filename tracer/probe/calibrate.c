@@ -39,14 +39,16 @@ uint32_t calibrate_probe_ns(uint32_t clock)
 	struct ring_header ring = { .mask = sizeof(records) - 1,
 				    .data = (uintptr_t)records,
 				    .limit = UINT64_MAX };
-	g_autofree char *page = g_malloc0(DIRECTORY_SIZE);
-	struct control control = { .mode = MODE_RING, .clock = clock, .owner = (uintptr_t)page };
+	struct control control = { .mode = MODE_RING, .clock = clock };
 	uint64_t control_addr = (uintptr_t)&control, plain_ns = 0, probed_ns = 0;
 	char *code = mmap(NULL, recorder_layout.size, PROT_READ | PROT_WRITE,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (code == MAP_FAILED)
 		return 0;
+	char *page = g_malloc0(DIRECTORY_SIZE);
+
+	control.owner = (uintptr_t)page;
 	memcpy(code, recorder_code, recorder_layout.size);
 	memcpy(code, &control_addr, sizeof(control_addr));
 	__builtin___clear_cache(code, code + recorder_layout.size);
@@ -57,5 +59,6 @@ uint32_t calibrate_probe_ns(uint32_t clock)
 		directory_bind_self(page, NULL);
 	}
 	munmap(code, recorder_layout.size);
+	g_free(page);
 	return (probed_ns - MIN(plain_ns, probed_ns) + CALLS) / (2 * CALLS);
 }
