@@ -206,19 +206,13 @@ static void pin_crossings(struct survey *survey, const GArray *crossings)
 
 static bool lacks_unwind_entries(const struct survey *survey)
 {
-	uint32_t with_unwind = 0, named = 0, with_both = 0;
-	uint32_t main = survey_find(survey, survey->code->main);
+	uint32_t with_unwind = 0, named = 0;
 
 	for (uint32_t i = 0; i < survey->ranges->len; i++) {
 		with_unwind += survey_range(survey, i)->has_unwind;
 		named += survey_range(survey, i)->has_name;
-		with_both +=
-			survey_range(survey, i)->has_unwind && survey_range(survey, i)->has_name;
 	}
-	/* In a small file, the start-up code's own entries would outweigh the rest. */
-	return (with_unwind + 1) * UNWIND_SCARCITY < named ||
-	       (main == NO_RANGE ? survey->code->is_library && !with_both
-				 : !survey_range(survey, main)->has_unwind);
+	return (with_unwind + 1) * UNWIND_SCARCITY < named;
 }
 
 static void vouch(struct survey *survey, const GArray *crossings)
@@ -234,7 +228,8 @@ static void vouch(struct survey *survey, const GArray *crossings)
 	for (uint32_t i = 0; i < survey->ranges->len; i++) {
 		struct range *range = survey_range(survey, i);
 
-		range->is_vouched = range->has_unwind || (trusts_symbols && range->has_name);
+		range->is_vouched = range->has_unwind || range->vaddr == survey->code->main ||
+				    (trusts_symbols && range->has_name);
 		if (range->is_vouched)
 			g_array_append_val(queue, i);
 	}

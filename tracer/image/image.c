@@ -157,7 +157,6 @@ static bool read_image(struct image *image, const char *path, int fd, GError **e
 	    code_span(&image->code) > SURVEY_MAX_SPAN)
 		return error_set(error, "it loads more than the limit of 2 GiB");
 	read_sections(image, executable, &sections);
-	image->code.is_library = !image->is_program;
 	symbols_read(image, path, fd);
 	image->cfi = dwarf_getcfi_elf(image->elf);
 

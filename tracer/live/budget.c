@@ -1,6 +1,7 @@
 #include "tracer/live/budget.h"
 
 #include "tracer/live/domain.h"
+#include "tracer/probe/retire.h"
 
 enum {
 	WINDOW_NS = 50000000,
@@ -67,7 +68,7 @@ static GPtrArray *find_dearest(const struct catalog *catalog, double share)
 
 static void retire(struct session *session, const GPtrArray *routines)
 {
-	g_autoptr(GPtrArray) changed = catalog_retire(session->catalog, routines);
+	g_autoptr(GPtrArray) changed = retire_routines(session->catalog, routines);
 
 	for (guint i = 0; i < session->domains->len; i++) {
 		struct domain *domain = session->domains->pdata[i];

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "disasm/shared.h"
-#include "tracer/probe/bystanders.h"
+#include "tracer/probe/blocks.h"
 #include "tracer/probe/interned.h"
 #include "tracer/probe/markers.h"
 #include "tracer/probe/naming.h"
@@ -17,7 +17,6 @@ enum chain_state {
 };
 
 enum {
-	MAX_CHAIN_DEPTH = 256,
 	MAX_ALIASES = 64,
 	PLANS_FOR_A_THREAD = 64,
 };
@@ -64,61 +63,11 @@ void catalog_free(struct catalog *catalog)
 	g_free(catalog);
 }
 
-static struct inspector *inspector_of(struct catalog *catalog, unsigned worker)
+struct inspector *catalog_inspector(struct catalog *catalog, unsigned worker)
 {
 	if (!catalog->inspectors[worker])
 		catalog->inspectors[worker] = inspect_new();
 	return catalog->inspectors[worker];
-}
-
-static void mark_returning_blocks(struct catalog *catalog, struct routine *routine, unsigned depth)
-{
-	if (routine->returns_blocks || depth > MAX_CHAIN_DEPTH)
-		return;
-	struct plan_request request = { .function = routine->index,
-					.coverage = COVER_EXITS,
-					.tactics = TACTICS_TRAP };
-	struct plan *plan = plan_new(routine->module->survey, inspector_of(catalog, 0), &request);
-
-	routine->returns_blocks = true;
-	for (guint i = 0; i < plan->tail_callees->len; i++)
-		mark_returning_blocks(
-			catalog,
-			&routine->module->routines[g_array_index(plan->tail_callees, uint32_t, i)],
-			depth + 1);
-	/* A library jumps through the PLT even to its own functions. */
-	for (guint i = 0; i < plan->tail_slots->len; i++) {
-		const struct slot *slot = g_hash_table_lookup(
-			routine->module->image->slots,
-			GSIZE_TO_POINTER(g_array_index(plan->tail_slots, uint64_t, i)));
-		struct routine *callee =
-			slot && slot->vaddr ? module_find(routine->module, slot->vaddr) : NULL;
-
-		if (callee)
-			mark_returning_blocks(catalog, callee, depth + 1);
-	}
-	plan_free(plan);
-}
-
-static void find_allocators(struct catalog *catalog, struct module *module)
-{
-	for (struct routine *routine = module->routines; routine < module->routines + module->count;
-	     routine++) {
-		bool is_last_step = false;
-
-		for (const GSList *at = routine->symbols; at && !routine->allocator;
-		     at = at->next) {
-			const char *name = ((const struct symbol *)at->data)->name;
-
-			routine->allocator = allocators_find(name);
-			is_last_step |= allocators_may_end_in(name);
-		}
-		module->has_allocator |= routine->allocator && routine->allocator->size;
-		if (is_last_step || (routine->allocator && routine->allocator->size))
-			mark_returning_blocks(catalog, routine, 0);
-	}
-	if (catalog_wants(catalog).only_heap)
-		bystanders_deselect(module);
 }
 
 static struct module *add_module(struct catalog *catalog, struct image *image, const char *name,
@@ -145,7 +94,7 @@ static struct module *add_module(struct catalog *catalog, struct image *image, c
 	g_ptr_array_add(catalog->modules, module);
 	markers_find(catalog, module);
 	if (catalog_wants(catalog).heap && module->role != ROLE_SYSTEM)
-		find_allocators(catalog, module);
+		blocks_find_allocators(catalog, module);
 	return module;
 }
 
@@ -236,12 +185,12 @@ static struct plan *plan_by(struct catalog *catalog, unsigned worker, struct rou
 	if (!*plan && catalog->captures && coverage != COVER_HIDDEN)
 		request.capture = captures_choose(catalog->captures, routine, coverage);
 	if (!*plan)
-		*plan = plan_new(module->survey, inspector_of(catalog, worker), &request);
+		*plan = plan_new(module->survey, catalog_inspector(catalog, worker), &request);
 	return *plan;
 }
 
-static struct plan *plan_once(struct catalog *catalog, struct routine *routine,
-			      enum coverage coverage, bool traps_only)
+struct plan *catalog_plan_alone(struct catalog *catalog, struct routine *routine,
+				enum coverage coverage, bool traps_only)
 {
 	return plan_by(catalog, 0, routine, coverage, traps_only);
 }
@@ -272,7 +221,7 @@ void catalog_plan_ahead(struct catalog *catalog, const GArray *needs)
 static bool tail_callees_show_exits(struct catalog *catalog, const struct module *module,
 				    const struct plan *plan, unsigned depth)
 {
-	for (guint i = 0; i < plan->tail_callees->len && depth < MAX_CHAIN_DEPTH; i++) {
+	for (guint i = 0; i < plan->tail_callees->len && depth < CATALOG_MAX_CHAIN; i++) {
 		struct routine *callee =
 			&module->routines[g_array_index(plan->tail_callees, uint32_t, i)];
 
@@ -281,11 +230,11 @@ static bool tail_callees_show_exits(struct catalog *catalog, const struct module
 			/* The plan that is needed anyway serves as well as a smaller one. */
 			bool is_selected = callee->verdict.choice >= CHOICE_YES &&
 					   !module_range(callee)->is_fragment;
-			const struct plan *next = plan_once(
+			const struct plan *next = catalog_plan_alone(
 				catalog, callee, is_selected ? COVER_CALLS : COVER_EXITS, false);
 
 			if (next->refusal)
-				next = plan_once(catalog, callee, COVER_EXITS, false);
+				next = catalog_plan_alone(catalog, callee, COVER_EXITS, false);
 			callee->chain_state = CHAIN_GOOD;
 			if (next->refusal ||
 			    !tail_callees_show_exits(catalog, module, next, depth + 1))
@@ -300,65 +249,11 @@ static bool tail_callees_show_exits(struct catalog *catalog, const struct module
 const struct plan *catalog_plan(struct catalog *catalog, struct routine *routine,
 				enum coverage coverage, bool traps_only)
 {
-	struct plan *plan = plan_once(catalog, routine, coverage, traps_only);
+	struct plan *plan = catalog_plan_alone(catalog, routine, coverage, traps_only);
 
 	if (!plan->refusal && !tail_callees_show_exits(catalog, routine->module, plan, 0))
 		plan->refusal = REFUSE_TAIL_CALLEE;
 	return plan;
-}
-
-static bool jumps_to_retired(const struct routine *routine, const struct plan *plan)
-{
-	for (guint i = 0; plan && i < plan->tail_callees->len; i++)
-		if (survey_range(routine->module->survey,
-				 g_array_index(plan->tail_callees, uint32_t, i))
-			    ->is_retired)
-			return true;
-	return false;
-}
-
-static bool replan_tail_caller(struct catalog *catalog, struct routine *routine)
-{
-	bool has_changed = false;
-
-	for (int i = 0; i < 2 * (COVER_CALLS + 1); i++) {
-		struct plan **plan = &routine->plans[i % 2][i / 2];
-
-		if (!jumps_to_retired(routine, *plan))
-			continue;
-		g_ptr_array_add(catalog->old_plans, g_steal_pointer(plan));
-		if (plan_once(catalog, routine, i / 2, i % 2)->refusal)
-			module_range(routine)->is_retired = true;
-		has_changed = true;
-	}
-	return has_changed;
-}
-
-GPtrArray *catalog_retire(struct catalog *catalog, const GPtrArray *routines)
-{
-	GPtrArray *changed = g_ptr_array_copy((GPtrArray *)routines, NULL, NULL);
-
-	for (guint i = 0; i < routines->len; i++)
-		module_range(routines->pdata[i])->is_retired = true;
-	/* A caller that has no room for the new probe retires too, and so on up. */
-	for (guint before = 0; before != changed->len;) {
-		before = changed->len;
-		for (guint i = 0; i < catalog->routines->len; i++) {
-			struct routine *routine = catalog->routines->pdata[i];
-
-			if (!module_range(routine)->is_retired &&
-			    replan_tail_caller(catalog, routine))
-				g_ptr_array_add(changed, routine);
-		}
-	}
-	for (guint i = 0; i < changed->len; i++) {
-		struct routine *routine = changed->pdata[i];
-
-		if (module_range(routine)->is_retired && routine->outcome == OUTCOME_TRACED &&
-		    catalog_function(catalog, routine))
-			routine->function->is_partial = true;
-	}
-	return changed;
 }
 
 static char **symbols_of(const struct routine *routine)

@@ -7,6 +7,9 @@
 #include "tracer/trace/omissions.h"
 #include "tracer/trace/sink.h"
 
+/* Of tail calls that are followed from one function. */
+#define CATALOG_MAX_CHAIN 256
+
 struct catalog {
 	struct selection *selection;
 	struct captures *captures; /* may be NULL; it is taken over */
@@ -55,8 +58,10 @@ void catalog_plan_ahead(struct catalog *catalog, const GArray *needs);
 /* A plan is refused too if a function that it tail-calls cannot show its exits. */
 const struct plan *catalog_plan(struct catalog *catalog, struct routine *routine,
 				enum coverage coverage, bool traps_only);
-/* Takes away their probes for good. Returns all the routines whose plans that changes. */
-GPtrArray *catalog_retire(struct catalog *catalog, const GPtrArray *routines);
+/* The same, but with no regard to what it tail-calls. */
+struct plan *catalog_plan_alone(struct catalog *catalog, struct routine *routine,
+				enum coverage coverage, bool traps_only);
+struct inspector *catalog_inspector(struct catalog *catalog, unsigned worker);
 const struct function *catalog_function(struct catalog *catalog, struct routine *routine);
 /* Notes that a selected function has no probes, unless another process gives it some. */
 void catalog_skip(struct routine *routine, const char *reason);
