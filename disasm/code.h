@@ -38,7 +38,7 @@ struct code {
 	GArray *landing_pads; /* uint64_t */
 	GArray *objects; /* uint64_t: symbols that are not functions */
 	bool fixed_address; /* instructions may hold absolute addresses */
-	uint64_t main; /* surely code, with or without an unwind entry; or 0 */
+	uint64_t main; /* or 0 */
 	bool is_go; /* its runtime resumes code at addresses that it keeps in its own tables */
 	bool is_generated; /* at run time; see generated.h */
 	/* Several threads may call these two at once. */

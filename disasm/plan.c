@@ -35,6 +35,11 @@ static enum refusal place_trap(struct plan *plan, struct body *body, uint32_t in
 	struct step *step = &body->steps[index];
 	bool is_needed = step->sites & CALL_SITES || step->must_move;
 
+	/* A jump that is no longer than a breakpoint disturbs no more. */
+	if (insn_abi.jump_len == insn_abi.trap_len && why != REFUSE_TRAPS_ONLY) {
+		step->moved = step->starts_window = step->is_sealed = true;
+		return REFUSE_NONE;
+	}
 	if (plan->request.tactics == TACTICS_JUMP || step->overlapped) {
 		step->sites = 0;
 		if (!is_needed)

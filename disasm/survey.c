@@ -218,6 +218,9 @@ static bool lacks_unwind_entries(const struct survey *survey)
 static void vouch(struct survey *survey, const GArray *crossings)
 {
 	bool trusts_symbols = lacks_unwind_entries(survey);
+	/* In a small program, the start-up code's own entries would outweigh the rest. */
+	uint32_t main = survey_find(survey, survey->code->main);
+	bool is_main_bare = main != NO_RANGE && !survey_range(survey, main)->has_unwind;
 	g_autoptr(GArray) queue = g_array_new(false, false, sizeof(uint32_t));
 	/* Crossings are sorted by source, so each range's run starts at one index. */
 	guint *first = g_new0(guint, survey->ranges->len + 1);
@@ -228,8 +231,9 @@ static void vouch(struct survey *survey, const GArray *crossings)
 	for (uint32_t i = 0; i < survey->ranges->len; i++) {
 		struct range *range = survey_range(survey, i);
 
-		range->is_vouched = range->has_unwind || range->vaddr == survey->code->main ||
-				    (trusts_symbols && range->has_name);
+		range->is_vouched = range->has_unwind ||
+				    (range->has_name &&
+				     (trusts_symbols || (is_main_bare && !range->is_sizeless)));
 		if (range->is_vouched)
 			g_array_append_val(queue, i);
 	}
