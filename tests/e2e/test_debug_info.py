@@ -118,3 +118,11 @@ def test_missing_types_are_said_once(build, flags):
     text = ctrace("--args", "-e", "*@callers", build(SOURCE, flags)).stderr
     assert len(re.findall("no DWARF.*callers.*--signature", text)) == 1
     assert re.search(r" leaf\n", text)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_source_named_by_a_relative_path_is_shown_in_full(traced, tmp_path, compiler):
+    must(compiler, "-g", "-o", tmp_path / "callers", "../programs/callers.c", cwd=FIXTURES / "demo")
+    [call, *_] = traced([tmp_path / "callers"], "-k", "--lines", "-e", "leaf").of("enter")
+    assert {os.path.normpath(place["file"]) for place in (call, call["stack"][0])} == {
+        str(FIXTURES / SOURCE)}

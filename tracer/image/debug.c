@@ -153,6 +153,25 @@ static bool descend(Dwarf_Die *scope, Dwarf_Addr pc)
 	return false;
 }
 
+/* A path may be relative to where the compiler ran, which is the first of the folders. */
+static const char *full_path(Dwarf_Files *files, const char *path)
+{
+	const char *const *folders;
+	size_t count;
+
+	if (!path || *path == '/' || dwarf_getsrcdirs(files, &folders, &count) || !*folders ||
+	    **folders != '/')
+		return path;
+	g_autofree char *full = g_build_filename(*folders, path, NULL);
+
+	return g_intern_string(full);
+}
+
+static const char *file_of(Dwarf_Files *files, Dwarf_Die *die, int attribute)
+{
+	return full_path(files, dwarf_filesrc(files, dies_number(die, attribute, 0), NULL, NULL));
+}
+
 GArray *debug_locate(struct debug *debug, uint64_t start, uint64_t vaddr)
 {
 	GArray *places = g_array_new(false, false, sizeof(struct source_place));
@@ -175,14 +194,13 @@ GArray *debug_locate(struct debug *debug, uint64_t start, uint64_t vaddr)
 	     depth++) {
 		if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
 			continue;
-		place.file =
-			dwarf_filesrc(files, dies_number(&scope, DW_AT_call_file, 0), NULL, NULL);
+		place.file = file_of(files, &scope, DW_AT_call_file);
 		place.line = dies_number(&scope, DW_AT_call_line, 0);
 		g_array_prepend_val(places, place);
 		place.inlined = symbol_of(&scope);
 	}
 	dwarf_lineno(line, &number);
-	place.file = dwarf_linesrc(line, NULL, NULL);
+	place.file = full_path(files, dwarf_linesrc(line, NULL, NULL));
 	place.line = number;
 	return g_array_prepend_val(places, place);
 }
@@ -200,8 +218,7 @@ struct source_place debug_locate_function(struct debug *debug, uint64_t vaddr)
 	    dwarf_attr_integrate(&die, DW_AT_decl_file, &file) &&
 	    dwarf_cu_die(file.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) &&
 	    !dwarf_getsrcfiles(&unit, &files, NULL)) {
-		place.file =
-			dwarf_filesrc(files, dies_number(&die, DW_AT_decl_file, 0), NULL, NULL);
+		place.file = file_of(files, &die, DW_AT_decl_file);
 		place.line = dies_number(&die, DW_AT_decl_line, 0);
 	}
 	if (place.file && place.line)
