@@ -61,6 +61,12 @@ def test_version_1_reads_as_it_always_has(view, read):
     assert (result.returncode, result.stdout) == (0, (SAMPLES / f"v1.{view}").read_text())
 
 
+@pytest.mark.parametrize("view, flags", [("tree", ["--args", "-k", "--lines"]), ("heap", [])])
+def test_version_1_with_values_stacks_and_a_heap_reads_as_it_always_has(view, flags):
+    shown = must(CTRACE, "report", f"--format={view}", *flags, SAMPLES / "v1-details.data")
+    assert shown == (SAMPLES / f"v1-details.{view}").read_text()
+
+
 def test_version_1_of_paths_reads_as_it_always_has():
     assert must(CTRACE, "diff", "--exact", SAMPLES / "v1.paths", SAMPLES / "v1.data") == ""
 
