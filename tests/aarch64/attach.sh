@@ -53,11 +53,14 @@ rest() {
 
 await_answer() {
 	size=$(wc -c <"$OUT/answers")
-	while [ "$(wc -c <"$OUT/answers")" -le $((size + 8)) ]; do sleep 0.01; done
+	while [ "$(wc -c <"$OUT/answers")" -le $((size + 8)) ]; do
+		kill -0 "$server"
+		sleep 0.01
+	done
 }
 
 await_release() {
-	until [ "$(status_of TracerPid)" = 0 ]; do sleep 0.01; done
+	while grep -q '^TracerPid:.[1-9]' "/proc/$server/status"; do sleep 0.01; done
 }
 
 pipes=$(mktemp -d)

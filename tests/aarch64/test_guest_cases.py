@@ -31,7 +31,7 @@ def batch_on(tmp_path_factory):
         batch = Batch(tmp_path_factory.mktemp(cpu))
         for case, source in CASES.items():
             (batch.work / case).mkdir()
-            build_case(source, batch.work / case, CPUS[cpu], env=CROSS_ENVIRONMENT)
+            build_case(source, batch.work / case, f"-DBRIEF {CPUS[cpu]}", env=CROSS_ENVIRONMENT)
             ways = {mode: MODES[mode] + selection(source) for mode in modes(cpu, case)}
             batch.add_traced(case, "./prog", ways, before=f"cd {case};")
         return batch.run(cpu)
@@ -44,4 +44,4 @@ def batch_on(tmp_path_factory):
 def test_case(batch_on, cpu, case, mode):
     step = batch_on(cpu).traced(case, mode)
     assert step.status == STATUSES.get(case, 0), step.stdout
-    assert_as_said(CASES[case], step.report("--format=tree"))
+    assert_as_said(CASES[case], step.report("--format=tree"), is_brief=True)

@@ -2,6 +2,7 @@
 
 build: a command, with {src} and {exe}.  calls: f=3, exact counts.  unwound: f=2, calls skipped.
 nest: g<f, of the counted functions the one nearest above g is always f.
+brief: f=1, the counts that differ if it is built with -DBRIEF.
 """
 import collections
 
@@ -39,8 +40,8 @@ def selection(source):
     return [f"-e{name}" for name in counts(source, "calls")]
 
 
-def assert_as_said(source, trace):
-    expected = counts(source, "calls")
+def assert_as_said(source, trace, is_brief=False):
+    expected = counts(source, "calls") | (counts(source, "brief") if is_brief else {})
     trace.assert_whole()
     calls = trace.calls
     assert {name: calls[name] for name in expected} == expected
