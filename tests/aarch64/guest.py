@@ -26,6 +26,9 @@ UNLISTED = ("lib/ld-linux-aarch64.so.1", "lib/ld-musl-aarch64.so.1",
             "lib/aarch64-linux-gnu/libgcc_s.so.1", "lib/aarch64-linux-gnu/libm.so.6")
 # The architected signing algorithm is many times slower to emulate.
 CPUS = {"max": "max,pauth-impdef=on"}
+# qemu translates code again at each new address, and isolating page tables flushes its TLB.
+KERNEL_OPTIONS = ("console=ttyAMA0 loglevel=0 panic=-1 cryptomgr.notests "
+                  "norandmaps nokaslr mitigations=off")
 DISK_BYTES = 1 << 30
 MODULES = [f"boot/virtio{part}.ko" for part in ("_ring", "", "_mmio", "_blk")]
 INIT = f"""#!/bin/busybox sh
@@ -110,7 +113,7 @@ def boot(script: str, files: Mapping[str, Path], results: Path, *, cpu: str = "c
         options = shlex.split(f"""
             -M virt -cpu {CPUS.get(cpu, cpu)} -smp {cores} -m 1536 -no-reboot
             -nic none -display none -monitor none -serial stdio -device virtio-blk-device,drive=out
-            -append 'console=ttyAMA0 loglevel=0 panic=-1 cryptomgr.notests'""")
+            -append '{KERNEL_OPTIONS}'""")
         subprocess.run([CROSS / "bin/qemu", *options, "-initrd", initramfs,
                         "-kernel", next(SYSROOT.glob("boot/vmlinuz-*")),
                         "-drive", f"file={disk},format=raw,if=none,id=out,cache=unsafe"],

@@ -18,21 +18,25 @@ CASES = {name: source for name, source in cases_in("core", "hard", "aarch64").it
          if name not in X86_ONLY}
 STATUSES = {"die-by-segv": 139, "seccomp-strict": 5}
 CPUS = {"cortex-a72": "", "max": PROTECTED}
-
-
-def modes(cpu, case):
-    return ["named", "trap"]
+# Selecting all of libc as well would take seconds for each case.
+GUEST_MODES = ("named", "trap")
 
 
 @pytest.fixture(scope="module")
-def batch_on(tmp_path_factory):
+def batch_on(request, tmp_path_factory):
+    """One boot for each CPU, which runs only what -k has left."""
+    wanted = [item.callspec.params for item in request.session.items if item.function is test_case]
+
     @functools.cache
     def boot(cpu):
         batch = Batch(tmp_path_factory.mktemp(cpu))
         for case, source in CASES.items():
+            ways = {run["mode"]: MODES[run["mode"]] + selection(source)
+                    for run in wanted if (run["cpu"], run["case"]) == (cpu, case)}
+            if not ways:
+                continue
             (batch.work / case).mkdir()
             build_case(source, batch.work / case, f"-DBRIEF {CPUS[cpu]}", env=CROSS_ENVIRONMENT)
-            ways = {mode: MODES[mode] + selection(source) for mode in modes(cpu, case)}
             batch.add_traced(case, "./prog", ways, before=f"cd {case};")
         return batch.run(cpu)
     return boot
@@ -40,7 +44,7 @@ def batch_on(tmp_path_factory):
 
 @pytest.mark.parametrize("cpu, case, mode", [
     pytest.param(cpu, case, mode, marks=pytest.mark.xdist_group(cpu))
-    for cpu in CPUS for case in CASES for mode in modes(cpu, case)])
+    for cpu in CPUS for case in CASES for mode in GUEST_MODES])
 def test_case(batch_on, cpu, case, mode):
     step = batch_on(cpu).traced(case, mode)
     assert step.status == STATUSES.get(case, 0), step.stdout
