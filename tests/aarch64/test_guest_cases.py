@@ -1,6 +1,4 @@
 """fixtures/cases in the guest, on an old CPU and on one that enforces branch protection."""
-import functools
-
 import pytest
 
 from batch import BOOT_TIMEOUT_S, CROSS_ENVIRONMENT, PROTECTED, Batch
@@ -22,30 +20,35 @@ CPUS = {"cortex-a72": "", "max": PROTECTED}
 GUEST_MODES = ("named", "trap")
 
 
-@pytest.fixture(scope="module")
-def batch_on(request, tmp_path_factory):
-    """One boot for each CPU, which runs only what -k has left."""
+def boot(cpu, request, tmp_path_factory):
+    """Runs only what -k has left."""
     wanted = [item.callspec.params for item in request.session.items if item.function is test_case]
-
-    @functools.cache
-    def boot(cpu):
-        batch = Batch(tmp_path_factory.mktemp(cpu))
-        for case, source in CASES.items():
-            ways = {run["mode"]: MODES[run["mode"]] + selection(source)
-                    for run in wanted if (run["cpu"], run["case"]) == (cpu, case)}
-            if not ways:
-                continue
+    batch = Batch(tmp_path_factory.mktemp(cpu))
+    for case, source in CASES.items():
+        ways = {run["mode"]: MODES[run["mode"]] + selection(source)
+                for run in wanted if (run["cpu"], run["case"]) == (cpu, case)}
+        if ways:
             (batch.work / case).mkdir()
             build_case(source, batch.work / case, f"-DBRIEF {CPUS[cpu]}", env=CROSS_ENVIRONMENT)
             batch.add_traced(case, "./prog", ways, before=f"cd {case};")
-        return batch.run(cpu)
-    return boot
+    return batch.run(cpu)
+
+
+# A fixture each, because pytest remembers a failure too, and will not boot again for every test.
+@pytest.fixture(scope="module", name="cortex-a72")
+def old_cpu(request, tmp_path_factory):
+    return boot("cortex-a72", request, tmp_path_factory)
+
+
+@pytest.fixture(scope="module", name="max")
+def new_cpu(request, tmp_path_factory):
+    return boot("max", request, tmp_path_factory)
 
 
 @pytest.mark.parametrize("cpu, case, mode", [
     pytest.param(cpu, case, mode, marks=pytest.mark.xdist_group(cpu))
     for cpu in CPUS for case in CASES for mode in GUEST_MODES])
-def test_case(batch_on, cpu, case, mode):
-    step = batch_on(cpu).traced(case, mode)
+def test_case(request, cpu, case, mode):
+    step = request.getfixturevalue(cpu).traced(case, mode)
     assert step.status == STATUSES.get(case, 0), step.stdout
     assert_as_said(CASES[case], step.report("--format=tree"), is_brief=True)
