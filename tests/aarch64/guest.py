@@ -27,7 +27,7 @@ UNLISTED = ("lib/ld-linux-aarch64.so.1", "lib/ld-musl-aarch64.so.1",
 # The architected signing algorithm is many times slower to emulate.
 CPUS = {"max": "max,pauth-impdef=on"}
 # qemu translates code again at each new address, and isolating page tables flushes its TLB.
-KERNEL_OPTIONS = ("console=ttyAMA0 loglevel=0 panic=-1 cryptomgr.notests "
+KERNEL_OPTIONS = ("console=ttyAMA0 quiet panic=-1 cryptomgr.notests "
                   "norandmaps nokaslr mitigations=off")
 DISK_BYTES = 1 << 30
 MODULES = [f"boot/virtio{part}.ko" for part in ("_ring", "", "_mmio", "_blk")]
