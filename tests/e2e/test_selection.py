@@ -158,3 +158,9 @@ def test_small_files_without_unwind_tables_are_traced(build, traced):
     library = build("demo/geo.c", bare, "-shared", "-fPIC", "-lm")
     calls = traced([build("demo/app.c", bare, library)]).calls
     assert (calls["main"], calls["job"], calls["geo_label"]) == (1, 2, 2)
+
+
+def test_a_whole_module_skips_no_start_up_code(demo, traced):
+    trace = traced([demo], "-c", "-e", "*@libgeo.so")
+    assert (trace.stats["skipped"], trace.stats["omissions"]) == (0, [])
+    assert traced([demo], "-c", "-e", "_init@libgeo.so").calls == {"_init": 1}
