@@ -136,8 +136,10 @@ $(BUILD)/fuzz-%: $(call objects,tests/fuzz/%.c $(CORE_SOURCES))
 fuzz: $(BUILD)/demo/libgeo.so
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g $(SANITIZERS) -fsanitize=fuzzer-no-link' \
 		$(FUZZERS:%=$(BUILD)/fuzz/fuzz-%)
+	install -D -t $(BUILD)/fuzz/scanner $<
+	install -D -t $(BUILD)/fuzz/perf_map tests/fuzz/perf.map
 	for name in $(FUZZERS); do \
-		mkdir -p $(BUILD)/fuzz/$$name && cp $< $(BUILD)/fuzz/$$name && \
+		mkdir -p $(BUILD)/fuzz/$$name && \
 		$(BUILD)/fuzz/fuzz-$$name -max_total_time=$(FUZZ_SECONDS) -max_len=65536 \
 			-artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/$$name || exit; \
 	done

@@ -14,6 +14,9 @@
 #include "tracer/probe/plant.h"
 #include "tracer/probe/preempted.h"
 #include "tracer/probe/semaphores.h"
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
 	RINGS_UNDER_FILTER = 256
@@ -55,6 +58,28 @@ static bool grow_pool(struct thread *thread, unsigned capacity, GError **error)
 	return has_grown || injector.is_gone;
 }
 
+/*
+ * A fault on each fresh page would pass for a slow call. That matters only in a short trace, and
+ * is not worth a longer pause in an attach, or the time in a child that may exec at once.
+ */
+static void populate(struct thread *thread)
+{
+	struct domain *domain = thread->domain;
+	struct ring *ring = thread->ring;
+	struct injector injector;
+
+	if (ring->is_populated || !thread->session->has_program || domain->is_forked ||
+	    domain->is_filtered || thread->session->probe_clock == CLOCK_BY_NOTHING ||
+	    !space_inject(domain->space, thread->task.tid, &injector, NULL))
+		return;
+	uint64_t start = ring->addr & -(uint64_t)getpagesize();
+
+	INJECT(&injector, SYS_madvise, start, ring->addr - start + RING_HEADER_SIZE + ring->size,
+	       MADV_POPULATE_WRITE);
+	inject_end(&injector);
+	ring->is_populated = true;
+}
+
 void arm_thread(struct thread *thread)
 {
 	struct domain *domain = thread->domain;
@@ -71,6 +96,7 @@ void arm_thread(struct thread *thread)
 			domain_give_up(domain, error->message);
 		return;
 	}
+	populate(thread);
 	regs_set_ring(&regs, thread->ring->addr);
 	regs_write(thread->task.tid, &regs);
 	directory_add(pool_directory(domain->space->pool), thread->ring, thread->task.tid);

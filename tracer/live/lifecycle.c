@@ -16,6 +16,7 @@ static struct domain *fork_domain(const struct domain *parent, bool is_muted)
 		domain_new(parent->session, has_probes ? space_copy(parent->space) : NULL);
 
 	domain->has_no_rings = parent->has_no_rings;
+	domain->is_forked = true;
 	domain->has_engine = parent->has_engine;
 	domain->is_leaving |= is_muted || parent->is_leaving;
 	domain_hold(domain);

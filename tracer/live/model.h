@@ -59,6 +59,7 @@ struct domain {
 	bool is_filtered; /* by seccomp */
 	bool has_no_rings;
 	bool has_engine;
+	bool is_forked;
 	bool is_retiring; /* the next change takes probes out for the budget */
 };
 

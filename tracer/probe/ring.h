@@ -14,6 +14,7 @@ struct ring {
 	uint64_t key; /* these two are the directory's */
 	int own_tid;
 	bool is_taken;
+	bool is_populated;
 };
 
 #define RING_HEADER_SIZE 4096
