@@ -125,17 +125,20 @@ static bool compute_value(struct writer *w, const struct moved *moved, enum site
 
 	if (kind == SITE_MARKER || (kind == SITE_TAIL && moved->insn.kind != INSN_JUMP_INDIRECT))
 		return false;
-	if (kind == SITE_ENTRY) {
+	/* retaa has no room to name a register. */
+	if (kind == SITE_ENTRY || (kind == SITE_RETURN && word & 0x800)) {
 		put_word(w, OP_XPACLRI);
-	} else if (kind == SITE_RETURN && word & 0x800) {
-		put_word(w, OP_XPACLRI); /* retaa has no room to name a register */
 	} else if (kind == SITE_RETURN || kind == SITE_TAIL) {
 		compute_target(w, word);
 	} else if (kind == SITE_IMPORT) {
 		put_address(w, LINK, moved->slot + w->placement.bias);
 		put_word(w, OP_LOAD | LINK << 5 | LINK);
 	} else if (kind >= SITE_SYSCALL) {
-		put_word(w, OP_MOVZ_W | w->plan->request.watches << 5 | LINK);
+		put_word(w, OP_MOVZ_W |
+				    (kind == SITE_RING_REGISTER ? WATCH_RING_REGISTER
+								: w->plan->request.watches)
+					    << 5 |
+				    LINK);
 	} else if (w->code->is_generated) {
 		put_word(w, OP_MOV | FRAME_POINTER << 16 | LINK);
 	} else {

@@ -45,6 +45,7 @@ static const struct form {
 	{ 0xffe0001f, 0xd4000001, INSN_SYSCALL },
 	{ 0xffe0001f, 0xd4200000, INSN_BREAKPOINT },
 	{ 0xffe0001f, 0xd4400000, INSN_HALT },
+	{ 0xffffffe0, 0xd51bd040, INSN_RING_REGISTER }, /* msr tpidr_el0 */
 	{ 0xffff0000, 0x00000000, INSN_HALT }, /* udf */
 	{ 0xfffeffff, 0x8b2463ff, INSN_LOAD_SP }, /* add sp, sp, x4 or x5: an unwinder lands */
 };

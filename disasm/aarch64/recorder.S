@@ -249,6 +249,8 @@ watch:
 	ldr w0, [sp, #FRAME_X0]
 	ldr w2, [sp, #FRAME_X8]
 	ldr w9, [sp, #FRAME_VALUE]
+	tst w9, #WATCH_RING_REGISTER
+	b.ne find_ring
 	case __NR_rt_sigprocmask, WATCH_SIGTRAP, watch_mask
 	case __NR_rt_sigaction, WATCH_SIGTRAP, watch_action
 	case __NR_mmap, WATCH_MAP, watch_map
@@ -301,6 +303,9 @@ watch_ptrace:
 
 /* Masks change too often to stop for, so the ring's header keeps the one bit that matters. */
 watched:
+	ldr w0, [sp, #FRAME_VALUE]
+	tst w0, #WATCH_RING_REGISTER
+	b.ne summon
 	ldr w0, [sp, #FRAME_X8]
 	cmp w0, #__NR_rt_sigprocmask
 	b.ne summon

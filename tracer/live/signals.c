@@ -103,7 +103,10 @@ static bool prepare_fault(struct thread *thread, struct regs *regs, siginfo_t *i
 		return true;
 	position_rewind(domain->space, &position, regs);
 	if (info->si_signo == SIGTRAP) {
-		thread->is_in_stub = !position.mark->is_equivalent;
+		/* Some processors stop on the program's own breakpoint, and some after it. */
+		thread->is_in_stub =
+			!position.mark->is_equivalent &&
+			!(position.moved && position.moved->insn.kind == INSN_BREAKPOINT);
 	} else if (position.mark->in_probe) {
 		position_skip_probe(&position, regs);
 		thread->session->stats.lost++;

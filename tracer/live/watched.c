@@ -41,6 +41,9 @@ static void before_exec(struct thread *thread, const struct regs *regs)
 
 static void before_ring_register(struct thread *thread, struct regs *regs)
 {
+	if (thread->ring &&
+	    directory_follow(pool_directory(thread->domain->space->pool), thread->ring, regs))
+		return;
 	domain_drop_rings(thread->domain, "it uses the segment register that jumps need");
 	if (thread->has_ring_register)
 		regs_set_ring(regs, 0);

@@ -70,8 +70,7 @@ uint64_t arena_owner(const struct load *load)
 
 bool arena_claim(struct arena *arena, const struct load *load, uint64_t needed)
 {
-	uint64_t span =
-		MAX(arena->addr + arena->size, load->near_end) - MIN(arena->addr, load->start);
+	uint64_t span = MAX(arena->addr + arena->size, load->end) - MIN(arena->addr, load->start);
 
 	uint64_t owner = arena_owner(load);
 

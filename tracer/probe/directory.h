@@ -5,6 +5,7 @@
 #pragma once
 
 #include "tracer/probe/ring.h"
+#include "tracer/target/regs.h"
 
 struct directory;
 
@@ -15,6 +16,8 @@ void directory_free(struct directory *directory);
 void directory_add(struct directory *directory, struct ring *ring, int tid);
 /* Takes the thread pointer from the stopped thread, or with a `tid` of 0 from the ring. */
 void directory_update(struct directory *directory, struct ring *ring, int tid);
+/* The thread's next instruction writes the register that locates its ring. False if it loses it. */
+bool directory_follow(struct directory *directory, struct ring *ring, const struct regs *regs);
 /* Returns how many probes have found no ring since the last call. */
 uint64_t directory_remove(struct directory *directory, struct ring *ring);
 /* Has ctrace's own thread find `ring`, which may be NULL, so that it can time a probe. */

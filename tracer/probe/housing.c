@@ -17,8 +17,7 @@ static bool house_together(struct space *space, struct injector *injector, struc
 
 	for (guint i = 0; i < count; i++)
 		total += arena_size_for(layout_stub_bytes(loads[i]));
-	uint64_t addr =
-		arena_map(injector, loads[0]->start, loads[count - 1]->near_end, total, error);
+	uint64_t addr = arena_map(injector, loads[0]->start, loads[count - 1]->end, total, error);
 
 	for (guint i = 0; addr && i < count; i++) {
 		uint64_t needed = layout_stub_bytes(loads[i]);
@@ -44,7 +43,7 @@ static void house_all(struct space *space, struct injector *injector, struct loa
 {
 	for (guint first = 0, end; first < count; first = end) {
 		for (end = first + 1; end < count; end++)
-			if (loads[end]->near_end - loads[first]->start > insn_abi.jump_reach / 4)
+			if (loads[end]->end - loads[first]->start > insn_abi.jump_reach / 4)
 				break;
 		if (end > first + 1 &&
 		    house_together(space, injector, loads + first, end - first, NULL))

@@ -192,21 +192,24 @@ static void ask_for_known_imports(GArray *needs, struct load *load, GHashTable *
 		ask_for_export(needs, load, name, is_tail_call);
 }
 
+uint64_t layout_end_of(const struct module *module)
+{
+	const GArray *texts = module->image->code.texts;
+	const struct segment *last = &g_array_index(texts, struct segment, texts->len - 1);
+
+	return insn_abi.reaches_data_further ? last->vaddr + last->size : module->image->end;
+}
+
 struct load *layout_add(struct layout *layout, struct module *module, uint64_t bias)
 {
 	g_autoptr(GArray) needs = g_array_new(false, false, sizeof(struct need));
-	const GArray *texts = module->image->code.texts;
-	const struct segment *last_text = &g_array_index(texts, struct segment, texts->len - 1);
 	struct load *load = g_new(struct load, 1);
 
 	*load = (struct load){
 		.module = module,
 		.bias = bias,
 		.start = module->image->start + bias,
-		.end = module->image->end + bias,
-		.near_end = (insn_abi.reaches_data_further ? last_text->vaddr + last_text->size
-							   : module->image->end) +
-			    bias,
+		.end = layout_end_of(module) + bias,
 		.probes = g_new0(struct probe, module->count),
 		.changed = g_array_new(false, false, sizeof(uint32_t)),
 	};

@@ -18,7 +18,6 @@ struct load {
 	uint64_t bias;
 	uint64_t start;
 	uint64_t end;
-	uint64_t near_end; /* of what its stubs must be within a jump of */
 	uint64_t inode;
 	struct probe *probes; /* one for each routine */
 	GArray *changed; /* uint32_t: where `wanted` is yet to be planted */
@@ -38,6 +37,11 @@ struct layout *layout_new(struct catalog *catalog);
 struct layout *layout_copy(const struct layout *layout);
 void layout_free(struct layout *layout);
 
+/*
+ * Where a load of it ends, for finding it and for placing its stubs. Where stubs need not be near
+ * the data, that is left out: the kernel may put the vDSO in the gap before it.
+ */
+uint64_t layout_end_of(const struct module *module);
 /* Plans the module, and whatever it now needs of the others. */
 struct load *layout_add(struct layout *layout, struct module *module, uint64_t bias);
 /* Takes over the image. NULL if the catalog refuses it. */

@@ -90,7 +90,7 @@ static void add_mapping(struct layout *layout, int tid, int memory, const GArray
 		module = open_vdso(layout->catalog, memory, mapping);
 	if (module && image_bias(module->image, mapping->offset, mapping->start, &bias) &&
 	    has_all_code(module->image, bias, maps) &&
-	    !overlaps_a_load(layout, module->image->start + bias, module->image->end + bias))
+	    !overlaps_a_load(layout, module->image->start + bias, layout_end_of(module) + bias))
 		layout_add(layout, module, bias)->inode = mapping->inode;
 }
 

@@ -34,8 +34,8 @@ static bool are_mapped(const struct load *load, int tid)
 		uint64_t addr = address_of(load, i);
 		const struct mapping *mapping = maps_find(maps, addr);
 
-		if (addr < load->start || addr >= load->end || !mapping || !mapping->is_writable ||
-		    mapping->is_shared)
+		if (addr < load->start || addr >= load->module->image->end + load->bias ||
+		    !mapping || !mapping->is_writable || mapping->is_shared)
 			return false;
 	}
 	return true;

@@ -8,6 +8,7 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
+#include "disasm/aarch64/encoding.h"
 #include "tracer/target/proc.h"
 
 #define BUCKETS (1 << DIRECTORY_TID_BITS)
@@ -86,6 +87,16 @@ void directory_update(struct directory *directory, struct ring *ring, int tid)
 	if (tid)
 		ptrace(PTRACE_GETREGSET, tid, NT_ARM_TLS, &(struct iovec){ &key, sizeof(key) });
 	change_key(directory, ring, key);
+}
+
+bool directory_follow(struct directory *directory, struct ring *ring, const struct regs *regs)
+{
+	unsigned source =
+		destination_of(ptrace(PTRACE_PEEKTEXT, (pid_t)regs->tid, regs->raw.pc, 0));
+
+	ring->header->seen_key = 0;
+	change_key(directory, ring, source == SP_OR_ZERO ? 0 : regs->raw.regs[source]);
+	return true;
 }
 
 /* A new ring is at the head of its list, and is whole before anything points to it. */

@@ -25,6 +25,12 @@ void directory_update(struct directory *directory G_GNUC_UNUSED, struct ring *ri
 {
 }
 
+bool directory_follow(struct directory *directory G_GNUC_UNUSED, struct ring *ring G_GNUC_UNUSED,
+		      const struct regs *regs G_GNUC_UNUSED)
+{
+	return false;
+}
+
 uint64_t directory_remove(struct directory *directory G_GNUC_UNUSED,
 			  struct ring *ring G_GNUC_UNUSED)
 {

@@ -1,30 +1,22 @@
 #include "tracer/target/aarch64/first_arg.h"
 
-#include <elf.h>
-#include <glib.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 
-static void set_syscall(const struct regs *regs, int number)
-{
-	ptrace(PTRACE_SETREGSET, (pid_t)regs->tid, NT_ARM_SYSTEM_CALL,
-	       &(struct iovec){ &number, sizeof(number) });
-}
+#include "tracer/target/tracee.h"
 
-/* /proc shows it, but only while the thread is taken to be in a call. */
+/* The kernel lists a call's arguments at a seccomp stop, which it knows only by the signal's code.
+ */
 uint64_t first_arg_recover(const struct regs *regs)
 {
-	g_autofree char *path = g_strdup_printf("/proc/%ld/syscall", regs->tid);
-	g_autofree char *text = NULL;
-	bool is_forgotten = regs_syscall(regs) == NO_SYSCALL;
+	struct __ptrace_syscall_info call = { 0 };
+	int tid = (int)regs->tid;
+	siginfo_t real, posed;
 
-	if (is_forgotten)
-		set_syscall(regs, (int)regs_next_syscall(regs));
-	const char *first = g_file_get_contents(path, &text, NULL, NULL) ? strchr(text, ' ') : NULL;
-
-	if (is_forgotten)
-		set_syscall(regs, NO_SYSCALL);
-	return first ? strtoull(first, NULL, 16) : regs->raw.regs[0];
+	if (!tracee_get_siginfo(tid, &real))
+		return regs->raw.regs[0];
+	posed = (siginfo_t){ .si_signo = SIGTRAP, .si_code = SIGTRAP | PTRACE_EVENT_SECCOMP << 8 };
+	tracee_set_siginfo(tid, &posed);
+	ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof(call), &call);
+	tracee_set_siginfo(tid, &real);
+	return call.op == PTRACE_SYSCALL_INFO_SECCOMP ? call.seccomp.args[0] : regs->raw.regs[0];
 }

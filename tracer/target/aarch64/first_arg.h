@@ -1,4 +1,4 @@
-/* A system call's result replaces its first argument, and ptrace has no way to ask for that. */
+/* A system call's result replaces its first argument, and no register set holds that. */
 #pragma once
 
 #include "tracer/target/regs.h"
