@@ -106,7 +106,7 @@ test-heavy: $(BUILD)/ctrace | $(AFTER_DEPS) $(if $(filter test-all,$(MAKECMDGOAL
 	NODE_PATH=$(abspath $(BUILD)/npm/node_modules) DOTNET=$(abspath $(DOTNET)) \
 		$(PYTEST) --junitxml=$(BUILD)/heavy.xml tests/heavy
 
-test-all: test test-heavy
+test-all: test test-heavy test-aarch64
 
 # The cross compiler, the guest and what is built for it all go here.
 CROSS := $(abspath $(BUILD)/aarch64)
