@@ -99,6 +99,8 @@ tracer-killed)
 	attach "$@"
 	await_answer
 	kill -KILL "$(status_of TracerPid)"
+	# Its last words must not pass for the next attach's first.
+	cat <&5 >&2
 	await_release
 	rest
 	# More than a ring holds, so the probes must notice that nobody drains it.
