@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tarfile
 import tempfile
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -102,6 +103,27 @@ def pack(initramfs: Path, script: str, files: Mapping[str, Path]) -> None:
         write_cpio(archive, {**contents, "init": INIT.encode(), "script": script.encode()})
 
 
+class Frozen(Exception):
+    pass
+
+
+def run_machine(command: list[str | Path], console: IO[bytes] | None, timeout_s: float) -> None:
+    """The time starts again whenever a console that is a file has grown."""
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=console) as machine:
+        size, deadline = 0, time.monotonic() + timeout_s
+        try:
+            while machine.poll() is None:
+                if console and size != (size := os.fstat(console.fileno()).st_size):
+                    deadline = time.monotonic() + timeout_s
+                if time.monotonic() > deadline:
+                    raise Frozen(f"the guest did nothing for {timeout_s} s")
+                time.sleep(0.1)
+        finally:
+            machine.kill()
+    if machine.returncode:
+        raise subprocess.CalledProcessError(machine.returncode, command)
+
+
 def boot(script: str, files: Mapping[str, Path], results: Path, *, cpu: str = "cortex-a72",
          cores: int = 1, timeout_s: float = 300, console: IO[bytes] | None = None) -> int:
     """Returns the script's status. `files` are files or folders, by their names under /work."""
@@ -114,10 +136,10 @@ def boot(script: str, files: Mapping[str, Path], results: Path, *, cpu: str = "c
             -M virt -cpu {CPUS.get(cpu, cpu)} -smp {cores} -m 1536 -no-reboot
             -nic none -display none -monitor none -serial stdio -device virtio-blk-device,drive=out
             -append '{KERNEL_OPTIONS}'""")
-        subprocess.run([CROSS / "bin/qemu", *options, "-initrd", initramfs,
-                        "-kernel", next(SYSROOT.glob("boot/vmlinuz-*")),
-                        "-drive", f"file={disk},format=raw,if=none,id=out,cache=unsafe"],
-                       stdin=subprocess.DEVNULL, stdout=console, timeout=timeout_s, check=True)
+        run_machine([CROSS / "bin/qemu", *options, "-initrd", initramfs,
+                     "-kernel", next(SYSROOT.glob("boot/vmlinuz-*")),
+                     "-drive", f"file={disk},format=raw,if=none,id=out,cache=unsafe"],
+                    console, timeout_s)
         with tarfile.open(disk, "r:") as archive:
             archive.extractall(results)
     return int((results / "status").read_text())
