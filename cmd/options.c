@@ -227,8 +227,7 @@ static bool apply(struct options *options, int result, const char *word, GError 
 
 static bool read_flags(struct options *options, int argc, char **argv, GError **error)
 {
-	/* + stops at a command, whose options are its own; : tells a missing value from the rest.
-	 */
+	/* + stops at a command, which has options of its own; : sets a missing value apart. */
 	g_autoptr(GString) letters = g_string_new(LIVE & 1 << options->command ? "+:" : ":");
 	struct option words[G_N_ELEMENTS(flags) + 1] = { 0 }, *word = words;
 

@@ -243,8 +243,7 @@ static bool follow_everything(struct body *body, struct flow *flow, struct inspe
 		if (!jumps.has_computed || flow->count != body->count)
 			continue;
 		is_opaque |= !jumps.has_cases || jumps.takes_own_label || next_unexplained(flow, 0);
-		/* Only a block that follows known code is tried: data is never searched for code.
-		 */
+		/* Only a block after known code is tried: data is never searched for code. */
 		for (uint32_t i = 0; is_opaque && i < body->count; i++) {
 			uint64_t at = insn_end(&body->steps[i].insn);
 

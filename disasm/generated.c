@@ -51,8 +51,7 @@ static uint32_t free_prologue(struct body *body, uint32_t index, struct inspecto
 	return framed;
 }
 
-/* A handler is a function inside its method. It is called with the frames that threw still there.
- */
+/* A handler is a function inside its method, called with the frames that threw still there. */
 static bool starts_handler(const struct body *body, uint32_t index, struct inspector *inspector)
 {
 	const struct step *step = &body->steps[index];

@@ -1,12 +1,12 @@
 #include "disasm/plan.h"
 
+#include <stdlib.h>
+
 #include "disasm/import.h"
 #include "disasm/sites.h"
 #include "disasm/sorted.h"
 #include "disasm/stub.h"
 #include "disasm/windows.h"
-
-#include <stdlib.h>
 
 #define CALL_SITES \
 	(SITE_BIT(SITE_ENTRY) | SITE_BIT(SITE_RETURN) | SITE_BIT(SITE_TAIL) | SITE_BIT(SITE_IMPORT))

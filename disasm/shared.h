@@ -16,9 +16,8 @@
 #define MODE_RING 1
 #define MODE_TRAP 2 /* rings are unusable: each probe stops the thread instead */
 
-#define CLOCK_BY_NOTHING \
-	0 /* but a register's value has the counter, to put allocations in order \
-	   */
+/* Even with no clock, a register's value has the counter, to put allocations in order. */
+#define CLOCK_BY_NOTHING 0
 #define CLOCK_BY_COUNTER 1
 #define CLOCK_BY_KERNEL 2 /* a system call */
 
@@ -58,8 +57,7 @@
 #define STOP_FLAG (-0x7fffffff - 1)
 /* Plus a register's number: the value is that register's, for the site that comes next. */
 #define VALUE_ID (-0x40000000)
-/* The first keeps its value, a pointer. The second records what that points to, if the result is 0.
- */
+/* The first keeps a pointer. The second records what that points to, if the result is 0. */
 #define VALUE_OUT_POINTER 30
 #define VALUE_STORED 31
 

@@ -1,7 +1,8 @@
 #include "disasm/watch.h"
 
-#include "disasm/insn.h"
 #include <sys/syscall.h>
+
+#include "disasm/insn.h"
 
 unsigned watch_class(long number)
 {

@@ -1,5 +1,4 @@
-/* The system calls that ctrace must see before they happen. The recorder filters their arguments.
- */
+/* The system calls that ctrace must see beforehand. The recorder filters their arguments. */
 #pragma once
 
 #include <stdbool.h>

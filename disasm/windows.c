@@ -204,8 +204,7 @@ static void seal(struct body *body, const struct window *window)
 		body->steps[i].is_sealed = true;
 }
 
-/* A window with room for two jumps has dead bytes behind its own. One can be made for the purpose.
- */
+/* A window with room for two jumps has dead bytes behind its own. One can be made for that. */
 static uint64_t make_springboard(struct search *search, const struct step *user, uint32_t host)
 {
 	struct body *body = search->body;

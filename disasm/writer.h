@@ -1,5 +1,4 @@
-/* Writing a stub: stub.c decides what goes where, and each architecture's emit.c how it is spelt.
- */
+/* Writing a stub: stub.c decides what goes where, and an architecture's emit.c how it is spelt. */
 #pragma once
 
 #include "disasm/stub.h"

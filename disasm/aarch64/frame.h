@@ -1,5 +1,4 @@
-/* Offsets from the stack pointer inside a probe and the recorder. Assembly includes this file too.
- */
+/* Offsets from the stack pointer in a probe and the recorder. Assembly includes this file too. */
 #pragma once
 
 #define FRAME_LINK 0 /* the program's x30 */

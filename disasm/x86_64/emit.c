@@ -4,9 +4,9 @@
  */
 #include "disasm/writer.h"
 
-#include "disasm/shared.h"
-
 #include <string.h>
+
+#include "disasm/shared.h"
 
 enum {
 	RED_ZONE = 128,

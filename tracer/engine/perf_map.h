@@ -1,5 +1,4 @@
-/* perf-PID.map, in which a compiler lists its code: a hex address, a hex size and a label a line.
- */
+/* perf-PID.map, where a compiler lists its code: a hex address, a hex size and a label a line. */
 #pragma once
 
 #include <glib.h>

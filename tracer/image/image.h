@@ -52,8 +52,7 @@ struct image {
 struct image *image_open(int fd, const char *path, GError **error);
 /* Takes over `bytes`. */
 struct image *image_open_memory(void *bytes, size_t size, const char *name, GError **error);
-/* One compiled method, at its real address. Takes over `bytes`. With no name, it is never called.
- */
+/* A compiled method, at its real address. Takes over `bytes`. With no name, it is never called. */
 struct image *image_of_generated(void *bytes, uint64_t addr, uint64_t size, const char *name);
 void image_free(struct image *image);
 /* The bias of a load that has its code mapped from this file offset at `addr`. */

@@ -1,6 +1,9 @@
 #include "tracer/live/arm.h"
 
 #include <errno.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "tracer/base/error.h"
 #include "tracer/base/headroom.h"
@@ -14,9 +17,6 @@
 #include "tracer/probe/plant.h"
 #include "tracer/probe/preempted.h"
 #include "tracer/probe/semaphores.h"
-#include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 enum {
 	RINGS_UNDER_FILTER = 256

@@ -111,8 +111,7 @@ void domain_expect_filter(struct domain *domain)
 	if (domain->session->probe_clock == CLOCK_BY_KERNEL)
 		domain_drop_rings(domain, "its seccomp filter may forbid reading the clock");
 	arm_publish_mode(domain);
-	/* The hold also wakes any thread that sleeps in a stub, whose call the filter may forbid.
-	 */
+	/* The hold also wakes any thread asleep in a stub, whose call the filter may forbid. */
 	domain_hold(domain);
 }
 

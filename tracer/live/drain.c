@@ -7,8 +7,7 @@
 #include "tracer/target/memory.h"
 
 enum {
-	/* A waiting thread gets half of a large ring back while the rest is read. Waking it is
-	 * dear. */
+	/* Waking a thread is dear, so only a large ring is given back half at a time. */
 	LEAST_RELEASE = 256 << 10,
 	HEAVY_FRACTION = 8,
 	MOST_STUB_BYTES = 256, /* of stack; a signal's frame takes more */
@@ -136,6 +135,7 @@ struct batch {
 static inline struct batch start_batch(const struct thread *thread)
 {
 	const struct session *session = thread->session;
+
 	return (struct batch){
 		.clock = session->clock,
 		.now_ticks = clock_ticks(&session->clock),
@@ -145,7 +145,6 @@ static inline struct batch start_batch(const struct thread *thread)
 		.marker_count = session->catalog->markers->len,
 		.probe_ns = session->probe_ns,
 		.has_budget = session->options.budget_percent,
-
 	};
 }
 
@@ -262,11 +261,12 @@ bool drain_thread(struct thread *thread)
 		ring->tail = end;
 	thread->recent_cost_ns += backlog / RECORD_SIZE * thread->session->probe_ns;
 	do {
-		if (ring->tail != end)
-			(thread->session->probe_clock == CLOCK_BY_NOTHING ? drain_timeless
-									  : drain_timed)(
-				thread, ring->tail + MIN(end - ring->tail,
-							 MAX(ring->size / 2, LEAST_RELEASE)));
+		uint64_t part = MIN(end - ring->tail, MAX(ring->size / 2, LEAST_RELEASE));
+
+		if (part && thread->session->probe_clock == CLOCK_BY_NOTHING)
+			drain_timeless(thread, ring->tail + part);
+		else if (part)
+			drain_timed(thread, ring->tail + part);
 		ring_release(ring);
 	} while (ring->tail != end);
 	return backlog >= ring->size / HEAVY_FRACTION;

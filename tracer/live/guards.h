@@ -21,6 +21,5 @@ void guards_lift(struct domain *domain, uint64_t addr);
 void guards_forget(struct domain *domain, uint64_t addr);
 /* Every thread must be held. `only_if_known` spares the code that the perf map has yet to name. */
 void guards_lift_all(struct domain *domain, bool only_if_known);
-/* Whether the breakpoint at `addr` is a guard, or was one. The thread is to try again from there.
- */
+/* Whether the breakpoint at `addr` is a guard, or was one. If so, the thread tries again there. */
 bool guards_turn_back(struct thread *thread, uint64_t addr);

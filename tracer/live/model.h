@@ -105,8 +105,7 @@ struct thread {
 	struct ring *ring;
 	struct pairing pairing;
 	enum thread_state state;
-	bool has_ring_register; /* it holds an address of ours: this thread's ring, or its parent's
-				 */
+	bool has_ring_register; /* it points to this thread's ring, or to its parent's */
 	bool blocks_trap; /* the ring's header says, once there is one */
 
 	bool stalls_until_record;

@@ -29,8 +29,7 @@ void session_free(struct session *session);
 
 /* Traces a child of the front process from its next exec. */
 bool session_adopt(struct session *session, int pid, GError **error);
-/* Plans every process before it touches any. After a failure, session_run() cleans up and says why.
- */
+/* Plans every process before it touches any. On failure, session_run() cleans up and says why. */
 void session_attach(struct session *session, const GArray *pids);
 /* Returns when everything has ended or been detached. False if what was asked for failed. */
 bool session_run(struct session *session, GError **error);

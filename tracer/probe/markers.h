@@ -1,5 +1,4 @@
-/* Places that are probed for their own sake: USDT probes that were selected, and an engine's cues.
- */
+/* Places that are probed for their own sake: selected USDT probes, and an engine's cues. */
 #pragma once
 
 #include "tracer/image/usdt.h"

@@ -143,8 +143,7 @@ static void judge(struct routine *routine, struct selection *selection, GArray *
 	/* With no name, no unwind entry and no sure caller, it is only a guess of the sweep's. */
 	if (!range->is_vouched && !routine->symbols && routine->verdict.choice != CHOICE_NAMED)
 		routine->verdict.choice = CHOICE_NO;
-	/* The C runtime's routines have no unwind entries, and nobody who wrote a glob misses them.
-	 */
+	/* The C runtime's routines have no unwind entries, and no glob is meant for them. */
 	if (!range->is_vouched && candidate.is_start_up && routine->verdict.choice == CHOICE_YES)
 		routine->verdict.choice = CHOICE_NO;
 }

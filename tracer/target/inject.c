@@ -39,8 +39,7 @@ bool inject_begin(struct injector *injector, int tid, int memory, uint64_t tramp
 				"ctrace needs CAP_SYS_ADMIN to suspend the filter");
 }
 
-/* Only SIGSTOP can arrive, since the rest are blocked. It takes effect once the thread is let go.
- */
+/* Only SIGSTOP can arrive, as the rest are blocked. It takes effect once the thread is let go. */
 static bool run_until(struct injector *injector, enum resume how, struct stop *stop)
 {
 	for (;;) {

@@ -11,8 +11,7 @@ void parked_free(struct parked *parked);
 /* Takes over the stack, which must not be empty. */
 void parked_add(struct parked *parked, struct stack *stack);
 void parked_remove(struct parked *parked, struct stack *stack);
-/* A parked stack that cannot still be alive if `stack` is, or that must go to make room; or NULL.
- */
+/* A parked stack that cannot be alive if `stack` is, or that must go to make room; or NULL. */
 struct stack *parked_find_stale(struct parked *parked, const struct stack *stack);
 /* The stack that was left at about `sp`, or NULL. */
 struct stack *parked_find_resumed(struct parked *parked, uint64_t sp);

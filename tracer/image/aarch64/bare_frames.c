@@ -15,8 +15,7 @@ enum {
 #define SET_FRAME 0x910003fd /* mov x29, sp */
 #define RETURN 0xd65f03c0
 
-/* The caller's stack pointer is only a lower bound, since a frame's record may be anywhere in it.
- */
+/* The caller's stack pointer is only a lower bound: a frame's record may be anywhere in it. */
 const struct frame_rule bare_frames_chain = { FP, .cfa_offset = 2 * WORD,
 					      .saved_at = { [FP] = -2 * WORD, [LINK] = -WORD } };
 

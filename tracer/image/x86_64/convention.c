@@ -47,8 +47,7 @@ struct cursor {
 	unsigned next_vector;
 	uint64_t stack;
 	enum dialect dialect;
-	bool has_split; /* the last register is taken, but the compiler goes on as if it were free
-			 */
+	bool has_split; /* the last register is taken, but the compiler counts it as free */
 };
 
 bool convention_carries_arguments(uint64_t reg)

@@ -4,8 +4,7 @@
 
 #include "tracer/target/tracee.h"
 
-/* The kernel lists a call's arguments at a seccomp stop, which it knows only by the signal's code.
- */
+/* The kernel lists a call's arguments at a seccomp stop, known to it only by the signal's code. */
 uint64_t first_arg_recover(const struct regs *regs)
 {
 	struct __ptrace_syscall_info call = { 0 };

@@ -144,8 +144,7 @@ uint64_t regs_strip(uint64_t addr)
 
 static const long vector_notes[] = { NT_ARM_SVE, NOTE_STREAMING_SVE };
 
-/* A system call empties the SVE registers. And the way back is more than a small stack can spare.
- */
+/* A system call empties the SVE registers, and the way back is too much for a small stack. */
 struct regs_rest {
 	uint8_t stack[sizeof(struct kernel_frame)];
 	bool has_stack;

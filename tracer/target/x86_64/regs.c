@@ -1,13 +1,13 @@
 #include "tracer/target/regs.h"
 
 #include <elf.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <ucontext.h>
 
 #include "tracer/target/memory.h"
-#include <signal.h>
 
 enum {
 	CODE_SEGMENT_64 = 0x33,
