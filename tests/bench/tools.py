@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,8 +47,14 @@ def paths(command: Command, *flags: str) -> Tool:
 
 def uftrace(command: Command, *patches: str) -> Tool:
     flags = ["--force", "--no-event", "--no-sched", "--no-libcall"]
+
+    def count() -> int:
+        """Its report fails if it saw no call."""
+        report = subprocess.run(["uftrace", "report", "-f", "call"], capture_output=True, text=True)
+        return add_up(r"^ +(\d+) ", report.stdout)
+
     return Tool(["uftrace", "record", *flags, *(f"-P{patch}" for patch in patches), *command],
-                lambda: add_up(r"^ +(\d+) ", output("uftrace", "report", "-f", "call")))
+                count)
 
 
 def ltrace(command: Command, pattern: str) -> Tool:

@@ -41,6 +41,7 @@ struct program {
 	struct probe probes[ROUTINES];
 	struct load load;
 	struct layout layout;
+	struct finding recent[1 << LAYOUT_RECENT_BITS];
 	struct space space;
 };
 
@@ -96,7 +97,9 @@ static void program_init(struct program *program, struct catalog *catalog)
 		.load = { .module = &program->module,
 			  .end = (ROUTINES + 1) * ROUTINE_SIZE,
 			  .probes = program->probes },
-		.layout = { .catalog = catalog, .loads = g_ptr_array_new() },
+		.layout = { .catalog = catalog,
+			    .loads = g_ptr_array_new(),
+			    .recent = program->recent },
 		.space.layout = &program->layout,
 	};
 	g_ptr_array_add(program->layout.loads, &program->load);

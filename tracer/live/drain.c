@@ -126,69 +126,83 @@ struct batch {
 	uint64_t now_ticks;
 	struct routine **routines;
 	struct shortcut shortcut;
-	uint32_t routine_count;
-	uint32_t marker_count;
+	uint32_t plain_count; /* of the routines, or 0 while every record needs more */
 	uint32_t probe_ns;
-	bool has_budget;
 };
 
-static inline struct batch start_batch(const struct thread *thread)
+static inline struct batch start_batch(const struct thread *thread, uint64_t now_ticks)
 {
 	const struct session *session = thread->session;
+	bool is_plain = !thread->stalled_ns && !session->options.budget_percent;
 
 	return (struct batch){
 		.clock = session->clock,
-		.now_ticks = clock_ticks(&session->clock),
+		.now_ticks = now_ticks,
 		.routines = (struct routine **)session->catalog->routines->pdata,
 		.shortcut = pairing_shortcut(&thread->pairing),
-		.routine_count = session->catalog->routines->len,
-		.marker_count = session->catalog->markers->len,
+		.plain_count = is_plain ? session->catalog->routines->len : 0,
 		.probe_ns = session->probe_ns,
-		.has_budget = session->options.budget_percent,
 	};
 }
 
-G_ALWAYS_INLINE static inline void dispatch(struct thread *thread, struct batch *batch,
-					    struct record record, bool is_timed)
+static inline uint64_t time_of(const struct batch *batch, struct record record)
 {
-	struct pairing *pairing = &thread->pairing;
-	enum site_kind kind = record.site % (1 << SITE_KIND_BITS);
-	uint64_t ts_ns = is_timed
-				 ? clock_convert(&batch->clock, MIN(record.ticks, batch->now_ticks))
-				 : pairing->now_ns;
+	return clock_convert(&batch->clock, MIN(record.ticks, batch->now_ticks));
+}
 
-	if (G_UNLIKELY(record.site >> SITE_KIND_BITS >=
-		       (kind == SITE_MARKER ? batch->marker_count : batch->routine_count)) ||
-	    G_UNLIKELY(kind > SITE_MARKER)) {
+static inline void pass_time(struct thread *thread, const struct batch *batch, uint64_t ts_ns)
+{
+	/* A time from before the machine started comes out negative. */
+	thread->pairing.now_ns = MAX((int64_t)thread->pairing.now_ns, (int64_t)ts_ns);
+	thread->task.overhead_ns += batch->probe_ns;
+}
+
+G_ALWAYS_INLINE static inline void take_site(struct thread *thread, struct batch *batch,
+					     struct record record, bool is_timed)
+{
+	enum site_kind kind = record.site % (1 << SITE_KIND_BITS);
+	struct routine *routine = batch->routines[record.site >> SITE_KIND_BITS];
+	uint64_t ts_ns = thread->pairing.now_ns;
+
+	if (G_LIKELY(kind == SITE_RETURN
+			     ? pairing_try_return(&batch->shortcut, ts_ns, record.sp)
+			     : kind == SITE_ENTRY && routine->has_shortcut &&
+				       pairing_try_enter(&batch->shortcut, routine->function, ts_ns,
+							 record.sp, record.value)))
+		return;
+	pair(thread, routine, kind, record.sp, record.value, is_timed ? record.ticks : 0);
+	batch->shortcut = pairing_shortcut(&thread->pairing);
+}
+
+static G_GNUC_NO_INLINE void take_any(struct thread *thread, struct record record,
+				      uint64_t now_ticks, bool is_timed)
+{
+	const struct catalog *catalog = thread->session->catalog;
+	enum site_kind kind = record.site % (1 << SITE_KIND_BITS);
+	uint64_t number = record.site >> SITE_KIND_BITS;
+	bool has_budget = thread->session->options.budget_percent;
+	struct batch batch = start_batch(thread, now_ticks);
+	uint64_t ts_ns = is_timed ? time_of(&batch, record) : thread->pairing.now_ns;
+
+	if (kind > SITE_MARKER ||
+	    number >= (kind == SITE_MARKER ? catalog->markers->len : catalog->routines->len)) {
 		take_other(thread, record, ts_ns);
 		return;
 	}
-	if (G_UNLIKELY(batch->has_budget))
-		pairing_close_abandoned(pairing);
-	if (is_timed) {
-		if (G_UNLIKELY(thread->stalled_ns))
-			overhead_end_stall(thread, ts_ns);
-		/* A time from before the machine started comes out negative. */
-		ts_ns = pairing->now_ns = MAX((int64_t)pairing->now_ns, (int64_t)ts_ns);
-		thread->task.overhead_ns += batch->probe_ns;
-	}
-	if (G_UNLIKELY(kind == SITE_MARKER)) {
+	if (has_budget)
+		pairing_close_abandoned(&thread->pairing);
+	if (is_timed && thread->stalled_ns)
+		overhead_end_stall(thread, ts_ns);
+	if (is_timed)
+		pass_time(thread, &batch, ts_ns);
+	if (kind == SITE_MARKER) {
 		recall_values(thread, record.sp);
-		cues_on_marker(thread, record.site >> SITE_KIND_BITS, record.sp);
-		batch->shortcut = pairing_shortcut(pairing);
+		cues_on_marker(thread, number, record.sp);
 		return;
 	}
-	struct routine *routine = batch->routines[record.site >> SITE_KIND_BITS];
-	struct event event = { routine->function, ts_ns, record.sp, record.value };
-
-	if (G_UNLIKELY(batch->has_budget))
-		routine->recent_cost_ns += batch->probe_ns;
-	if (kind == SITE_RETURN ? pairing_try_return(&batch->shortcut, &event)
-				: kind == SITE_ENTRY && routine->has_shortcut &&
-					  pairing_try_enter(&batch->shortcut, &event))
-		return;
-	pair(thread, routine, kind, record.sp, record.value, is_timed ? record.ticks : 0);
-	batch->shortcut = pairing_shortcut(pairing);
+	if (has_budget)
+		batch.routines[number]->recent_cost_ns += batch.probe_ns;
+	take_site(thread, &batch, record, is_timed);
 }
 
 /* What the recorder would have done with an allocator's pointer to its result. */
@@ -206,27 +220,37 @@ static bool follow_out_pointer(struct thread *thread, struct record *record)
 
 void drain_record(struct thread *thread, struct record record, const struct regs *regs)
 {
-	struct batch batch = start_batch(thread);
+	const struct clock *clock = &thread->session->clock;
 
-	record.ticks = batch.now_ticks;
+	record.ticks = clock_ticks(clock);
 	if (record.site - STOP_FLAG < (uint64_t)VALUE_ID - STOP_FLAG)
 		record.site -= STOP_FLAG;
 	thread->regs_at_site = regs;
 	if (!thread->process->is_muted && follow_out_pointer(thread, &record))
-		dispatch(thread, &batch, record, true);
+		take_any(thread, record, record.ticks, true);
 	thread->regs_at_site = NULL;
 	if (!thread->stalled_ns)
-		thread->stalled_ns = clock_convert(&batch.clock, record.ticks);
+		thread->stalled_ns = clock_convert(clock, record.ticks);
 }
 
 G_ALWAYS_INLINE static inline void drain_until(struct thread *thread, uint64_t end, bool is_timed)
 {
-	struct batch batch = start_batch(thread);
+	struct batch batch = start_batch(thread, clock_ticks(&thread->session->clock));
 	struct ring ring = *thread->ring;
 
 	while (ring.tail != end) {
 		ring_prefetch(&ring, end);
-		dispatch(thread, &batch, ring_next(&ring), is_timed);
+		struct record record = ring_next(&ring);
+
+		if (G_UNLIKELY(record.site >> SITE_KIND_BITS >= batch.plain_count ||
+			       record.site % (1 << SITE_KIND_BITS) >= SITE_MARKER)) {
+			take_any(thread, record, batch.now_ticks, is_timed);
+			batch = start_batch(thread, batch.now_ticks);
+			continue;
+		}
+		if (is_timed)
+			pass_time(thread, &batch, time_of(&batch, record));
+		take_site(thread, &batch, record, is_timed);
 	}
 	thread->ring->tail = end;
 }

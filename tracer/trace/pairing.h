@@ -103,33 +103,34 @@ static inline struct shortcut pairing_shortcut(const struct pairing *pairing)
 
 /* Both are false if the event needs the full treatment. Its time has been stamped. */
 G_ALWAYS_INLINE static inline bool pairing_try_enter(const struct shortcut *way,
-						     const struct event *event)
+						     const struct function *function,
+						     uint64_t ts_ns, uint64_t sp,
+						     uint64_t return_address)
 {
 	const struct frame *top = way->stack->top;
 
-	if (G_UNLIKELY(event->sp - way->barred_start < way->barred_size) ||
-	    G_UNLIKELY(top && top->sp <= event->sp))
+	if (G_UNLIKELY(sp - way->barred_start < way->barred_size) ||
+	    G_UNLIKELY(top && top->sp <= sp))
 		return false;
-	struct frame *frame =
-		stack_push(way->stack, way->calls, way->task, event->function, event->ts_ns, false);
+	struct frame *frame = stack_push(way->stack, way->calls, way->task, function, ts_ns, false);
 
 	if (frame) {
-		frame->sp = event->sp;
-		frame->return_address = event->value;
+		frame->sp = sp;
+		frame->return_address = return_address;
 	}
 	return true;
 }
 
-G_ALWAYS_INLINE static inline bool pairing_try_return(const struct shortcut *way,
-						      const struct event *event)
+G_ALWAYS_INLINE static inline bool pairing_try_return(const struct shortcut *way, uint64_t ts_ns,
+						      uint64_t sp)
 {
 	const struct frame *top = way->stack->top;
 
-	if (G_UNLIKELY(event->sp - way->barred_start < way->barred_size || !top ||
-		       top->sp != event->sp || top->is_doomed))
+	if (G_UNLIKELY(sp - way->barred_start < way->barred_size || !top || top->sp != sp ||
+		       top->is_doomed))
 		return false;
 	do
-		stack_pop(way->stack, way->calls, way->task, event->ts_ns, HOW_RETURN);
-	while (G_UNLIKELY(way->stack->top && way->stack->top->sp == event->sp));
+		stack_pop(way->stack, way->calls, way->task, ts_ns, HOW_RETURN);
+	while (G_UNLIKELY(way->stack->top && way->stack->top->sp == sp));
 	return true;
 }

@@ -74,11 +74,16 @@ static void flush(struct writer *writer)
 		writer->columns[i].end = writer->columns[i].start;
 }
 
-static inline void flush_if_full(struct writer *writer)
+static inline bool is_full(const struct writer *writer)
 {
 	const struct span *events = writer->columns, *times = &writer->columns[COLUMN_TIMES];
 
-	if ((events->end - events->start) + (times->end - times->start) >= CHUNK_SIZE)
+	return (events->end - events->start) + (times->end - times->start) >= CHUNK_SIZE;
+}
+
+static void flush_if_full(struct writer *writer)
+{
+	if (is_full(writer))
 		flush(writer);
 }
 
@@ -161,10 +166,29 @@ static inline uint32_t code_of(struct writer *writer, const struct function *fun
 	return *code;
 }
 
-static void writer_enter(struct sink *sink, struct task *task, struct call *call,
-			 const struct call *parent)
+/* Nearly every event is only a code and a time, which need no call to write. */
+static inline bool try_plain(struct writer *writer, const struct task *task, uintptr_t stack,
+			     uint64_t ts_ns, uint32_t code)
 {
-	struct writer *writer = (struct writer *)sink;
+	struct lane *lane = task->view;
+	struct span *events = writer->columns, *times = &writer->columns[COLUMN_TIMES];
+
+	if (G_UNLIKELY(task != writer->task || stack != writer->stack || task->detail ||
+		       task->overhead_ns - lane->overhead_ns != writer->overhead_step ||
+		       is_full(writer)))
+		return false;
+	uint64_t elapsed_ns = ts_ns - lane->ts_ns;
+
+	lane->ts_ns = ts_ns;
+	lane->overhead_ns = task->overhead_ns;
+	put(times, elapsed_ns);
+	put(events, code);
+	return true;
+}
+
+static G_GNUC_NO_INLINE void put_enter(struct writer *writer, struct task *task, struct call *call,
+				       const struct call *parent)
+{
 	uint32_t code = code_of(writer, call->function);
 
 	call->view = parent ? parent->view : take_number(&writer->stacks);
@@ -175,10 +199,26 @@ static void writer_enter(struct sink *sink, struct task *task, struct call *call
 	flush_if_full(writer);
 }
 
-static void writer_leave(struct sink *sink, struct task *task, const struct call *call,
-			 uint64_t end_ns, enum how how)
+static void writer_enter(struct sink *sink, struct task *task, struct call *call,
+			 const struct call *parent)
 {
 	struct writer *writer = (struct writer *)sink;
+	uint32_t index = call->function->index;
+	uint32_t code = index < writer->function_codes->len
+				? g_array_index(writer->function_codes, uint32_t, index)
+				: 0;
+
+	if (G_LIKELY(code && parent && !call->was_open)) {
+		call->view = parent->view;
+		if (try_plain(writer, task, call->view, call->start_ns, code))
+			return;
+	}
+	put_enter(writer, task, call, parent);
+}
+
+static G_GNUC_NO_INLINE void put_leave(struct writer *writer, struct task *task,
+				       const struct call *call, uint64_t end_ns, enum how how)
+{
 	uint32_t stack = call->view;
 
 	put_moment(writer, task, stack, end_ns);
@@ -186,6 +226,16 @@ static void writer_leave(struct sink *sink, struct task *task, const struct call
 	if (!call->depth)
 		g_array_append_val(writer->stacks.spare, stack);
 	flush_if_full(writer);
+}
+
+static void writer_leave(struct sink *sink, struct task *task, const struct call *call,
+			 uint64_t end_ns, enum how how)
+{
+	struct writer *writer = (struct writer *)sink;
+
+	if (G_UNLIKELY(!call->depth) ||
+	    !try_plain(writer, task, call->view, end_ns, CODE_LEAVE + how))
+		put_leave(writer, task, call, end_ns, how);
 }
 
 static void writer_notice(struct sink *sink, struct task *task, const struct notice *notice)
