@@ -24,6 +24,7 @@ enum {
 
 struct job {
 	const struct options *options;
+	char *path; /* of the command, if there is one */
 	struct catalog *catalog;
 	struct launch launch;
 	struct prepared prepared;
@@ -160,9 +161,10 @@ static bool prepare_engine(struct job *job, GError **error)
 	return true;
 }
 
-static bool start(struct job *job, const char *path, int *status, GError **error)
+static bool start(struct job *job, int *status, GError **error)
 {
 	const struct options *options = job->options;
+	const char *path = job->path;
 	struct inherited inherited;
 	int front = getpid();
 
@@ -178,8 +180,9 @@ static bool start(struct job *job, const char *path, int *status, GError **error
 		return error_set_errno(error, "cannot start the tracer process");
 	if (!tracer) {
 		become_tracer(job, front);
-		*status = W_EXITCODE(run_tracer(job), 0);
-		return true;
+		/* The catalog is not freed: for a large program, that would take a noticeable time.
+		 */
+		exit(run_tracer(job));
 	}
 	front_drop_streams(-1, -1);
 	*status = front_wait(tracer, job->launch.pid);
@@ -191,8 +194,8 @@ int trace_run(const struct options *options)
 	struct job job = { .options = options, .launch.gate = -1 };
 	const char *command = options->arguments[0];
 	g_autoptr(GError) error = NULL;
-	int status = 0, front = getpid();
-	g_autofree char *path = command ? wiring_find_program(command, &status) : NULL;
+	int status = 0;
+	g_autofree char *path = job.path = command ? wiring_find_program(command, &status) : NULL;
 
 	if (command && (!path || !check_runnable(command, path, &status)))
 		return W_EXITCODE(status, 0);
@@ -201,9 +204,9 @@ int trace_run(const struct options *options)
 	job.output_fd = job.catalog && (!path || streams_spare(options, path, &error))
 				? streams_open_output(options, STDERR_FILENO, &error)
 				: -1;
-	if (job.output_fd < 0 || !start(&job, path, &status, &error))
+	if (job.output_fd < 0 || !start(&job, &status, &error))
 		status = W_EXITCODE(status_fail(error), 0);
-	settings_clear(&job.prepared, getpid() == front);
+	settings_clear(&job.prepared);
 	catalog_free(job.catalog);
 	return status;
 }

@@ -43,10 +43,11 @@ static uint8_t measure_padding(const struct body *body, uint32_t index)
 	struct insn insn;
 
 	for (uint64_t at = 0; at < MAX_PADDING; at += insn.len) {
+		if (start + at == next || at == available)
+			return at;
 		uint32_t range = survey_find(survey, start + at);
 
-		if (start + at == next || at == available ||
-		    (range != NO_RANGE && survey_range(survey, range)->vaddr == start + at))
+		if (range != NO_RANGE && survey_range(survey, range)->vaddr == start + at)
 			return at;
 		if (!insn_decode(bytes + at, available - at, start + at, &insn) ||
 		    !insn_is_filler(&insn))

@@ -3,9 +3,6 @@
 #include <string.h>
 
 enum {
-	BYTE_COVERED = 1,
-	BYTE_STARTS = 2,
-	STATE_SPARE = 16,
 	FIRST_CAPACITY = 128,
 	GUESS_REACH = 256, /* instructions; keeps the guesses in one function linear */
 };
@@ -14,7 +11,8 @@ struct part {
 	uint64_t vaddr;
 	uint64_t size;
 	const uint8_t *bytes;
-	uint8_t *state;
+	bool *covered; /* these two have an item for each byte */
+	bool *starts;
 	uint32_t *ranks; /* at the start of each instruction: how many lie before it */
 };
 
@@ -53,19 +51,6 @@ static bool is_data_after_call(const struct flow *flow, uint64_t vaddr)
 	return marks & MARK_READ || (marks & MARK_TAKEN && flow_guess(flow, vaddr) < needed);
 }
 
-/* With no loop, whose length the processor could not predict. The state has room to spare. */
-static void cover(uint8_t *state, unsigned len)
-{
-	static const uint8_t covered[2 * STATE_SPARE] = { [0 ... STATE_SPARE - 1] = BYTE_COVERED };
-	uint8_t old[STATE_SPARE];
-
-	memcpy(old, state, sizeof(old));
-	for (int i = 0; i < STATE_SPARE; i++)
-		old[i] |= covered[STATE_SPARE - len + i];
-	memcpy(state, old, sizeof(old));
-	*state |= BYTE_STARTS;
-}
-
 /* Decodes straight into the array, which is much faster than appending a copy. */
 static struct insn *next_slot(struct flow *flow)
 {
@@ -76,30 +61,40 @@ static struct insn *next_slot(struct flow *flow)
 	return &flow->insns[flow->count];
 }
 
-static void follow_run(struct flow *flow, uint64_t vaddr)
+/* Marks where its instructions start, and returns where the last one ends. */
+static uint64_t decode_run(struct flow *flow, const struct part *part, uint64_t vaddr)
 {
-	struct part *part = part_at(flow, vaddr);
 	bool after_call = false;
 
-	while (part && vaddr - part->vaddr < part->size) {
-		uint8_t *state = part->state + (vaddr - part->vaddr);
+	while (vaddr - part->vaddr < part->size) {
+		bool *starts = &part->starts[vaddr - part->vaddr];
 
-		if (*state & BYTE_STARTS || (after_call && is_data_after_call(flow, vaddr)))
-			return;
+		if (*starts || (after_call && is_data_after_call(flow, vaddr)))
+			break;
 		struct insn *insn = next_slot(flow);
 
 		if (!decode_in(part, vaddr, insn)) {
 			flow->is_undecodable |= !after_call;
-			return;
+			break;
 		}
-		cover(state, insn->len);
+		*starts = true;
 		flow->count++;
 		flow->has_indirect_jump |= insn->kind == INSN_JUMP_INDIRECT;
-		if (!insn_falls_through(insn))
-			return;
-		after_call = insn_is_call(insn) || (after_call && insn_is_filler(insn));
 		vaddr += insn->len;
+		if (!insn_falls_through(insn))
+			break;
+		after_call = insn_is_call(insn) || (after_call && insn_is_filler(insn));
 	}
+	return vaddr;
+}
+
+static void follow_run(struct flow *flow, uint64_t vaddr)
+{
+	const struct part *part = part_at(flow, vaddr);
+
+	if (part)
+		memset(part->covered + (vaddr - part->vaddr), true,
+		       decode_run(flow, part, vaddr) - vaddr);
 }
 
 void flow_follow(struct flow *flow, uint64_t vaddr)
@@ -121,7 +116,7 @@ void flow_rank_all(struct flow *flow)
 
 		for (uint64_t at = 0; at < part->size; at++) {
 			part->ranks[at] = rank;
-			rank += part->state[at] / BYTE_STARTS;
+			rank += part->starts[at];
 		}
 	}
 }
@@ -130,9 +125,8 @@ uint32_t flow_rank(const struct flow *flow, uint64_t vaddr)
 {
 	const struct part *part = part_at(flow, vaddr);
 
-	return part && part->state[vaddr - part->vaddr] & BYTE_STARTS
-		       ? part->ranks[vaddr - part->vaddr]
-		       : UINT32_MAX;
+	return part && part->starts[vaddr - part->vaddr] ? part->ranks[vaddr - part->vaddr]
+							 : UINT32_MAX;
 }
 
 enum guess flow_guess(const struct flow *flow, uint64_t vaddr)
@@ -146,10 +140,8 @@ enum guess flow_guess(const struct flow *flow, uint64_t vaddr)
 	for (unsigned count = 0; count < GUESS_REACH; count++, vaddr += insn.len) {
 		if (vaddr - part->vaddr == part->size)
 			return insn_is_call(&insn) ? guess : GUESS_DATA;
-		uint8_t state = part->state[vaddr - part->vaddr];
-
-		if (state)
-			return state & BYTE_STARTS ? guess : GUESS_DATA;
+		if (part->covered[vaddr - part->vaddr])
+			return part->starts[vaddr - part->vaddr] ? guess : GUESS_DATA;
 		if (survey_marks(flow->survey, vaddr) & MARK_READ ||
 		    !decode_in(part, vaddr, &insn) || insn.unlikely)
 			return GUESS_DATA;
@@ -170,12 +162,12 @@ uint64_t flow_next_gap(const struct flow *flow, uint64_t vaddr)
 	for (guint i = 0; i < flow->parts->len; i++) {
 		const struct part *part = &g_array_index(flow->parts, struct part, i);
 		uint64_t offset = vaddr > part->vaddr ? vaddr - part->vaddr : 0;
-		const uint8_t *gap = offset < part->size
-					     ? memchr(part->state + offset, 0, part->size - offset)
-					     : NULL;
+		const bool *gap = offset < part->size ? memchr(part->covered + offset, false,
+							       part->size - offset)
+						      : NULL;
 
 		if (gap)
-			return part->vaddr + (gap - part->state);
+			return part->vaddr + (gap - part->covered);
 	}
 	return 0;
 }
@@ -192,7 +184,6 @@ void flow_start(struct flow *flow, const struct survey *survey, uint32_t functio
 	*flow = (struct flow){
 		.survey = survey,
 		.parts = g_array_new(false, false, sizeof(struct part)),
-
 	};
 	for (uint32_t i = function; i != NO_RANGE; i = survey_range(survey, i)->next_part) {
 		const struct range *range = survey_range(survey, i);
@@ -200,7 +191,8 @@ void flow_start(struct flow *flow, const struct survey *survey, uint32_t functio
 		uint64_t available;
 
 		part.bytes = code_bytes(survey->code->texts, part.vaddr, &available);
-		part.state = g_malloc0(part.size + STATE_SPARE);
+		part.covered = g_new0(bool, 2 * part.size);
+		part.starts = part.covered + part.size;
 		part.ranks = g_new(uint32_t, part.size);
 		g_array_append_val(flow->parts, part);
 	}
@@ -214,7 +206,7 @@ void flow_start(struct flow *flow, const struct survey *survey, uint32_t functio
 void flow_clear(struct flow *flow)
 {
 	for (guint i = 0; i < flow->parts->len; i++) {
-		g_free(g_array_index(flow->parts, struct part, i).state);
+		g_free(g_array_index(flow->parts, struct part, i).covered);
 		g_free(g_array_index(flow->parts, struct part, i).ranks);
 	}
 	g_array_unref(flow->parts);

@@ -56,7 +56,8 @@ static void find_run_on(const struct body *body, struct plan *plan, uint32_t ind
 	uint64_t at = insn_end(&step->insn), available;
 	struct insn insn;
 
-	if (!insn_falls_through(&step->insn) || body_holds(body, at))
+	if ((index + 1 < body->count && step[1].insn.vaddr == at) ||
+	    !insn_falls_through(&step->insn) || body_holds(body, at))
 		return;
 	while (step->insn.kind == INSN_NOP && step->joined)
 		step--;

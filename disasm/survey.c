@@ -3,24 +3,34 @@
 #include "disasm/import.h"
 #include "disasm/insn.h"
 #include "disasm/labels.h"
-#include "disasm/sorted.h"
 #include "disasm/sweep.h"
 
 enum {
 	/* With fewer unwind entries than one in this many, a module was built without them. */
 	UNWIND_SCARCITY = 10,
+	BLOCK_SIZE = 256,
 };
 
-static uint64_t start_at(const GArray *ranges, guint index)
+void survey_index(struct survey *survey)
 {
-	return g_array_index(ranges, struct range, index).vaddr;
+	g_array_set_size(survey->ranks, 0);
+	for (uint32_t i = 0; i < survey->ranges->len; i++)
+		while (survey->ranks->len <=
+		       (survey_range(survey, i)->vaddr - survey->start) / BLOCK_SIZE)
+			g_array_append_val(survey->ranks, i);
 }
 
 uint32_t survey_find(const struct survey *survey, uint64_t vaddr)
 {
-	guint count = sorted_count_up_to(survey->ranges, vaddr, start_at);
+	uint64_t block = (vaddr - survey->start) / BLOCK_SIZE;
+	uint32_t count = block < survey->ranks->len ? g_array_index(survey->ranks, uint32_t, block)
+						    : survey->ranges->len;
 
-	return count && vaddr < survey_range(survey, count - 1)->end ? count - 1 : NO_RANGE;
+	while (count < survey->ranges->len && survey_range(survey, count)->vaddr <= vaddr)
+		count++;
+	const struct range *last = count ? survey_range(survey, count - 1) : NULL;
+
+	return last && last->vaddr <= vaddr && vaddr < last->end ? count - 1 : NO_RANGE;
 }
 
 uint32_t survey_function_at(const struct survey *survey, uint64_t vaddr)
@@ -54,6 +64,7 @@ static void add_declared_ranges(struct survey *survey)
 
 		g_array_append_val(survey->ranges, range);
 	}
+	survey_index(survey);
 }
 
 static int compare_ranges(gconstpointer a, gconstpointer b)
@@ -76,13 +87,14 @@ static void add_called_ranges(struct survey *survey, const GArray *edges)
 				       .is_sizeless = true };
 
 		if (edge->kind == INSN_CALL && survey_marks(survey, edge->to) & MARK_BOUNDARY &&
-		    g_hash_table_add(seen, GSIZE_TO_POINTER(edge->to)) &&
 		    survey_find(survey, edge->to) == NO_RANGE &&
+		    g_hash_table_add(seen, GSIZE_TO_POINTER(edge->to)) &&
 		    !import_slot(survey->code, edge->to))
 			g_array_append_val(found, range);
 	}
 	g_array_append_vals(survey->ranges, found->data, found->len);
 	g_array_sort(survey->ranges, compare_ranges);
+	survey_index(survey);
 }
 
 static void settle_ranges(struct survey *survey)
@@ -280,6 +292,7 @@ struct survey *survey_new(const struct code *code)
 
 	survey->code = code;
 	survey->ranges = g_array_new(false, false, sizeof(struct range));
+	survey->ranks = g_array_new(false, false, sizeof(uint32_t));
 	survey->start = g_array_index(code->segments, struct segment, 0).vaddr;
 	survey->size = code_span(code);
 	survey->marks = g_malloc0(survey->size);
@@ -307,6 +320,7 @@ void survey_free(struct survey *survey)
 	if (!survey)
 		return;
 	g_array_unref(survey->ranges);
+	g_array_unref(survey->ranks);
 	g_free(survey->marks);
 	g_free(survey);
 }

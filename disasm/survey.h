@@ -38,6 +38,7 @@ struct range {
 struct survey {
 	const struct code *code;
 	GArray *ranges; /* struct range, sorted */
+	GArray *ranks; /* uint32_t: for each block of addresses, how many ranges start before it */
 	uint8_t *marks;
 	uint64_t start; /* of the marks */
 	uint64_t size;
@@ -48,6 +49,8 @@ struct survey {
 struct survey *survey_new(const struct code *code);
 void survey_free(struct survey *survey);
 
+/* Brings the ranks up to date with the ranges. */
+void survey_index(struct survey *survey);
 uint32_t survey_find(const struct survey *survey, uint64_t vaddr);
 /* The function that starts exactly here, or NO_RANGE. */
 uint32_t survey_function_at(const struct survey *survey, uint64_t vaddr);

@@ -41,7 +41,6 @@ struct program {
 	struct probe probes[ROUTINES];
 	struct load load;
 	struct layout layout;
-	struct finding recent[1 << LAYOUT_RECENT_BITS];
 	struct space space;
 };
 
@@ -90,6 +89,7 @@ static void program_init(struct program *program, struct catalog *catalog)
 
 	*program = (struct program){
 		.survey.ranges = g_array_new(false, false, sizeof(struct range)),
+		.survey.ranks = g_array_new(false, false, sizeof(uint32_t)),
 		.module = { .survey = &program->survey,
 			    .routines = program->routines,
 			    .count = ROUTINES },
@@ -97,9 +97,7 @@ static void program_init(struct program *program, struct catalog *catalog)
 		.load = { .module = &program->module,
 			  .end = (ROUTINES + 1) * ROUTINE_SIZE,
 			  .probes = program->probes },
-		.layout = { .catalog = catalog,
-			    .loads = g_ptr_array_new(),
-			    .recent = program->recent },
+		.layout = { .catalog = catalog, .loads = g_ptr_array_new() },
 		.space.layout = &program->layout,
 	};
 	g_ptr_array_add(program->layout.loads, &program->load);
@@ -121,6 +119,7 @@ static void program_init(struct program *program, struct catalog *catalog)
 		};
 		g_ptr_array_add(catalog->routines, &program->routines[i]);
 	}
+	survey_index(&program->survey);
 }
 
 static void act(struct thread *thread, enum action action, struct input *input)
@@ -208,6 +207,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_hash_table_unref(checker.open);
 	g_ptr_array_unref(program.layout.loads);
 	g_array_unref(program.survey.ranges);
+	g_array_unref(program.survey.ranks);
 	g_ptr_array_unref(catalog.routines);
 	omissions_free(catalog.omissions);
 	return 0;

@@ -69,10 +69,9 @@ bool settings_prepare(const struct engine *engine, struct prepared *prepared, GE
 	return true;
 }
 
-void settings_clear(struct prepared *prepared, bool removes_folder)
+void settings_clear(struct prepared *prepared)
 {
-	g_autoptr(GDir) folder =
-		prepared->folder && removes_folder ? g_dir_open(prepared->folder, 0, NULL) : NULL;
+	g_autoptr(GDir) folder = prepared->folder ? g_dir_open(prepared->folder, 0, NULL) : NULL;
 
 	for (const char *name; folder && (name = g_dir_read_name(folder));) {
 		g_autofree char *path = g_build_filename(prepared->folder, name, NULL);

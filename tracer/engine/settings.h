@@ -11,8 +11,8 @@ struct prepared {
 
 /* Starts from this process's environment, in which the user's own settings win. */
 bool settings_prepare(const struct engine *engine, struct prepared *prepared, GError **error);
-/* Removes the folder, with what the engine wrote there, unless that is another process's job. */
-void settings_clear(struct prepared *prepared, bool removes_folder);
+/* Removes the folder, with what the engine wrote there. */
+void settings_clear(struct prepared *prepared);
 
 /*
  * Appends a sentence for each thing that the process's settings rule out. False, with only one

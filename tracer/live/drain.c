@@ -10,6 +10,7 @@ enum {
 	/* Waking a thread is dear, so only a large ring is given back half at a time. */
 	LEAST_RELEASE = 256 << 10,
 	HEAVY_FRACTION = 8,
+	RECENT_TAILS = 61,
 	MOST_STUB_BYTES = 256, /* of stack; a signal's frame takes more */
 };
 
@@ -233,10 +234,27 @@ void drain_record(struct thread *thread, struct record record, const struct regs
 		thread->stalled_ns = clock_convert(clock, record.ticks);
 }
 
+/* A jump to a function whose exits are probed needs nothing done. `recent` holds such targets. */
+static inline bool is_idle_tail(const struct thread *thread, const struct batch *batch,
+				struct record record, uint64_t *recent)
+{
+	enum site_kind kind = record.site % (1 << SITE_KIND_BITS);
+
+	if ((kind != SITE_TAIL && kind != SITE_IMPORT) || !record.value ||
+	    pairing_is_barred(&batch->shortcut, record.sp))
+		return false;
+	recent += record.value % RECENT_TAILS;
+	if (*recent != record.value &&
+	    position_shows_exits(thread->domain->space, record.value, false))
+		*recent = record.value;
+	return *recent == record.value;
+}
+
 G_ALWAYS_INLINE static inline void drain_until(struct thread *thread, uint64_t end, bool is_timed)
 {
 	struct batch batch = start_batch(thread, clock_ticks(&thread->session->clock));
 	struct ring ring = *thread->ring;
+	uint64_t recent_tails[RECENT_TAILS] = { 0 };
 
 	while (ring.tail != end) {
 		ring_prefetch(&ring, end);
@@ -250,7 +268,8 @@ G_ALWAYS_INLINE static inline void drain_until(struct thread *thread, uint64_t e
 		}
 		if (is_timed)
 			pass_time(thread, &batch, time_of(&batch, record));
-		take_site(thread, &batch, record, is_timed);
+		if (!is_idle_tail(thread, &batch, record, recent_tails))
+			take_site(thread, &batch, record, is_timed);
 	}
 	thread->ring->tail = end;
 }

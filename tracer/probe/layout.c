@@ -17,7 +17,6 @@ struct layout *layout_new(struct catalog *catalog)
 	layout->loads = g_ptr_array_new_with_free_func(free_load);
 	layout->imports = g_hash_table_new(g_str_hash, g_str_equal);
 	layout->tail_imports = g_hash_table_new(g_str_hash, g_str_equal);
-	layout->recent = g_new0(struct finding, 1 << LAYOUT_RECENT_BITS);
 	return layout;
 }
 
@@ -49,7 +48,6 @@ void layout_free(struct layout *layout)
 	g_ptr_array_unref(layout->loads);
 	g_hash_table_unref(layout->imports);
 	g_hash_table_unref(layout->tail_imports);
-	g_free(layout->recent);
 	g_free(layout);
 }
 
@@ -202,11 +200,6 @@ uint64_t layout_end_of(const struct module *module)
 	return insn_abi.reaches_data_further ? last->vaddr + last->size : module->image->end;
 }
 
-static void forget_findings(struct layout *layout)
-{
-	memset(layout->recent, 0, sizeof(struct finding) << LAYOUT_RECENT_BITS);
-}
-
 struct load *layout_add(struct layout *layout, struct module *module, uint64_t bias)
 {
 	g_autoptr(GArray) needs = g_array_new(false, false, sizeof(struct need));
@@ -221,7 +214,6 @@ struct load *layout_add(struct layout *layout, struct module *module, uint64_t b
 		.changed = g_array_new(false, false, sizeof(uint32_t)),
 	};
 	g_ptr_array_insert(layout->loads, (int)layout_rank(layout, load->start), load);
-	forget_findings(layout);
 	ask_for_selected(needs, load);
 	catalog_plan_ahead(layout->catalog, needs);
 	if (g_hash_table_size(module->exports)) {
@@ -244,7 +236,6 @@ struct load *layout_add_generated(struct layout *layout, struct image *image, co
 void layout_remove(struct layout *layout, struct load *load)
 {
 	g_ptr_array_remove(layout->loads, load);
-	forget_findings(layout);
 }
 
 void layout_demote(struct layout *layout, struct load *load, struct routine *routine)
@@ -333,17 +324,9 @@ struct load *layout_find(const struct layout *layout, uint64_t addr)
 
 struct routine *layout_find_routine(const struct layout *layout, uint64_t addr, struct load **load)
 {
-	struct finding *finding =
-		&layout->recent[addr * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LAYOUT_RECENT_BITS)];
+	struct load *found = layout_find(layout, addr);
 
-	if (finding->addr != addr) {
-		struct load *found = layout_find(layout, addr);
-
-		*finding = (struct finding){ addr, found,
-					     found ? module_find(found->module, addr - found->bias)
-						   : NULL };
-	}
 	if (load)
-		*load = finding->load;
-	return finding->routine;
+		*load = found;
+	return found ? module_find(found->module, addr - found->bias) : NULL;
 }

@@ -26,22 +26,11 @@ struct load {
 	uint8_t semaphore_tries;
 };
 
-#define LAYOUT_RECENT_BITS 8
-
-/* All zeroes is true too, since nothing is loaded at 0. */
-struct finding {
-	uint64_t addr;
-	struct load *load;
-	struct routine *routine;
-};
-
 struct layout {
 	struct catalog *catalog;
 	GPtrArray *loads; /* sorted */
 	GHashTable *imports; /* names that the program's modules import */
 	GHashTable *tail_imports; /* names that probed functions jump to */
-	struct finding
-		*recent; /* a tail call through a pointer asks for the same few, at each call */
 };
 
 struct layout *layout_new(struct catalog *catalog);

@@ -101,6 +101,11 @@ static inline struct shortcut pairing_shortcut(const struct pairing *pairing)
 				  is_barred ? UINT64_MAX : pairing->alternate_size };
 }
 
+static inline bool pairing_is_barred(const struct shortcut *way, uint64_t sp)
+{
+	return sp - way->barred_start < way->barred_size;
+}
+
 /* Both are false if the event needs the full treatment. Its time has been stamped. */
 G_ALWAYS_INLINE static inline bool pairing_try_enter(const struct shortcut *way,
 						     const struct function *function,
@@ -109,8 +114,7 @@ G_ALWAYS_INLINE static inline bool pairing_try_enter(const struct shortcut *way,
 {
 	const struct frame *top = way->stack->top;
 
-	if (G_UNLIKELY(sp - way->barred_start < way->barred_size) ||
-	    G_UNLIKELY(top && top->sp <= sp))
+	if (G_UNLIKELY(pairing_is_barred(way, sp)) || G_UNLIKELY(top && top->sp <= sp))
 		return false;
 	struct frame *frame = stack_push(way->stack, way->calls, way->task, function, ts_ns, false);
 
@@ -126,8 +130,7 @@ G_ALWAYS_INLINE static inline bool pairing_try_return(const struct shortcut *way
 {
 	const struct frame *top = way->stack->top;
 
-	if (G_UNLIKELY(sp - way->barred_start < way->barred_size || !top || top->sp != sp ||
-		       top->is_doomed))
+	if (G_UNLIKELY(pairing_is_barred(way, sp) || !top || top->sp != sp || top->is_doomed))
 		return false;
 	do
 		stack_pop(way->stack, way->calls, way->task, ts_ns, HOW_RETURN);

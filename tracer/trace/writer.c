@@ -130,26 +130,38 @@ static G_GNUC_NO_INLINE void put_switch(struct writer *writer, struct task *task
 	memcpy(lane->name, task->name, sizeof(lane->name));
 }
 
+static inline void put_overhead(struct writer *writer, const struct task *task)
+{
+	struct lane *lane = task->view;
+	uint64_t step = task->overhead_ns - lane->overhead_ns;
+
+	lane->overhead_ns = task->overhead_ns;
+	if (step == writer->overhead_step)
+		return;
+	writer->overhead_step = step;
+	put(writer->columns, CODE_OVERHEAD);
+	put(writer->columns, step);
+}
+
+static inline void put_time(struct writer *writer, struct lane *lane, uint64_t ts_ns)
+{
+	uint64_t elapsed_ns = ts_ns - lane->ts_ns;
+
+	lane->ts_ns = ts_ns;
+	put(&writer->columns[COLUMN_TIMES], elapsed_ns);
+}
+
 /* All that comes before an event's own code. */
-static inline void put_moment(struct writer *writer, struct task *task, uintptr_t stack,
-			      uint64_t ts_ns)
+static void put_moment(struct writer *writer, struct task *task, uintptr_t stack, uint64_t ts_ns)
 {
 	if (task != writer->task || stack != writer->stack)
 		put_switch(writer, task, stack);
-	struct lane *lane = task->view;
-
-	if (task->overhead_ns - lane->overhead_ns != writer->overhead_step) {
-		writer->overhead_step = task->overhead_ns - lane->overhead_ns;
-		put(writer->columns, CODE_OVERHEAD);
-		put(writer->columns, writer->overhead_step);
-	}
-	if (G_UNLIKELY(task->detail)) {
+	put_overhead(writer, task);
+	if (task->detail) {
 		put(writer->columns, CODE_DETAIL);
 		put_bytes(writer->columns, task->detail, detail_size(task->detail));
 	}
-	put(&writer->columns[COLUMN_TIMES], ts_ns - lane->ts_ns);
-	lane->ts_ns = ts_ns;
-	lane->overhead_ns = task->overhead_ns;
+	put_time(writer, task->view, ts_ns);
 }
 
 static inline uint32_t code_of(struct writer *writer, const struct function *function)
@@ -166,23 +178,16 @@ static inline uint32_t code_of(struct writer *writer, const struct function *fun
 	return *code;
 }
 
-/* Nearly every event is only a code and a time, which need no call to write. */
-static inline bool try_plain(struct writer *writer, const struct task *task, uintptr_t stack,
-			     uint64_t ts_ns, uint32_t code)
+/* Nearly every event is only a few numbers, which take no call to write. */
+G_ALWAYS_INLINE static inline bool try_plain(struct writer *writer, const struct task *task,
+					     uintptr_t stack, uint64_t ts_ns, uint32_t code)
 {
-	struct lane *lane = task->view;
-	struct span *events = writer->columns, *times = &writer->columns[COLUMN_TIMES];
-
 	if (G_UNLIKELY(task != writer->task || stack != writer->stack || task->detail ||
-		       task->overhead_ns - lane->overhead_ns != writer->overhead_step ||
 		       is_full(writer)))
 		return false;
-	uint64_t elapsed_ns = ts_ns - lane->ts_ns;
-
-	lane->ts_ns = ts_ns;
-	lane->overhead_ns = task->overhead_ns;
-	put(times, elapsed_ns);
-	put(events, code);
+	put_overhead(writer, task);
+	put_time(writer, task->view, ts_ns);
+	put(writer->columns, code);
 	return true;
 }
 
