@@ -9,6 +9,7 @@ from tools import (Tool, bpftrace, callgrind, compare, ctrace, json_lines, ltrac
                    record, stats, uftrace)
 
 CALLS = 20_000_000
+NOISY_ROUNDS = 9 * ROUNDS  # a neighbour on the same core can move a short run by half
 SQLITE = ["/usr/bin/sqlite3", ":memory:", f".read {WORKLOADS}/insert.sql"]
 
 
@@ -101,6 +102,6 @@ def true_times() -> None:
         command = [program, kind, output(program, kind).strip()]
         alone, true, raw = (statistics.median(times) for times in zip(*(
             (reported(command), reported(command, "-e", "callee"),
-             reported(command, "-e", "callee", "--raw-times")) for _ in range(ROUNDS))))
+             reported(command, "-e", "callee", "--raw-times")) for _ in range(NOISY_ROUNDS))))
         print(f"  {kind:10}{alone / 2e6:5.0f} ns {true / alone - 1:+7.1%}",
               f"(raw {raw / alone - 1:+.1%})")

@@ -2,7 +2,7 @@
 
 struct arena *housing_find(struct space *space, const struct load *load)
 {
-	uint64_t needed = layout_stub_bytes(load);
+	uint64_t needed = load->stub_bytes;
 
 	for (guint i = 0; i < space->arenas->len; i++)
 		if (arena_claim(space->arenas->pdata[i], load, needed))
@@ -16,11 +16,11 @@ static bool house_together(struct space *space, struct injector *injector, struc
 	uint64_t total = 0;
 
 	for (guint i = 0; i < count; i++)
-		total += arena_size_for(layout_stub_bytes(loads[i]));
+		total += arena_size_for(loads[i]->stub_bytes);
 	uint64_t addr = arena_map(injector, loads[0]->start, loads[count - 1]->end, total, error);
 
 	for (guint i = 0; addr && i < count; i++) {
-		uint64_t needed = layout_stub_bytes(loads[i]);
+		uint64_t needed = loads[i]->stub_bytes;
 		struct arena *arena =
 			arena_new(space->memory, addr, arena_size_for(needed), space->control_addr);
 
@@ -64,7 +64,7 @@ void housing_provide(struct space *space, int tid, struct load *const *loads, gu
 	struct injector injector;
 
 	for (guint i = 0; i < count; i++)
-		if ((count == 1 || !layout_is_generated(loads[i])) && layout_stub_bytes(loads[i]) &&
+		if ((count == 1 || !layout_is_generated(loads[i])) && loads[i]->stub_bytes &&
 		    !housing_find(space, loads[i]))
 			g_ptr_array_add(homeless, loads[i]);
 	if (homeless->len && space_inject(space, tid, &injector, &error)) {

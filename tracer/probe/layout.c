@@ -124,7 +124,11 @@ static void want(struct load *load, uint32_t index, const struct plan *plan)
 {
 	struct probe *probe = &load->probes[index];
 
+	if (probe->is_changed && probe->wanted)
+		load->stub_bytes -= probe->wanted->stub_size;
 	probe->wanted = plan && plan->moved->len ? plan : NULL;
+	if (probe->wanted && (probe->is_changed || probe->wanted != probe->planted))
+		load->stub_bytes += probe->wanted->stub_size;
 	if (probe->wanted == probe->planted || probe->is_changed)
 		return;
 	probe->is_changed = true;
@@ -284,19 +288,6 @@ bool layout_has_changes(const struct layout *layout)
 		if (((struct load *)layout->loads->pdata[i])->changed->len)
 			return true;
 	return false;
-}
-
-uint64_t layout_stub_bytes(const struct load *load)
-{
-	uint64_t bytes = 0;
-
-	for (guint i = 0; i < load->changed->len; i++) {
-		const struct plan *plan =
-			load->probes[g_array_index(load->changed, uint32_t, i)].wanted;
-
-		bytes += plan ? plan->stub_size : 0;
-	}
-	return bytes;
 }
 
 guint layout_rank(const struct layout *layout, uint64_t addr)

@@ -21,6 +21,7 @@ struct load {
 	uint64_t inode;
 	struct probe *probes; /* one for each routine */
 	GArray *changed; /* uint32_t: where `wanted` is yet to be planted */
+	uint64_t stub_bytes; /* what those will take */
 	bool has_replaced_stubs;
 	bool has_raised_semaphores;
 	uint8_t semaphore_tries;
@@ -53,8 +54,6 @@ void layout_demote(struct layout *layout, struct load *load, struct routine *rou
 void layout_replan(struct layout *layout, const GPtrArray *routines);
 void layout_drop(struct load *load, const struct routine *routine);
 bool layout_has_changes(const struct layout *layout);
-/* What the stubs that are yet to be planted will take. */
-uint64_t layout_stub_bytes(const struct load *load);
 
 /* The index of the first load that ends after `addr`. */
 guint layout_rank(const struct layout *layout, uint64_t addr);

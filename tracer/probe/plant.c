@@ -8,7 +8,9 @@
 #include "tracer/target/memory.h"
 
 enum {
-	FUNCTIONS_FOR_A_THREAD = 256
+	FUNCTIONS_FOR_A_THREAD = 256,
+	PREFETCH_STEP = 3,
+	CACHE_LINE = 64,
 };
 
 /* One function's part in a change. */
@@ -24,6 +26,7 @@ struct work {
 	const struct load *load;
 	struct edit *edit;
 	struct job *jobs;
+	size_t count;
 	const struct arena *arena;
 	uint8_t *stub_bytes; /* for the arena, from its first unused byte */
 	GArray *patches[PARALLEL_MAX_WORKERS];
@@ -104,11 +107,34 @@ static const char *patch(struct work *work, const struct job *job, const GArray 
 	return NULL;
 }
 
+static const struct plan *plan_ahead(const struct work *work, size_t index)
+{
+	const struct job *job = &work->jobs[MIN(index, work->count - 1)];
+
+	return job->new.plan ?: job->old.plan;
+}
+
+/* The program is held meanwhile, and most of a job would be waiting for its plan, link by link. */
+static void prefetch_plans(const struct work *work, size_t index)
+{
+	const struct plan *near = plan_ahead(work, index + PREFETCH_STEP);
+	const struct plan *middle = plan_ahead(work, index + 2 * PREFETCH_STEP);
+	const struct plan *far = plan_ahead(work, index + 3 * PREFETCH_STEP);
+
+	if (!near || !middle || !far)
+		return;
+	__builtin_prefetch(&far->moved);
+	__builtin_prefetch(middle->moved);
+	for (size_t at = 0; at < near->moved->len * sizeof(struct moved); at += CACHE_LINE)
+		__builtin_prefetch(near->moved->data + at);
+}
+
 static void do_job(void *context, unsigned worker, size_t index)
 {
 	struct work *work = context;
 	struct job *job = &work->jobs[index];
 
+	prefetch_plans(work, index);
 	if (job->old.plan)
 		unpatch(work->edit, work->load, patches_of(work, worker, &job->old));
 	if (job->new.plan)
@@ -117,6 +143,7 @@ static void do_job(void *context, unsigned worker, size_t index)
 
 static void do_jobs(struct work *work, size_t count)
 {
+	work->count = count;
 	parallel_run(count, FUNCTIONS_FOR_A_THREAD, do_job, work);
 	for (int i = 0; i < PARALLEL_MAX_WORKERS; i++)
 		g_clear_pointer(&work->patches[i], g_array_unref);
@@ -176,15 +203,17 @@ static void note_job(struct catalog *catalog, struct load *load, struct arena *a
 
 static bool plant_load(struct space *space, struct edit *edit, struct load *load)
 {
-	uint64_t needed = layout_stub_bytes(load);
+	uint64_t needed = load->stub_bytes;
 	struct arena *arena = needed ? housing_find(space, load) : NULL;
 	g_autofree struct job *jobs = list_jobs(load, arena);
 	g_autofree uint8_t *bytes = g_malloc0(needed);
 
-	do_jobs(&(struct work){ load, edit, jobs, arena, .stub_bytes = bytes }, load->changed->len);
+	do_jobs(&(struct work){ load, edit, jobs, .arena = arena, .stub_bytes = bytes },
+		load->changed->len);
 	for (guint i = 0; i < load->changed->len; i++)
 		note_job(space->layout->catalog, load, arena, &jobs[i]);
 	g_array_set_size(load->changed, 0);
+	load->stub_bytes = 0;
 	if (!arena)
 		return true;
 	arena->used += needed;
@@ -222,7 +251,7 @@ GPtrArray *plant_changes(struct space *space, int tid, GError **error)
 
 bool plant_behind_guard(struct space *space, struct load *load)
 {
-	if (layout_stub_bytes(load) && !housing_find(space, load))
+	if (load->stub_bytes && !housing_find(space, load))
 		return false;
 	struct edit *edit = plant_new_edit(space, load);
 
