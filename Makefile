@@ -56,7 +56,7 @@ deps:
 	@.ci/install-packages.sh $(if $(ONLY_BUILDS),--build)
 
 deps-all:
-	@.ci/install-packages.sh --all
+	@.ci/install-packages.sh --all $(if $(filter bench,$(MAKECMDGOALS)),--bench)
 	@mkdir -p $(BUILD)/npm
 	cp tests/heavy/package.json tests/heavy/package-lock.json $(BUILD)/npm
 	cd $(BUILD)/npm && npm ci --ignore-scripts --prefer-offline --no-audit --no-fund

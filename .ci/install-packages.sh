@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs the Debian packages that the build, the tests and the linters need, if any is missing.
-# With --all, also those of the heavy tests; with --build, only the build's.
+# With --all, also those of the heavy tests, and with --all --bench, those of the benchmarks.
+# With --build, only the build's.
 set -eu
 
 build='gcc libc6-dev make pkg-config libcapstone-dev libdw-dev libelf-dev libunwind-dev
@@ -15,6 +16,10 @@ if [ "${1-}" = --all ]; then
 	tests="$tests libdevel-nytprof-perl chromium fonts-dejavu-core default-jdk-headless"
 	# Node.js from elsewhere brings its own npm, and conflicts with Debian's.
 	command -v npm >/dev/null || tests="$tests nodejs npm"
+fi
+
+if [ "${2-}" = --bench ]; then
+	tests="$tests uftrace ltrace bpftrace heaptrack lua5.4"
 fi
 
 if [ "${1-}" = --build ]; then
