@@ -275,9 +275,8 @@ static bool settle_format(struct options *options, GError **error)
 	if (!options->format && options->wants.heap)
 		options->format = find_format("heap", NULL);
 	if (!options->format)
-		options->format = find_format(
-			options->command == COMMAND_TRACE || wants_details ? "tree" : "summary",
-			NULL);
+		options->format =
+			find_format(options->command == COMMAND_TRACE ? "tree" : "summary", NULL);
 	options->ignores_details = wants_details && !options->format->shows_details;
 	options->view.heap = options->wants.heap |= options->format->needs_heap;
 	options->wants.only_heap = options->wants.heap;

@@ -20,9 +20,15 @@ def test_hint(tmp_path, words, status, hint):
                                            (["--args", "-k"], [])])
 def test_report_says_what_was_not_recorded(build, tmp_path, kept, lacking):
     must(CTRACE, "record", *kept, "-e", "leaf", build("programs/callers.c", "-g"), cwd=tmp_path)
-    result = ctrace("report", "--json", "--args", "-k", cwd=tmp_path)
+    result = ctrace("report", "--format=tree", "--json", "--args", "-k", cwd=tmp_path)
     assert len(Trace(result.stdout).of("enter")) == 7
     assert [line.split()[-2] for line in result.stderr.splitlines()] == lacking
+
+
+def test_report_stays_a_summary_and_says_where_values_show(demo, tmp_path):
+    must(CTRACE, "record", "--args", demo, cwd=tmp_path)
+    result = ctrace("report", "--json", "--args", cwd=tmp_path)
+    assert Trace(result.stdout).of("function") and "only --format=tree" in result.stderr
 
 
 def test_top_keeps_the_first_rows(demo):
