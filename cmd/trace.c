@@ -180,8 +180,7 @@ static bool start(struct job *job, int *status, GError **error)
 		return error_set_errno(error, "cannot start the tracer process");
 	if (!tracer) {
 		become_tracer(job, front);
-		/* The catalog is not freed: for a large program, that would take a noticeable time.
-		 */
+		/* The catalog is not freed, since that is slow for a large program. */
 		exit(run_tracer(job));
 	}
 	front_drop_streams(-1, -1);

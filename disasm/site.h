@@ -26,3 +26,13 @@ static inline uint32_t site_id(uint32_t function_number, enum site_kind kind)
 {
 	return function_number << SITE_KIND_BITS | kind;
 }
+
+static inline enum site_kind site_kind_of(uint64_t id)
+{
+	return id % (1 << SITE_KIND_BITS);
+}
+
+static inline uint64_t site_number_of(uint64_t id)
+{
+	return id >> SITE_KIND_BITS;
+}

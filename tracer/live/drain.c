@@ -161,8 +161,8 @@ static inline void pass_time(struct thread *thread, const struct batch *batch, u
 G_ALWAYS_INLINE static inline void take_site(struct thread *thread, struct batch *batch,
 					     struct record record, bool is_timed)
 {
-	enum site_kind kind = record.site % (1 << SITE_KIND_BITS);
-	struct routine *routine = batch->routines[record.site >> SITE_KIND_BITS];
+	enum site_kind kind = site_kind_of(record.site);
+	struct routine *routine = batch->routines[site_number_of(record.site)];
 	uint64_t ts_ns = thread->pairing.now_ns;
 
 	if (G_LIKELY(kind == SITE_RETURN
@@ -179,8 +179,8 @@ static G_GNUC_NO_INLINE void take_any(struct thread *thread, struct record recor
 				      uint64_t now_ticks, bool is_timed)
 {
 	const struct catalog *catalog = thread->session->catalog;
-	enum site_kind kind = record.site % (1 << SITE_KIND_BITS);
-	uint64_t number = record.site >> SITE_KIND_BITS;
+	enum site_kind kind = site_kind_of(record.site);
+	uint64_t number = site_number_of(record.site);
 	bool has_budget = thread->session->options.budget_percent;
 	struct batch batch = start_batch(thread, now_ticks);
 	uint64_t ts_ns = is_timed ? time_of(&batch, record) : thread->pairing.now_ns;
@@ -238,7 +238,7 @@ void drain_record(struct thread *thread, struct record record, const struct regs
 static inline bool is_idle_tail(const struct thread *thread, const struct batch *batch,
 				struct record record, uint64_t *recent)
 {
-	enum site_kind kind = record.site % (1 << SITE_KIND_BITS);
+	enum site_kind kind = site_kind_of(record.site);
 
 	if ((kind != SITE_TAIL && kind != SITE_IMPORT) || !record.value ||
 	    pairing_is_barred(&batch->shortcut, record.sp))
@@ -260,8 +260,8 @@ G_ALWAYS_INLINE static inline void drain_until(struct thread *thread, uint64_t e
 		ring_prefetch(&ring, end);
 		struct record record = ring_next(&ring);
 
-		if (G_UNLIKELY(record.site >> SITE_KIND_BITS >= batch.plain_count ||
-			       record.site % (1 << SITE_KIND_BITS) >= SITE_MARKER)) {
+		if (G_UNLIKELY(site_number_of(record.site) >= batch.plain_count ||
+			       site_kind_of(record.site) >= SITE_MARKER)) {
 			take_any(thread, record, batch.now_ticks, is_timed);
 			batch = start_batch(thread, batch.now_ticks);
 			continue;

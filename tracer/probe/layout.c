@@ -127,12 +127,12 @@ static void want(struct load *load, uint32_t index, const struct plan *plan)
 	if (probe->is_changed && probe->wanted)
 		load->stub_bytes -= probe->wanted->stub_size;
 	probe->wanted = plan && plan->moved->len ? plan : NULL;
-	if (probe->wanted && (probe->is_changed || probe->wanted != probe->planted))
+	if (!probe->is_changed && probe->wanted != probe->planted) {
+		probe->is_changed = true;
+		g_array_append_val(load->changed, index);
+	}
+	if (probe->is_changed && probe->wanted)
 		load->stub_bytes += probe->wanted->stub_size;
-	if (probe->wanted == probe->planted || probe->is_changed)
-		return;
-	probe->is_changed = true;
-	g_array_append_val(load->changed, index);
 }
 
 /* Takes the widest plan that is not refused. */

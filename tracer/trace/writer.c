@@ -164,18 +164,27 @@ static void put_moment(struct writer *writer, struct task *task, uintptr_t stack
 	put_time(writer, task->view, ts_ns);
 }
 
+/* 0 until the function has been defined. */
+static inline uint32_t known_code(const struct writer *writer, const struct function *function)
+{
+	return function->index < writer->function_codes->len
+		       ? g_array_index(writer->function_codes, uint32_t, function->index)
+		       : 0;
+}
+
 static inline uint32_t code_of(struct writer *writer, const struct function *function)
 {
+	uint32_t code = known_code(writer, function);
+
+	if (code)
+		return code;
 	if (function->index >= writer->function_codes->len)
 		g_array_set_size(writer->function_codes, function->index + 1);
-	uint32_t *code = &g_array_index(writer->function_codes, uint32_t, function->index);
-
-	if (!*code) {
-		*code = CODE_ENTER + writer->functions->len;
-		g_ptr_array_add(writer->functions, (void *)function);
-		put_fact(writer, FACT_FUNCTION, facts_of_function(function));
-	}
-	return *code;
+	code = CODE_ENTER + writer->functions->len;
+	g_array_index(writer->function_codes, uint32_t, function->index) = code;
+	g_ptr_array_add(writer->functions, (void *)function);
+	put_fact(writer, FACT_FUNCTION, facts_of_function(function));
+	return code;
 }
 
 /* Nearly every event is only a few numbers, which take no call to write. */
@@ -208,10 +217,7 @@ static void writer_enter(struct sink *sink, struct task *task, struct call *call
 			 const struct call *parent)
 {
 	struct writer *writer = (struct writer *)sink;
-	uint32_t index = call->function->index;
-	uint32_t code = index < writer->function_codes->len
-				? g_array_index(writer->function_codes, uint32_t, index)
-				: 0;
+	uint32_t code = known_code(writer, call->function);
 
 	if (G_LIKELY(code && parent && !call->was_open)) {
 		call->view = parent->view;

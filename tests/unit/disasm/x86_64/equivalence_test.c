@@ -150,7 +150,7 @@ static uint64_t digest_calls(void)
 
 	for (uint64_t i = 0; i < count && count <= MAX_RECORDS; i++) {
 		const struct record *record = &machine.records[i], *top = open[depth];
-		enum site_kind kind = record->site % (1 << SITE_KIND_BITS);
+		enum site_kind kind = site_kind_of(record->site);
 		bool is_level = top && top->sp == record->sp && top->value == record->value;
 
 		if (kind == SITE_RETURN && is_level && record->site == top->site + SITE_RETURN)
