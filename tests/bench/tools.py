@@ -49,8 +49,9 @@ def uftrace(command: Command, *patches: str) -> Tool:
     flags = ["--force", "--no-event", "--no-sched", "--no-libcall"]
 
     def count() -> int:
-        """Its report fails if it saw no call."""
         report = subprocess.run(["uftrace", "report", "-f", "call"], capture_output=True, text=True)
+        if "No data available" not in report.stderr:  # how it fails when it saw no call
+            report.check_returncode()
         return add_up(r"^ +(\d+) ", report.stdout)
 
     return Tool(["uftrace", "record", *flags, *(f"-P{patch}" for patch in patches), *command],
