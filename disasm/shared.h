@@ -27,10 +27,11 @@
 #define RING_HEAD 0
 #define RING_MASK 8
 #define RING_DATA 16
-#define RING_SELF 24
+#define RING_HIGH_TICKS 24
+#define RING_HIGH_SP 28
 #define RING_TRAP_BLOCKED 32
 #define RING_BUCKET_MASK 36
-#define RING_OUT_POINTER 40
+#define RING_HIGH_VALUE 40
 #define RING_SEEN_KEY 48
 #define RING_COUNTS_USED 56
 #define RING_COUNTS_END 60
@@ -43,6 +44,8 @@
 #define RING_NEXT_BY_KEY 104
 #define RING_STACK 112 /* its start, and then its size */
 #define RING_NEXT_BY_STACK 128
+#define RING_SELF 136
+#define RING_OUT_POINTER 144
 /* The rest of the header's page holds registers that a system call would destroy. */
 #define RING_SAVE_AREA 192
 #define RING_HEADER_SIZE 4096
@@ -82,13 +85,21 @@
 #define DIRECTORY_MULTIPLIER 0x9e3779b97f4a7c15
 #define DIRECTORY_SIZE 0x10000
 
-#define RECORD_TICKS 0
-#define RECORD_SITE 8
-#define RECORD_SP 16
-#define RECORD_VALUE 24
-#define RECORD_SIZE 32
-/* In place of a site's id: the thread starts to wait for ctrace. A ring keeps room for one. */
+/*
+ * What a probe costs is mostly the cache lines that pass between two cores, so a ring's slot has
+ * only the low halves of a record. The header has the high halves that were last sent; while they
+ * are being changed, the stack pointer's is -1.
+ */
+#define SLOT_TICKS 0
+#define SLOT_SITE 4
+#define SLOT_SP 8
+#define SLOT_VALUE 12
+#define SLOT_SIZE 16
+#define SLOT_SPARE_BYTES (2 * SLOT_SIZE) /* past a ring's limit, for a record's end and a stall */
+/* In place of a site's id: the thread starts to wait. SLOT_SP has the rest of its ticks. */
 #define RECORD_STALL 7
+/* Likewise: the slot has the high halves of the records that follow. */
+#define RECORD_HIGHS 15
 
 /* Added to a site's id: the thread stops, so that ctrace can look at it, and writes no record. */
 #define STOP_FLAG (-0x7fffffff - 1)
@@ -126,10 +137,11 @@ struct ring_header {
 	uint64_t head; /* bytes ever written */
 	uint64_t mask;
 	uint64_t data;
-	uint64_t self;
+	uint32_t high_ticks;
+	uint32_t high_sp;
 	uint32_t trap_blocked;
 	uint32_t bucket_mask; /* in bytes; 0 if there is no table of counts */
-	uint64_t out_pointer;
+	uint32_t high_value;
 	uint64_t seen_key; /* the thread's key, when the ring had to be found by tid */
 	uint32_t counts_used; /* these two are offsets from the header */
 	uint32_t counts_end;
@@ -143,6 +155,15 @@ struct ring_header {
 	uint64_t stack_start;
 	uint64_t stack_size;
 	uint64_t next_by_stack;
+	uint64_t self;
+	uint64_t out_pointer;
+};
+
+struct ring_slot {
+	uint32_t ticks;
+	int32_t site;
+	uint32_t sp;
+	uint32_t value;
 };
 
 struct record {
@@ -169,5 +190,25 @@ _Static_assert(offsetof(struct ring_header, next_by_stack) == RING_NEXT_BY_STACK
 _Static_assert(sizeof(struct ring_header) == RING_SAVE_AREA, "layout");
 _Static_assert(offsetof(struct ring_header, counts_end) == RING_COUNTS_END, "layout");
 _Static_assert(sizeof(struct count) == COUNT_SIZE, "layout");
-_Static_assert(sizeof(struct record) == RECORD_SIZE, "layout");
+_Static_assert(offsetof(struct ring_header, high_value) == RING_HIGH_VALUE, "layout");
+_Static_assert(offsetof(struct ring_header, out_pointer) == RING_OUT_POINTER, "layout");
+_Static_assert(sizeof(struct ring_slot) == SLOT_SIZE, "layout");
+
+static inline struct record slot_highs(const volatile struct ring_slot *slot)
+{
+	return (struct record){ .ticks = (uint64_t)slot->ticks << 32,
+				.sp = (uint64_t)slot->sp << 32,
+				.value = (uint64_t)slot->value << 32 };
+}
+
+static inline struct record slot_record(const volatile struct ring_slot *slot,
+					const struct record *highs)
+{
+	int32_t site = slot->site;
+	uint32_t sp = slot->sp;
+
+	return (struct record){ (site == RECORD_STALL ? (uint64_t)sp << 32 : highs->ticks) |
+					slot->ticks,
+				site, highs->sp | sp, highs->value | slot->value };
+}
 #endif

@@ -3,9 +3,10 @@
  * are, each call must open and close once, and a thread's times must not fall.
  */
 #include "tracer/events/drain.h"
+#include "tracer/trace/pair/burst.h"
 
 enum {
-	RING_SIZE = 64 * RECORD_SIZE,
+	RING_SIZE = 64 * SLOT_SIZE,
 	THREADS = 2,
 	ROUTINES = 4,
 	ROUTINE_SIZE = 0x100,
@@ -116,7 +117,6 @@ static void program_init(struct program *program, struct catalog *catalog)
 			.module = &program->module,
 			.index = i,
 			.function = &program->functions[i],
-			.has_shortcut = i != ROUTINES - 1,
 			.match.level = i == ROUTINES - 1 ? MATCH_IF_IMPORTED : MATCH_YES,
 		};
 		g_ptr_array_add(catalog->routines, &program->routines[i]);
@@ -127,13 +127,13 @@ static void program_init(struct program *program, struct catalog *catalog)
 static void act(struct thread *thread, enum action action, struct input *input)
 {
 	struct ring *ring = thread->stream.ring;
-	struct record record = { 0 };
+	struct ring_slot slot = { 0 };
 	uint8_t small[4] = { 0 };
 
 	if (action == ACTION_DRAIN) {
 		drain_thread(thread);
-		g_assert(ring->header->head - ring->tail < RECORD_SIZE);
-		g_assert(ring->header->limit == ring->tail + RING_SIZE - RECORD_SIZE);
+		g_assert(ring->header->head - ring->tail < SLOT_SIZE);
+		g_assert(ring->header->limit == ring->tail + RING_SIZE - SLOT_SPARE_BYTES);
 		return;
 	}
 	if (action == ACTION_HEADER) {
@@ -143,13 +143,13 @@ static void act(struct thread *thread, enum action action, struct input *input)
 		return;
 	}
 	if (action == ACTION_RECORD) {
-		take(input, &record, sizeof(record));
+		take(input, &slot, sizeof(slot));
 	} else {
 		take(input, small, sizeof(small));
-		record = (struct record){ small[0], small[1] % 64, small[2] << 8, small[3] << 8 };
+		slot = (struct ring_slot){ small[0], small[1] % 64, small[2] << 8, small[3] << 8 };
 	}
-	((struct record *)ring->records)[ring->header->head % RING_SIZE / RECORD_SIZE] = record;
-	ring->header->head += RECORD_SIZE;
+	((struct ring_slot *)ring->slots)[ring->header->head % RING_SIZE / SLOT_SIZE] = slot;
+	ring->header->head += SLOT_SIZE;
 }
 
 static void run_threads(struct address_space *space, struct input *input)
@@ -162,7 +162,7 @@ static void run_threads(struct address_space *space, struct input *input)
 
 	for (int i = 0; i < THREADS; i++) {
 		rings[i] = (struct ring){ .header = &headers[i],
-					  .records = g_malloc0(RING_SIZE),
+					  .slots = g_malloc0(RING_SIZE),
 					  .size = RING_SIZE };
 		threads[i] = (struct thread){ .stream = { .task.tid = i, .ring = &rings[i] },
 					      .run = space->run,
@@ -182,7 +182,7 @@ static void run_threads(struct address_space *space, struct input *input)
 	for (int i = 0; i < THREADS; i++) {
 		act(&threads[i], ACTION_DRAIN, input);
 		pairing_end(&threads[i].stream.pairing, 0, HOW_EXIT, i == THREADS - 1);
-		g_free((void *)rings[i].records);
+		g_free((void *)rings[i].slots);
 	}
 	suspended_free(process.suspended);
 }
@@ -206,6 +206,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			   .needs_focus = options & 1,
 			   .max_depth = options & 2 ? 3 : UINT32_MAX },
 		.clock.rate = INT64_C(1) << CLOCK_RATE_BITS,
+		.ways = g_array_new(false, true, sizeof(struct burst_routine)),
 	};
 
 	program_init(&program, &catalog);
@@ -213,6 +214,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	run_threads(&(struct address_space){ .run = &run, .injected = &program.injected }, &input);
 	g_assert(!g_hash_table_size(checker.open));
 	g_hash_table_unref(checker.open);
+	g_array_unref(run.ways);
 	g_ptr_array_unref(program.modules.all);
 	g_array_unref(program.survey.ranges);
 	g_array_unref(program.survey.ranks);

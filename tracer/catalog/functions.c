@@ -31,7 +31,6 @@ const struct function *functions_of(struct catalog *catalog, struct routine *rou
 {
 	if (routine->function)
 		return routine->function;
-	routine->has_shortcut = routine->match.level >= MATCH_YES && !routine->is_hooked;
 	/* One method may be compiled many times. */
 	if (routine->module->image->code.is_generated)
 		return routine->function = named_only_function(

@@ -21,7 +21,6 @@ struct routine {
 	GSList *symbols; /* struct symbol: its aliases, and the IFUNCs that can resolve to it */
 	struct match match;
 	struct function *function; /* NULL until it needs a name */
-	bool has_shortcut; /* it has its function, and its entry needs only the pairing */
 	bool is_hooked; /* probed whatever is selected, and features get on_site for each hit */
 	bool ends_at_import_jump; /* a tail call through the PLT ends its call, with no more probes
 				   */

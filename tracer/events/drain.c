@@ -6,7 +6,7 @@
 enum {
 	/* Waking a thread is costly, so only a large ring is given back half at a time. */
 	LEAST_RELEASE = 256 << 10,
-	HEAVY_FRACTION = 8,
+	HEAVY_FRACTION = 2,
 	MOST_STUB_BYTES = 256, /* of stack; a signal's frame takes more */
 	NAME_AGE_FRACTION = 8,
 	NAME_LONGEST_NS = 200000000,
@@ -49,11 +49,13 @@ static uint64_t find_end(struct thread *thread)
 		omissions_add(thread->run->catalog->omissions, "%s wrote over its record of calls",
 			      thread->process->program);
 	}
+	uint64_t end = ring->tail + backlog;
+
 	if (thread->process->is_muted)
-		return ring->tail += backlog;
-	if (backlog)
+		ring_skip(ring, end);
+	else if (backlog)
 		refresh_name(thread);
-	return ring->tail + backlog;
+	return end;
 }
 
 /* As records_take(), and gives the room back to the thread. */

@@ -5,10 +5,9 @@
 #include "tracer/events/site_values.h"
 #include "tracer/patch/position.h"
 #include "tracer/target/proc/memory.h"
+#include "tracer/trace/pair/burst.h"
 
-enum {
-	RECENT_TAILS = 61,
-};
+_Static_assert(BURST_RATE_BITS == CLOCK_RATE_BITS, "a burst takes the clock's rate");
 
 enum entry_kind records_entry_kind(const struct loaded_modules *modules,
 				   const struct routine *routine, uint64_t return_address)
@@ -76,8 +75,8 @@ static void recall_values(struct thread *thread, uint64_t sp)
 	thread->stream.interrupted_values.sp = 0;
 }
 
-static G_GNUC_NO_INLINE void pair(struct thread *thread, struct routine *routine,
-				  enum site_kind kind, uint64_t sp, uint64_t value, uint64_t ticks)
+static void pair(struct thread *thread, struct routine *routine, enum site_kind kind, uint64_t sp,
+		 uint64_t value, uint64_t ticks)
 {
 	struct event event = { routine->function, thread->stream.pairing.now_ns, sp, value };
 
@@ -114,7 +113,7 @@ static void take_value(struct thread *thread, unsigned number, struct record rec
 	thread->stream.task.overhead_ns += thread->run->prices.value_ns;
 }
 
-static G_GNUC_NO_INLINE void take_other(struct thread *thread, struct record record, uint64_t ts_ns)
+static void take_other(struct thread *thread, struct record record, uint64_t ts_ns)
 {
 	if (record.site - VALUE_ID < VALUE_SOURCE_REGISTERS)
 		take_value(thread, record.site - VALUE_ID, record);
@@ -122,64 +121,6 @@ static G_GNUC_NO_INLINE void take_other(struct thread *thread, struct record rec
 		thread->run->stats.lost++;
 	else if (!thread->stream.stall.since_ns)
 		thread->stream.stall.since_ns = MAX(ts_ns, thread->stream.pairing.now_ns);
-}
-
-/* What every record needs, copied so that it stays in registers. */
-struct batch {
-	struct clock clock;
-	uint64_t now_ticks;
-	struct routine **routines;
-	struct shortcut shortcut;
-	uint32_t plain_count; /* of the routines, or 0 while every record needs more */
-	uint32_t probe_ns;
-};
-
-static inline struct batch start_batch(const struct thread *thread, uint64_t now_ticks)
-{
-	const struct run *run = thread->run;
-	bool is_plain = !thread->stream.stall.since_ns && !run->has_no_fast_drain;
-
-	return (struct batch){
-		.clock = run->clock,
-		.now_ticks = now_ticks,
-		.routines = (struct routine **)run->catalog->routines->pdata,
-		.shortcut = pairing_shortcut(&thread->stream.pairing),
-		.plain_count = is_plain ? run->catalog->routines->len : 0,
-		.probe_ns = run->prices.probe_ns,
-	};
-}
-
-static inline uint64_t time_of(const struct batch *batch, struct record record)
-{
-	return clock_convert(&batch->clock, MIN(record.ticks, batch->now_ticks));
-}
-
-static inline void pass_time(struct thread *thread, const struct batch *batch, uint64_t ts_ns)
-{
-	/*
-	 * A time from before the machine started comes out negative. A coarse counter can give two
-	 * probes one time, and then a timeline's reader could not tell how their calls nest.
-	 */
-	thread->stream.pairing.now_ns =
-		MAX((int64_t)thread->stream.pairing.now_ns + 1, (int64_t)ts_ns);
-	thread->stream.task.overhead_ns += batch->probe_ns;
-}
-
-G_ALWAYS_INLINE static inline void take_site(struct thread *thread, struct batch *batch,
-					     struct record record, bool is_timed)
-{
-	enum site_kind kind = site_kind_of(record.site);
-	struct routine *routine = batch->routines[site_number_of(record.site)];
-	uint64_t ts_ns = thread->stream.pairing.now_ns;
-
-	if (G_LIKELY(kind == SITE_RETURN
-			     ? pairing_try_return(&batch->shortcut, ts_ns, record.sp)
-			     : kind == SITE_ENTRY && routine->has_shortcut &&
-				       pairing_try_enter(&batch->shortcut, routine->function, ts_ns,
-							 record.sp, record.value)))
-		return;
-	pair(thread, routine, kind, record.sp, record.value, is_timed ? record.ticks : 0);
-	batch->shortcut = pairing_shortcut(&thread->stream.pairing);
 }
 
 static void take_marker(struct thread *thread, const struct marker *marker, uint64_t sp)
@@ -191,32 +132,35 @@ static void take_marker(struct thread *thread, const struct marker *marker, uint
 }
 
 /* The slow way, which can take any record. */
-static G_GNUC_NO_INLINE void take_any(struct thread *thread, struct record record,
-				      uint64_t now_ticks, bool is_timed)
+static void take_any(struct thread *thread, struct record record, uint64_t now_ticks, bool is_timed)
 {
-	const struct catalog *catalog = thread->run->catalog;
+	const struct run *run = thread->run;
+	const struct catalog *catalog = run->catalog;
 	enum site_kind kind = site_kind_of(record.site);
 	uint64_t number = site_number_of(record.site);
 	bool is_site = kind < SITE_MARKER && number < catalog->routines->len;
 	bool is_marker = kind == SITE_MARKER && number < catalog->markers->len;
-	struct batch batch = start_batch(thread, now_ticks);
-	uint64_t ts_ns = is_timed ? time_of(&batch, record) : thread->stream.pairing.now_ns;
+	struct routine *routine = is_site ? catalog->routines->pdata[number] : NULL;
+	struct pairing *pairing = &thread->stream.pairing;
+	uint64_t ts_ns = is_timed ? clock_convert(&run->clock, MIN(record.ticks, now_ticks))
+				  : pairing->now_ns;
 
-	FEATURES_CALL(thread->run->features, on_cost, thread,
-		      is_site ? batch.routines[number] : NULL, batch.probe_ns);
+	FEATURES_CALL(run->features, on_cost, thread, routine, run->prices.probe_ns);
 	if (!is_site && !is_marker) {
 		take_other(thread, record, ts_ns);
 		return;
 	}
-	pairing_close_abandoned(&thread->stream.pairing);
+	pairing_close_abandoned(pairing);
 	if (is_timed && thread->stream.stall.since_ns)
 		overhead_end_stall(thread, ts_ns);
-	if (is_timed)
-		pass_time(thread, &batch, ts_ns);
+	if (is_timed) {
+		pairing->now_ns = pairing_next_time(pairing->now_ns, ts_ns);
+		thread->stream.task.overhead_ns += run->prices.probe_ns;
+	}
 	if (is_marker)
 		take_marker(thread, catalog->markers->pdata[number], record.sp);
 	else
-		take_site(thread, &batch, record, is_timed);
+		pair(thread, routine, kind, record.sp, record.value, is_timed ? record.ticks : 0);
 }
 
 /* What the recorder would have done with the pointer through which a call stores its result. */
@@ -249,67 +193,101 @@ void records_take_fired(struct thread *thread, struct record record, const struc
 		thread->stream.stall.since_ns = clock_convert(clock, record.ticks);
 }
 
-/* A jump to a function whose exits are probed needs nothing done. `recent` holds such targets. */
-static inline bool is_idle_tail(const struct thread *thread, const struct batch *batch,
-				struct record record, uint64_t *recent)
+static enum burst_way way_of(const struct routine *routine)
 {
+	if (routine->is_hooked)
+		return BURST_SLOW;
+	if (routine->match.level == MATCH_NO)
+		return BURST_UNSHOWN;
+	if (!routine->function)
+		return BURST_SLOW;
+	return routine->match.level == MATCH_IF_IMPORTED ? BURST_RUNTIME : BURST_SELECTED;
+}
+
+/* So that a burst can take the next record like this one. */
+static void learn(const struct thread *thread, struct burst *burst, struct record record)
+{
+	const struct injected *injected = thread->space->injected;
 	enum site_kind kind = site_kind_of(record.site);
+	uint64_t number = site_number_of(record.site);
 
-	if ((kind != SITE_TAIL && kind != SITE_IMPORT) || !record.value ||
-	    pairing_is_barred(&batch->shortcut, record.sp))
-		return false;
-	recent += record.value % RECENT_TAILS;
-	if (*recent != record.value &&
-	    position_shows_exits(thread->space->injected, record.value, false))
-		*recent = record.value;
-	return *recent == record.value;
-}
+	if (number >= burst->routine_count || kind > SITE_IMPORT)
+		return;
+	const struct routine *routine = thread->run->catalog->routines->pdata[number];
+	struct burst_routine *known =
+		&g_array_index(thread->run->ways, struct burst_routine, number);
 
-G_ALWAYS_INLINE static inline uint64_t take_until(struct thread *thread, uint64_t end,
-						  uint64_t last_ticks, bool is_timed)
-{
-	struct batch batch = start_batch(thread, clock_ticks(&thread->run->clock));
-	struct ring ring = *thread->stream.ring;
-	uint64_t recent_tails[RECENT_TAILS] = { 0 };
-
-	while (ring.tail != end) {
-		ring_prefetch(&ring, end);
-		struct record record = ring_next(&ring);
-
-		if (G_UNLIKELY(site_number_of(record.site) >= batch.plain_count ||
-			       site_kind_of(record.site) >= SITE_LAND)) {
-			if (records_changes_stack(record) && record.ticks > last_ticks) {
-				thread->stream.ring->tail = ring.tail - RECORD_SIZE;
-				return record.ticks;
-			}
-			take_any(thread, record, batch.now_ticks, is_timed);
-			batch = start_batch(thread, batch.now_ticks);
-			continue;
-		}
-		if (is_timed)
-			pass_time(thread, &batch, time_of(&batch, record));
-		if (!is_idle_tail(thread, &batch, record, recent_tails))
-			take_site(thread, &batch, record, is_timed);
+	if (known->way == BURST_SLOW) {
+		known->function = routine->function;
+		known->index = routine->function ? routine->function->index : 0;
+		__atomic_store_n(&known->way, way_of(routine), __ATOMIC_RELEASE);
 	}
-	thread->stream.ring->tail = end;
-	return 0;
+	if (kind == SITE_ENTRY && known->way == BURST_RUNTIME)
+		burst_learn(burst, record.value,
+			    records_entry_kind(injected->modules, routine, record.value) ==
+					    ENTRY_RUNTIME_FROM_PROGRAM
+				    ? BURST_IN_PROGRAM
+				    : BURST_IN_RUNTIME);
+	else if (kind > SITE_RETURN && position_shows_exits(injected, record.value, false))
+		burst_learn(burst, record.value, BURST_SHOWS_EXITS);
 }
 
-static G_GNUC_NO_INLINE uint64_t take_timed(struct thread *thread, uint64_t end,
-					    uint64_t last_ticks)
+/* A thread comes to its signal stack only by a stop, so only the first record can show that. */
+static bool can_burst(const struct thread *thread, struct record first)
 {
-	return take_until(thread, end, last_ticks, true);
+	return first.site < (uint64_t)SITE_MAX_FUNCTIONS << SITE_KIND_BITS &&
+	       !pairing_is_on_signal_stack(&thread->stream.pairing, first.sp) &&
+	       !thread->run->has_no_fast_drain && !thread->stream.stall.since_ns &&
+	       !thread->stream.site_watchers && pairing_can_burst(&thread->stream.pairing);
 }
 
-static G_GNUC_NO_INLINE uint64_t take_timeless(struct thread *thread, uint64_t end,
-					       uint64_t last_ticks)
+/* False if it has left a record that it cannot take. */
+static bool take_burst(struct ring *ring, struct burst *burst, uint64_t end)
 {
-	return take_until(thread, end, last_ticks, false);
+	struct sink *sink = burst->calls->sink;
+	const volatile struct ring_slot *first = burst->at = ring_tail_slot(ring);
+
+	burst->end = first + ring_count_in_row(ring, end);
+	burst->highs = ring->highs;
+	if (sink->burst && burst_is_all_shown(burst))
+		sink->burst(sink, burst);
+	else
+		burst_pair_plainly(burst);
+	ring->tail += (burst->at - first) * SLOT_SIZE;
+	ring->highs = burst->highs;
+	return burst->at == burst->end;
 }
 
 uint64_t records_take(struct thread *thread, uint64_t end, uint64_t last_ticks)
 {
-	return thread->run->prices.clock == CLOCK_BY_NOTHING
-		       ? take_timeless(thread, end, last_ticks)
-		       : take_timed(thread, end, last_ticks);
+	struct run *run = thread->run;
+	struct ring *ring = thread->stream.ring;
+	bool is_timed = run->prices.clock != CLOCK_BY_NOTHING;
+
+	g_array_set_size(run->ways, run->catalog->routines->len);
+	struct burst burst = {
+		.pairing = &thread->stream.pairing,
+		.calls = &run->calls,
+		.routines = (const struct burst_routine *)run->ways->data,
+		.routine_count = run->ways->len,
+		.probe_ns = is_timed ? run->prices.probe_ns : 0,
+		.now_ticks = clock_ticks(&run->clock),
+		.rate = is_timed ? run->clock.rate : 0,
+	};
+
+	burst.now_ns = clock_convert(&run->clock, burst.now_ticks);
+	for (struct record record; ring_peek(ring, end, &record);) {
+		bool is_bursting = can_burst(thread, record);
+
+		if (is_bursting &&
+		    (take_burst(ring, &burst, end) || !ring_peek(ring, end, &record)))
+			continue;
+		if (records_changes_stack(record) && record.ticks > last_ticks)
+			return record.ticks;
+		ring->tail += SLOT_SIZE;
+		take_any(thread, record, burst.now_ticks, is_timed);
+		if (is_bursting)
+			learn(thread, &burst, record);
+	}
+	return 0;
 }

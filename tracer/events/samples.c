@@ -24,18 +24,33 @@ bool samples_start(struct thread *thread, unsigned hz, unsigned stack_size)
 	return sampler_add(run->sampler, thread->tid) || errno == ESRCH;
 }
 
+/*
+ * Probes also slow the code around them, by its jumps, its caches and the work that it can no
+ * longer overlap. On real programs that comes to about a fifth of their own time, but never to most
+ * of its; and code that runs long after the last probe is not slowed at all.
+ */
+static void count_sample(struct thread *thread, uint64_t ns, bool is_in_probe)
+{
+	struct cost *cost = &thread->run->cost;
+	uint64_t *effect_ns = &thread->stream.side_effect_ns;
+	uint64_t probes_ns = is_in_probe ? ns : MIN(*effect_ns, ns * 2 / 5);
+
+	*effect_ns = is_in_probe ? MIN(*effect_ns + ns / 5, 2 * ns) : *effect_ns - probes_ns;
+	cost->in_probes_ns += probes_ns;
+	cost->in_program_ns += ns - probes_ns;
+}
+
 void samples_take(struct thread *thread, struct cpu_sample *sample)
 {
 	const struct injected *injected = thread->space->injected;
 	struct run *run = thread->run;
 	uint64_t *pc = &sample->regs[regs_columns.pc];
 	struct position position = position_of(injected, *pc);
-
-	bool is_in_recorder = position_recorder(injected, *pc);
+	bool is_in_recorder = !position.stub && position_recorder(injected, *pc);
 	bool is_in_probe = is_in_recorder || (position.stub && position.mark->in_probe);
 
 	if (!sample->is_in_kernel)
-		*(is_in_probe ? &run->cost.in_probes_ns : &run->cost.in_program_ns) += sample->ns;
+		count_sample(thread, sample->ns, is_in_probe);
 	if (is_in_recorder || (is_in_probe && ++run->cost.in_stubs % OVERLAP))
 		return;
 	size_t pushed = position.stub ? position.mark->pushed : 0,

@@ -54,14 +54,10 @@ uint64_t slowdown_cpu_ns(struct run *run)
 static uint64_t find_priced_ns(const struct run *run)
 {
 	uint64_t overhead_ns = run->cost.ended_ns;
+	g_autoptr(GPtrArray) threads = thread_list_all(run);
 
-	for (guint i = 0; i < run->spaces->len; i++) {
-		const GPtrArray *threads = ((struct address_space *)run->spaces->pdata[i])->threads;
-
-		for (guint j = 0; j < threads->len; j++)
-			overhead_ns +=
-				((struct thread *)threads->pdata[j])->stream.task.overhead_ns;
-	}
+	for (guint i = 0; i < threads->len; i++)
+		overhead_ns += ((struct thread *)threads->pdata[i])->stream.task.overhead_ns;
 	/* With no clock, there are no durations for a thread's overhead to be taken out of. */
 	if (run->prices.clock == CLOCK_BY_NOTHING)
 		overhead_ns += 2 * stack_count(&run->calls) * run->prices.probe_ns;
@@ -72,32 +68,20 @@ void slowdown_tick(struct run *run)
 {
 	struct cost *cost = &run->cost;
 
-	if (cost->unsampled_ns || run->options.timing == TIMING_NONE ||
+	if (cost->has_tried_sampling || run->options.timing == TIMING_NONE ||
 	    g_hash_table_size(run->threads) > MOST_SAMPLED_THREADS ||
 	    find_priced_ns(run) < WORTH_SAMPLING_NS)
 		return;
-	for (guint i = 0; i < run->spaces->len; i++) {
-		const GPtrArray *threads = ((struct address_space *)run->spaces->pdata[i])->threads;
+	g_autoptr(GPtrArray) threads = thread_list_all(run);
 
-		for (guint j = 0; j < threads->len; j++) {
-			if (samples_start(threads->pdata[j], HZ, 0))
-				continue;
+	cost->has_tried_sampling = true;
+	cost->unsampled_ns = find_priced_ns(run);
+	for (guint i = 0; i < threads->len; i++) {
+		if (!samples_start(threads->pdata[i], HZ, 0)) {
 			g_clear_pointer(&run->sampler, sampler_free);
-			cost->unsampled_ns = UINT64_MAX;
 			return;
 		}
 	}
-	cost->unsampled_ns = find_priced_ns(run);
-}
-
-/*
- * Probes also slow the code around them, by its jumps, its caches and the work that it can no
- * longer overlap. On real programs that comes to about a fifth of their own time, but never to most
- * of its.
- */
-static uint64_t find_sampled_cost_ns(const struct cost *cost)
-{
-	return cost->in_probes_ns + MIN(cost->in_probes_ns / 5, cost->in_program_ns * 2 / 5);
 }
 
 void slowdown_measure(struct run *run, struct stats *stats)
@@ -107,9 +91,9 @@ void slowdown_measure(struct run *run, struct stats *stats)
 	stats->stalls_ns = cost->stalls_ns;
 	stats->busy_ns = cost->used.all_ns + cost->stalls_ns;
 	if (run->catalog->needs.only_counts)
-		stats->probes_ns = find_sampled_cost_ns(cost);
+		stats->probes_ns = cost->in_probes_ns;
 	else if (run->sampler && cost->in_probes_ns + cost->in_program_ns >= ENOUGH_SAMPLED_NS)
-		stats->probes_ns = cost->unsampled_ns + find_sampled_cost_ns(cost);
+		stats->probes_ns = cost->unsampled_ns + cost->in_probes_ns;
 	else
 		stats->probes_ns = find_priced_ns(run);
 }

@@ -12,7 +12,7 @@
 enum {
 	CALLS = 256,
 	TRIES = 15,
-	RECORDS = 128,
+	SLOTS = 128,
 };
 
 void calibrate_code_plain(uint64_t count, const void *recorder);
@@ -35,9 +35,9 @@ static uint64_t quickest(void (*run)(uint64_t, const void *), const void *record
 
 uint32_t calibrate_probe_ns(uint32_t clock)
 {
-	struct record records[RECORDS];
-	struct ring_header ring = { .mask = sizeof(records) - 1,
-				    .data = (uintptr_t)records,
+	struct ring_slot slots[SLOTS];
+	struct ring_header ring = { .mask = sizeof(slots) - 1,
+				    .data = (uintptr_t)slots,
 				    .limit = UINT64_MAX };
 	struct control control = { .mode = MODE_RING, .clock = clock };
 	uint64_t control_addr = (uintptr_t)&control, plain_ns = 0, probed_ns = 0;
@@ -60,5 +60,5 @@ uint32_t calibrate_probe_ns(uint32_t clock)
 	}
 	munmap(code, recorder_layout.size);
 	g_free(page);
-	return (probed_ns - MIN(plain_ns, probed_ns) + CALLS) / (2 * CALLS);
+	return MAX((probed_ns - MIN(plain_ns, probed_ns) + CALLS) / (2 * CALLS), 1);
 }

@@ -72,7 +72,7 @@ static size_t size_through(const struct pool *pool, unsigned tier_count)
 
 	for (unsigned i = 0; i < tier_count; i++)
 		size += (size_t)tiers[i].count *
-			(ring_records_at(table_size_of(pool, i)) + ring_size_of(pool, i));
+			(ring_slots_at(table_size_of(pool, i)) + ring_size_of(pool, i));
 	return size;
 }
 
@@ -94,10 +94,10 @@ static void add_view(struct pool *pool, char *ours, uint64_t theirs)
 
 	*view = (struct view){ ours, theirs, size_through(pool, pool->count),
 			       g_new(struct ring, count) };
-	for (unsigned i = 0; i < count; i++, at += ring_records_at(table_size) + size)
+	for (unsigned i = 0; i < count; i++, at += ring_slots_at(table_size) + size)
 		view->rings[i] = (struct ring){
 			.header = (struct ring_header *)(ours + at),
-			.records = (const struct record *)(ours + at + ring_records_at(table_size)),
+			.slots = (const struct ring_slot *)(ours + at + ring_slots_at(table_size)),
 			.addr = theirs + at,
 			.size = size,
 			.table_size = table_size,

@@ -41,12 +41,13 @@ const volatile struct count *ring_counts(const struct ring *ring, uint32_t *used
 void ring_reset(struct ring *ring)
 {
 	ring->tail = 0;
+	ring->highs = (struct record){ 0 };
 	*ring->header = (struct ring_header){
 		.mask = ring->size - 1,
-		.data = ring->addr + ring_records_at(ring->table_size),
+		.data = ring->addr + ring_slots_at(ring->table_size),
 		.self = ring->addr,
 		.counts_used = ring->header->counts_used,
-		.limit = ring->size - RECORD_SIZE,
+		.limit = ring->size - SLOT_SPARE_BYTES,
 	};
 	if (ring->table_size)
 		ring_clear_counts(ring);
@@ -56,17 +57,24 @@ uint64_t ring_backlog(struct ring *ring, bool *is_corrupt)
 {
 	uint64_t head = __atomic_load_n(&ring->header->head, __ATOMIC_ACQUIRE);
 
-	if (head - ring->tail <= ring->size && head % RECORD_SIZE == 0)
+	if (head - ring->tail <= ring->size && head % SLOT_SIZE == 0)
 		return head - ring->tail;
-	*is_corrupt |= head - ring->tail >= RECORD_SIZE;
-	ring->tail = head - head % RECORD_SIZE;
+	*is_corrupt |= head - ring->tail >= SLOT_SIZE;
+	ring->tail = head - head % SLOT_SIZE;
+	ring->header->high_sp = UINT32_MAX;
 	return 0;
+}
+
+void ring_skip(struct ring *ring, uint64_t end)
+{
+	for (struct record record; ring_peek(ring, end, &record);)
+		ring->tail += SLOT_SIZE;
 }
 
 void ring_release(struct ring *ring)
 {
 	struct ring_header *header = ring->header;
-	uint64_t limit = ring->tail + ring->size - RECORD_SIZE;
+	uint64_t limit = ring->tail + ring->size - SLOT_SPARE_BYTES;
 
 	if (header->limit != limit)
 		__atomic_store_n(&header->limit, limit, __ATOMIC_RELEASE);

@@ -7,21 +7,20 @@
 
 struct ring {
 	struct ring_header *header;
-	const struct record *records;
+	const struct ring_slot *slots;
 	uint64_t addr; /* of the header, in the target */
-	uint64_t size; /* of the records; a power of two */
+	uint64_t size; /* of the slots; a power of two */
 	uint32_t table_size; /* of the buckets and counts; 0 or a power of two */
 	uint64_t tail;
+	struct record highs; /* of the records at the tail */
 	uint64_t key; /* these two are for the directory */
 	int own_tid;
 	bool is_taken;
 	bool is_populated;
 };
 
-#define RING_PREFETCH 1024
-
-/* From the header to the records. */
-static inline uint32_t ring_records_at(uint32_t table_size)
+/* From the header to the slots. */
+static inline uint32_t ring_slots_at(uint32_t table_size)
 {
 	return table_size ? RING_BUCKETS + table_size : RING_HEADER_SIZE;
 }
@@ -33,6 +32,7 @@ void ring_clear_counts(struct ring *ring);
 const volatile struct count *ring_counts(const struct ring *ring, uint32_t *used);
 /* Bytes waiting. If the head makes no sense, what it covered is skipped and `is_corrupt` set. */
 uint64_t ring_backlog(struct ring *ring, bool *is_corrupt);
+void ring_skip(struct ring *ring, uint64_t end);
 /* Hands what has been read back to the thread, and wakes it if it waits. */
 void ring_release(struct ring *ring);
 bool ring_has_stop_request(const struct ring *ring);
@@ -46,20 +46,27 @@ static inline bool ring_has_news(const struct ring *ring)
 	       header->seen_key;
 }
 
-/* The records were written on another core, and the hardware does not fetch far enough ahead. */
-static inline void ring_prefetch(const struct ring *ring, uint64_t end)
+static inline const volatile struct ring_slot *ring_tail_slot(const struct ring *ring)
 {
-	uint64_t ahead = ring->tail + RING_PREFETCH;
-
-	if (ahead < end)
-		__builtin_prefetch(&ring->records[(ahead & (ring->size - 1)) / RECORD_SIZE]);
+	return &ring->slots[(ring->tail & (ring->size - 1)) / SLOT_SIZE];
 }
 
-static inline struct record ring_next(struct ring *ring)
+/* How many slots lie in a row from the tail, up to `end`. */
+static inline uint64_t ring_count_in_row(const struct ring *ring, uint64_t end)
 {
-	const volatile struct record *record =
-		&ring->records[(ring->tail & (ring->size - 1)) / RECORD_SIZE];
+	uint64_t room = ring->size - (ring->tail & (ring->size - 1));
 
-	ring->tail += RECORD_SIZE;
-	return (struct record){ record->ticks, record->site, record->sp, record->value };
+	return (end - ring->tail < room ? end - ring->tail : room) / SLOT_SIZE;
+}
+
+/* Moves the tail on to a record, and reads that. False if there is none before `end`. */
+static inline bool ring_peek(struct ring *ring, uint64_t end, struct record *record)
+{
+	for (; ring->tail != end; ring->tail += SLOT_SIZE) {
+		*record = slot_record(ring_tail_slot(ring), &ring->highs);
+		if (record->site != RECORD_HIGHS)
+			return true;
+		ring->highs = slot_highs(ring_tail_slot(ring));
+	}
+	return false;
 }

@@ -112,8 +112,6 @@ void request_retire(struct run *run, const GPtrArray *routines)
 {
 	g_autoptr(GPtrArray) changed = retire_routines(run->catalog, routines);
 
-	/* The calls that are open now must be closed by hand, which the fast drain does not do. */
-	run->has_no_fast_drain = true;
 	for (guint i = 0; i < run->spaces->len; i++) {
 		struct address_space *space = run->spaces->pdata[i];
 
@@ -149,5 +147,4 @@ void request_every_site(struct thread *thread, const struct feature *feature, bo
 
 	stream->site_watchers &= ~(1U << feature->slot);
 	stream->site_watchers |= (unsigned)is_wanted << feature->slot;
-	stream->pairing.has_no_shortcut = stream->site_watchers;
 }

@@ -3,6 +3,7 @@
 #include "disasm/shared.h"
 #include "tracer/ring/calibrate.h"
 #include "tracer/target/proc/privilege.h"
+#include "tracer/trace/pair/burst.h"
 
 unsigned run_watches(void)
 {
@@ -29,6 +30,7 @@ struct run *run_new(struct catalog *catalog, const struct run_options *options)
 	run->unclaimed = g_hash_table_new(NULL, NULL);
 	run->spaces = g_ptr_array_new();
 	run->active = g_ptr_array_new();
+	run->ways = g_array_new(false, true, sizeof(struct burst_routine));
 	run->is_privileged = privilege_can_trace_anything();
 	own_filter_learn(&run->own_filter);
 	clock_start(&run->clock);
@@ -57,6 +59,7 @@ void run_free(struct run *run)
 	g_hash_table_unref(run->unclaimed);
 	g_ptr_array_unref(run->spaces);
 	g_ptr_array_unref(run->active);
+	g_array_unref(run->ways);
 	g_free(run);
 }
 

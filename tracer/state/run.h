@@ -41,11 +41,11 @@ struct cost {
 	struct cpu_time used; /* by the traced processes */
 	uint64_t stalls_ns;
 	uint64_t ended_ns; /* the overhead of the threads that have ended */
-	uint64_t unsampled_ns; /* the price of the probes that came before sampling was tried, or 0
-				*/
+	uint64_t unsampled_ns; /* the price of the probes that came before sampling was tried */
 	uint64_t in_probes_ns; /* where the samples of user code fell */
 	uint64_t in_program_ns;
 	uint64_t in_stubs; /* a count of those that fell in a probe, outside the recorder */
+	bool has_tried_sampling;
 };
 
 struct run {
@@ -64,6 +64,7 @@ struct run {
 	GHashTable *unclaimed; /* tids whose first stop came before their parent's event */
 	GPtrArray *spaces;
 	GPtrArray *active; /* the threads whose rings are looked at in every round */
+	GArray *ways; /* struct burst_routine, by routine number, as the drain learns them */
 	uint32_t space_count; /* ever made */
 	GError *failure;
 	uint64_t deadline_ns;

@@ -27,6 +27,16 @@ struct thread *thread_find(const struct run *run, int tid)
 	return g_hash_table_lookup(run->threads, GINT_TO_POINTER(tid));
 }
 
+GPtrArray *thread_list_all(const struct run *run)
+{
+	GPtrArray *all = g_ptr_array_new();
+
+	for (guint i = 0; i < run->spaces->len; i++)
+		g_ptr_array_extend(all, ((struct address_space *)run->spaces->pdata[i])->threads,
+				   NULL, NULL);
+	return all;
+}
+
 static bool is_still(enum thread_state state)
 {
 	return state == THREAD_HELD || state == THREAD_IN_VFORK;

@@ -26,6 +26,7 @@ struct stream {
 	struct recorded_values values;
 	struct recorded_values interrupted_values; /* set aside while a signal handler runs */
 	uint64_t out_pointer; /* the running call's, set by the feature that captures it */
+	uint64_t side_effect_ns; /* of its recent probes, still to be found in its own samples */
 	uint64_t born_ns;
 	uint64_t active_ns; /* when it last had news; 0 unless it is in the run's `active` */
 	bool has_named_itself;
@@ -78,6 +79,8 @@ struct thread *thread_new(struct address_space *space, struct process *process, 
 /* Its stream must have ended. */
 void thread_free(struct thread *thread);
 struct thread *thread_find(const struct run *run, int tid);
+/* Those that are in an address space. The caller frees the array. */
+GPtrArray *thread_list_all(const struct run *run);
 void thread_set_state(struct thread *thread, enum thread_state state);
 void thread_note_activity(struct thread *thread, uint64_t now_ns);
 void thread_read_name(struct thread *thread);

@@ -95,6 +95,8 @@ struct stats {
 	const GPtrArray *omissions; /* a sentence for each kind of thing that was left out */
 };
 
+struct burst;
+
 /*
  * Calls nest within one stack. A task that runs coroutines moves between stacks, so its calls need
  * not close in order, and may close in another task. Pointers are good only until the hook returns.
@@ -105,6 +107,8 @@ struct sink {
 		      const struct call *parent);
 	void (*leave)(struct sink *sink, struct task *task, const struct call *call,
 		      uint64_t end_ns, enum how how);
+	/* May be NULL. Does the work of those two for many calls, faster; see pair/burst.h. */
+	void (*burst)(struct sink *sink, struct burst *burst);
 	void (*notice)(struct sink *sink, struct task *task, const struct notice *notice);
 	/* May be NULL. The events come in order of time, and apart from the calls. */
 	void (*heap)(struct sink *sink, const struct heap_event *event);

@@ -63,16 +63,24 @@ static inline struct frame *stack_top(const struct stack *stack)
 	return stack->top;
 }
 
+/* Whether a counted call of the function is open. The sink must not ignore recursion. */
+static inline bool stack_holds(const struct stack *stack, const struct function *function)
+{
+	uint32_t at = stack->buckets[function->index % STACK_BUCKETS];
+
+	while (at && stack->frames[at - 1].call.function != function)
+		at = stack->frames[at - 1].next_in_bucket;
+	return at;
+}
+
 static inline void stack_note_recursion(struct stack *stack, struct frame *frame,
 					const struct function *function)
 {
-	uint32_t *bucket = &stack->buckets[function->index % STACK_BUCKETS], at = *bucket;
+	uint32_t *bucket = &stack->buckets[function->index % STACK_BUCKETS];
 
 	frame->bucket = bucket;
-	frame->next_in_bucket = at;
-	while (at && stack->frames[at - 1].call.function != function)
-		at = stack->frames[at - 1].next_in_bucket;
-	if (at)
+	frame->next_in_bucket = *bucket;
+	if (stack_holds(stack, function))
 		frame->call.recursive = true;
 	else
 		*bucket = stack->len;

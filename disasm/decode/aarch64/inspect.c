@@ -2,35 +2,15 @@
 
 #include "disasm/decode/aarch64/encoding.h"
 #include "disasm/decode/aarch64/fetch.h"
-#include "disasm/decode/operands.h"
+#include "disasm/decode/inspector.h"
 
 enum {
 	SYSCALL_NUMBER = 8,
 	FRAME_POINTER = 29,
 };
 
-struct inspector {
-	struct operands capstone;
-};
-
 const cs_arch operands_arch = CS_ARCH_ARM64;
 const cs_mode operands_mode = CS_MODE_ARM;
-
-struct inspector *inspect_new(void)
-{
-	struct inspector *inspector = g_new0(struct inspector, 1);
-
-	inspector->capstone = operands_open();
-	return inspector;
-}
-
-void inspect_free(struct inspector *inspector)
-{
-	if (!inspector)
-		return;
-	operands_close(&inspector->capstone);
-	g_free(inspector);
-}
 
 static const cs_arm64 *disassemble(struct inspector *inspector, const struct code *code,
 				   const struct insn *insn)

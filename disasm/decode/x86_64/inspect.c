@@ -1,37 +1,11 @@
 #include "disasm/decode/inspect.h"
 
-#include "disasm/decode/operands.h"
+#include "disasm/decode/inspector.h"
 #include "disasm/decode/x86_64/offsets.h"
 #include "disasm/decode/x86_64/registers.h"
 
-enum {
-	CONFIRMED_BITS = 12
-};
-
-struct inspector {
-	struct operands capstone;
-	/* The same few instructions start and end most functions. */
-	uint64_t confirmed[1 << CONFIRMED_BITS];
-};
-
 const cs_arch operands_arch = CS_ARCH_X86;
 const cs_mode operands_mode = CS_MODE_64;
-
-struct inspector *inspect_new(void)
-{
-	struct inspector *inspector = g_new0(struct inspector, 1);
-
-	inspector->capstone = operands_open();
-	return inspector;
-}
-
-void inspect_free(struct inspector *inspector)
-{
-	if (!inspector)
-		return;
-	operands_close(&inspector->capstone);
-	g_free(inspector);
-}
 
 static const cs_x86 *disassemble(struct inspector *inspector, const struct code *code,
 				 const struct insn *insn)

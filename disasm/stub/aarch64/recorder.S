@@ -38,10 +38,11 @@
 	mrs x0, cntvct_el0
 .endm
 
-/* Leaves the head in x1, and the record's address in x2. */
-.macro find_record
-	ldp x0, x2, [x9, #RING_MASK]
-	and x0, x0, x1
+/* Takes the head from x1, and leaves its slot's address in x2. */
+.macro find_slot
+	ldr x2, [x9, #RING_MASK]
+	and x2, x2, x1
+	ldr x0, [x9, #RING_DATA]
 	add x2, x2, x0
 .endm
 
@@ -113,18 +114,31 @@ found:
 record:
 	compare_head
 	b.hs stall
-	find_record
+	find_slot
 	ldr w0, [x8, #CONTROL_CLOCK]
 	cbnz w0, 1f
 	/* A coroutine may move to another thread, so changes of stack must be put in order. */
-	tbz w3, #CHANGES_STACK_BIT, stamped
+	tbz w3, #CHANGES_STACK_BIT, unstamped
 1:	read_counter
 stamped:
-	stp x0, x3, [x2, #RECORD_TICKS]
+	ldr w3, [x9, #RING_HIGH_TICKS]
+	cmp x3, x0, lsr #32
+	b.ne new_highs
+	add x8, sp, #FRAME_END
+	ldr w3, [x9, #RING_HIGH_SP]
+	cmp x3, x8, lsr #32
+	b.ne new_highs
+	ldr w8, [sp, #FRAME_VALUE + 4]
+	ldr w3, [x9, #RING_HIGH_VALUE]
+	cmp w3, w8
+	b.ne new_highs
+has_highs:
+	ldr w3, [sp, #FRAME_SITE]
+	stp w0, w3, [x2, #SLOT_TICKS]
 	add x0, sp, #FRAME_END
-	ldr x3, [sp, #FRAME_VALUE]
-	stp x0, x3, [x2, #RECORD_SP]
-	add x1, x1, #RECORD_SIZE
+	ldr w3, [sp, #FRAME_VALUE]
+	stp w0, w3, [x2, #SLOT_SP]
+	add x1, x1, #SLOT_SIZE
 	stlr x1, [x9]
 done:
 	ldr x0, [sp, #FRAME_FLAGS]
@@ -135,6 +149,32 @@ done:
 	ret
 
 cold:
+unstamped:
+	ldr w0, [x9, #RING_HIGH_TICKS]
+	lsl x0, x0, #32
+	b stamped
+
+/* ctrace may take the thread out at any instruction, and the header must not then mislead it. */
+new_highs:
+	mov w3, #-1
+	str w3, [x9, #RING_HIGH_SP]
+	lsr x8, x0, #32
+	str w8, [x9, #RING_HIGH_TICKS]
+	mov w3, #RECORD_HIGHS
+	stp w8, w3, [x2, #SLOT_TICKS]
+	ldr w3, [sp, #FRAME_VALUE + 4]
+	str w3, [x9, #RING_HIGH_VALUE]
+	add x8, sp, #FRAME_END
+	lsr x8, x8, #32
+	stp w8, w3, [x2, #SLOT_SP]
+	add x1, x1, #SLOT_SIZE
+	stlr x1, [x9]
+	str w8, [x9, #RING_HIGH_SP]
+	mov x3, x0
+	find_slot
+	mov x0, x3
+	b has_highs
+
 /* A marker's kind has this bit too. x1 holds the value, x2 a count, and x8 its bucket. */
 count:
 	tbnz w3, #CHANGES_STACK_BIT, record
@@ -277,7 +317,7 @@ special:
 value:
 	compare_head
 	b.hs stall
-	find_record
+	find_slot
 	and w0, w3, #31
 	cmp w0, #VALUE_OUT_POINTER
 	b.lo 2f
@@ -293,9 +333,9 @@ value:
 	cbz x0, done
 	ldr x0, [x0]
 	str x0, [sp, #FRAME_VALUE]
-	b stamped
+	b unstamped
 2:	ldr w0, [x8, #CONTROL_CLOCK]
-	cbnz w0, stamped
+	cbnz w0, unstamped
 	read_counter
 	b stamped
 
@@ -304,15 +344,19 @@ request_stop:
 	str w0, [x9, #RING_STOP_REQUEST]
 stall:
 	compare_head
+	add x0, x0, #SLOT_SIZE
+	cmp x1, x0
 	b.hi wait
 	ldr w0, [x8, #CONTROL_CLOCK]
 	cmp w0, #CLOCK_BY_COUNTER
 	b.ne wait
-	find_record
+	find_slot
 	read_counter
-	mov x3, #RECORD_STALL
-	stp x0, x3, [x2, #RECORD_TICKS]
-	add x1, x1, #RECORD_SIZE
+	mov w3, #RECORD_STALL
+	stp w0, w3, [x2, #SLOT_TICKS]
+	lsr x0, x0, #32
+	str w0, [x2, #SLOT_SP]
+	add x1, x1, #SLOT_SIZE
 	stlr x1, [x9]
 
 /* Waits for room in the ring, or for a stop request to be answered. */

@@ -28,10 +28,10 @@
 #define IS_TAIL_CALL 2 /* and one that SITE_TAIL and SITE_IMPORT have */
 #define ARCH_SHSTK_ENABLE 0x5001
 
-.macro stamp
-	rdtsc
-	mov %eax, RECORD_TICKS(%rcx)
-	mov %edx, RECORD_TICKS + 4(%rcx)
+/* Turns the head in rcx into its slot's address. */
+.macro find_slot
+	and %gs:RING_MASK, %rcx
+	add %gs:RING_DATA, %rcx
 .endm
 
 /* Applies a macro to each further register that a system call needs. */
@@ -94,31 +94,68 @@ flags_saved:
 	mov %gs:RING_HEAD, %rcx
 	cmp %gs:RING_LIMIT, %rcx
 	jae stall
-	and %gs:RING_MASK, %rcx
-	add %gs:RING_DATA, %rcx
+	find_slot
 	prefetchw WRITE_AHEAD(%rcx)
 	cmpl $CLOCK_BY_COUNTER, CONTROL_CLOCK(%rdx)
 	jb untimed
 	ja ask_kernel
 timed:
-	stamp
+	rdtsc
 stamped:
-	mov FRAME_SITE(%rsp), %rax
-	mov %rax, RECORD_SITE(%rcx)
+	mov %eax, SLOT_TICKS(%rcx)
+	cmp %gs:RING_HIGH_TICKS, %edx
+	jne new_highs
+has_high_ticks:
+	mov FRAME_VALUE + 4(%rsp), %eax
+	cmp %gs:RING_HIGH_VALUE, %eax
+	jne new_highs
 	lea FRAME_END(%rsp), %rax
-	mov %rax, RECORD_SP(%rcx)
-	mov FRAME_VALUE(%rsp), %rax
-	mov %rax, RECORD_VALUE(%rcx)
-	addq $RECORD_SIZE, %gs:RING_HEAD
+	mov %eax, SLOT_SP(%rcx)
+	shr $32, %rax
+	cmp %gs:RING_HIGH_SP, %eax
+	jne new_highs
+has_highs:
+	mov FRAME_SITE(%rsp), %eax
+	mov %eax, SLOT_SITE(%rcx)
+	mov FRAME_VALUE(%rsp), %eax
+	mov %eax, SLOT_VALUE(%rcx)
+	addq $SLOT_SIZE, %gs:RING_HEAD
 done:
 	restore_and_return
 
 cold:
 /* A coroutine may move to another thread, so changes of stack must be put in order. */
 untimed:
+	mov %gs:RING_HIGH_TICKS, %edx
 	testb $CHANGES_STACK, FRAME_SITE(%rsp)
-	jz stamped
+	jz has_high_ticks
 	jmp timed
+unstamped:
+	mov %gs:RING_HIGH_TICKS, %edx
+	jmp has_high_ticks
+
+/* ctrace may take the thread out at any instruction, and the header must not then mislead it. */
+new_highs:
+	movl $-1, %gs:RING_HIGH_SP
+	mov %edx, %gs:RING_HIGH_TICKS
+	mov SLOT_TICKS(%rcx), %eax
+	mov %edx, SLOT_TICKS(%rcx)
+	mov %eax, %edx
+	movl $RECORD_HIGHS, SLOT_SITE(%rcx)
+	mov FRAME_VALUE + 4(%rsp), %eax
+	mov %eax, %gs:RING_HIGH_VALUE
+	mov %eax, SLOT_VALUE(%rcx)
+	lea FRAME_END(%rsp), %rax
+	shr $32, %rax
+	mov %eax, SLOT_SP(%rcx)
+	addq $SLOT_SIZE, %gs:RING_HEAD
+	mov %eax, %gs:RING_HIGH_SP
+	mov %gs:RING_HEAD, %rcx
+	find_slot
+	mov %edx, SLOT_TICKS(%rcx)
+	lea FRAME_END(%rsp), %rax
+	mov %eax, SLOT_SP(%rcx)
+	jmp has_highs
 
 ringless:
 	cmpl $MODE_TRAP, CONTROL_MODE(%rdx)
@@ -147,8 +184,7 @@ value:
 	mov %gs:RING_HEAD, %rcx
 	cmp %gs:RING_LIMIT, %rcx
 	jae stall
-	and %gs:RING_MASK, %rcx
-	add %gs:RING_DATA, %rcx
+	find_slot
 	cmpl $VALUE_ID + VALUE_OUT_POINTER, FRAME_SITE(%rsp)
 	jb 2f
 	ja 1f
@@ -163,11 +199,10 @@ value:
 	jne done
 	mov (%rax), %rax
 	mov %rax, FRAME_VALUE(%rsp)
-	jmp stamped
+	jmp unstamped
 2:	cmpl $CLOCK_BY_NOTHING, CONTROL_CLOCK(%rdx)
-	jne stamped
-	stamp
-	jmp stamped
+	jne unstamped
+	jmp timed
 
 ask_kernel:
 	for_syscall mov
@@ -175,15 +210,18 @@ ask_kernel:
 
 stall:
 	mov %gs:RING_HEAD, %rcx
-	cmp %gs:RING_LIMIT, %rcx
+	mov %gs:RING_LIMIT, %rax
+	add $SLOT_SIZE, %rax
+	cmp %rax, %rcx
 	ja wait
 	cmpl $CLOCK_BY_COUNTER, CONTROL_CLOCK(%rdx)
 	jne wait
-	and %gs:RING_MASK, %rcx
-	add %gs:RING_DATA, %rcx
-	stamp
-	movq $RECORD_STALL, RECORD_SITE(%rcx)
-	addq $RECORD_SIZE, %gs:RING_HEAD
+	find_slot
+	rdtsc
+	mov %eax, SLOT_TICKS(%rcx)
+	mov %edx, SLOT_SP(%rcx)
+	movl $RECORD_STALL, SLOT_SITE(%rcx)
+	addq $SLOT_SIZE, %gs:RING_HEAD
 
 /* Waits for room in the ring, or for a stop request to be answered. */
 wait:
@@ -216,13 +254,14 @@ sleeping:
 	jmp awake
 read_clock:
 	mov $CLOCK_MONOTONIC, %edi
-	mov %rcx, %rsi /* the record has room for a timespec */
+	mov %rcx, %rsi /* the slot has room for a timespec */
 	mov $__NR_clock_gettime, %eax
 	syscall
 	mov %rsi, %rcx
 	imul $1000000000, (%rcx), %rax
 	add 8(%rcx), %rax
-	mov %rax, RECORD_TICKS(%rcx)
+	mov %rax, %rdx
+	shr $32, %rdx
 	for_syscall restore
 	jmp stamped
 abandon: /* where a later ctrace sends a signal frame whose ring it is about to unmap */

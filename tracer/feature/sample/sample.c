@@ -53,15 +53,13 @@ static void interrupt_threads(struct feature *feature, struct run *run)
 	if (now_ns < sampling->next_round_ns)
 		return;
 	sampling->next_round_ns = now_ns + 1000000000 / sampling->hz;
-	for (guint i = 0; i < run->spaces->len; i++) {
-		const struct address_space *space = run->spaces->pdata[i];
+	g_autoptr(GPtrArray) threads = thread_list_all(run);
 
-		for (guint j = 0; space->phase == PHASE_TRACING && j < space->threads->len; j++) {
-			struct thread *thread = space->threads->pdata[j];
+	for (guint i = 0; i < threads->len; i++) {
+		struct thread *thread = threads->pdata[i];
 
-			if (!thread->process->is_muted)
-				interrupts_ask(&state_of(feature, thread)->interrupted, thread);
-		}
+		if (thread->space->phase == PHASE_TRACING && !thread->process->is_muted)
+			interrupts_ask(&state_of(feature, thread)->interrupted, thread);
 	}
 }
 
@@ -72,14 +70,11 @@ static void fall_back(struct sampling *sampling, struct run *run)
 	sampling->hz = MIN(sampling->hz, INTERRUPTS_MAX_HZ);
 	samples_drain(run);
 	g_clear_pointer(&run->sampler, sampler_free);
-	for (guint i = 0; i < run->spaces->len; i++) {
-		const GPtrArray *threads = ((struct address_space *)run->spaces->pdata[i])->threads;
+	g_autoptr(GPtrArray) threads = thread_list_all(run);
 
-		for (guint j = 0; j < threads->len; j++)
-			interrupts_start(
-				&state_of(&sampling->feature, threads->pdata[j])->interrupted,
-				threads->pdata[j]);
-	}
+	for (guint i = 0; i < threads->len; i++)
+		interrupts_start(&state_of(&sampling->feature, threads->pdata[i])->interrupted,
+				 threads->pdata[i]);
 }
 
 /* Threads inherit their sampling, so only the first of a trace need to be given it. */

@@ -6,11 +6,12 @@
 #include "tracer/trace/file/chunks.h"
 #include "tracer/trace/file/codes.h"
 #include "tracer/trace/file/facts.h"
+#include "tracer/trace/pair/burst.h"
 
 enum {
 	CHUNK_SIZE = 256 << 10,
-	/* More than any one hook writes, its facts aside. */
-	SLACK = 256,
+	/* More than any one hook writes, its facts aside, or a burst after its last entry. */
+	SLACK = 32 * BURST_DEPTH,
 	/* The most that a crash of ctrace's can lose. */
 	FLUSH_INTERVAL_NS = 500000000,
 };
@@ -250,6 +251,97 @@ static void writer_leave(struct sink *sink, struct task *task, const struct call
 		put_leave(writer, task, call, end_ns, how);
 }
 
+/* A copy of what an event changes, which can stay in registers. */
+struct pen {
+	struct span columns[COLUMN_COUNT];
+	uintptr_t most_ends; /* their sum, when the chunk is full */
+	uint64_t ts_ns;
+	uint64_t overhead_ns;
+	uint64_t overhead_step;
+	struct burst *burst;
+	const uint32_t *codes;
+	uint32_t code_count;
+};
+
+G_ALWAYS_INLINE static inline void pen_put(struct pen *pen, struct burst_moment at, uint32_t code)
+{
+	uint64_t ts_ns =
+		at.overhead_ns == pen->overhead_ns
+			? pen->ts_ns
+			: pairing_next_time(pen->ts_ns, burst_time_of(pen->burst, at.ticks));
+
+	if (G_UNLIKELY(at.overhead_ns - pen->overhead_ns != pen->overhead_step)) {
+		pen->overhead_step = at.overhead_ns - pen->overhead_ns;
+		put(pen->columns, CODE_OVERHEAD);
+		put(pen->columns, pen->overhead_step);
+	}
+	put(&pen->columns[COLUMN_TIMES], ts_ns - pen->ts_ns);
+	put(pen->columns, code);
+	pen->overhead_ns = at.overhead_ns;
+	pen->ts_ns = ts_ns;
+}
+
+G_ALWAYS_INLINE static inline bool pen_open(void *context, struct burst_frame *frame)
+{
+	struct pen *pen = context;
+	uint32_t index = frame->routine->index;
+	uint32_t code = index < pen->code_count ? pen->codes[index] : 0;
+
+	if (G_UNLIKELY(!code || (uintptr_t)pen->columns[COLUMN_EVENTS].end +
+						(uintptr_t)pen->columns[COLUMN_TIMES].end >=
+					pen->most_ends))
+		return false;
+	frame->view = frame[-1].view;
+	pen_put(pen, frame->start, code);
+	return true;
+}
+
+G_ALWAYS_INLINE static inline void pen_close(void *context, struct burst_frame *frame,
+					     struct burst_moment end)
+{
+	struct pen *pen = context;
+
+	burst_count(pen->burst, frame, end);
+	pen_put(pen, end, CODE_LEAVE + HOW_RETURN);
+}
+
+static void writer_burst(struct sink *sink, struct burst *burst)
+{
+	struct writer *writer = (struct writer *)sink;
+	struct task *task = burst->pairing->task;
+	const struct frame *top = stack_top(burst->pairing->stack);
+
+	/* A root takes a number for its stack. */
+	if (!top || !burst->rate || task->detail) {
+		burst_pair_plainly(burst);
+		return;
+	}
+	if (task != writer->task || top->call.view != writer->stack)
+		put_switch(writer, task, top->call.view);
+	flush_if_full(writer);
+	struct written_thread *thread = task->view;
+	struct span *events = writer->columns, *times = &writer->columns[COLUMN_TIMES];
+	struct pen pen = { .columns = { *events, *times },
+			   .most_ends =
+				   (uintptr_t)events->start + (uintptr_t)times->start + CHUNK_SIZE,
+			   .ts_ns = thread->ts_ns,
+			   .overhead_ns = thread->overhead_ns,
+			   .overhead_step = writer->overhead_step,
+			   .burst = burst,
+			   .codes = (const uint32_t *)writer->function_codes->data,
+			   .code_count = writer->function_codes->len };
+
+	burst_begin(burst);
+	burst_end(burst, burst_run(burst, (struct burst_hooks){ pen_open, pen_close }, &pen));
+	events->end = pen.columns[COLUMN_EVENTS].end;
+	times->end = pen.columns[COLUMN_TIMES].end;
+	thread->ts_ns = pen.ts_ns;
+	thread->overhead_ns = pen.overhead_ns;
+	writer->overhead_step = pen.overhead_step;
+	burst->pairing->now_ns = MAX(burst->pairing->now_ns, pen.ts_ns);
+	flush_if_full(writer);
+}
+
 static void writer_notice(struct sink *sink, struct task *task, const struct notice *notice)
 {
 	struct writer *writer = (struct writer *)sink;
@@ -375,6 +467,7 @@ struct sink *writer_new(struct output *output)
 	*writer = (struct writer){
 		.sink = { .enter = writer_enter,
 			  .leave = writer_leave,
+			  .burst = writer_burst,
 			  .notice = writer_notice,
 			  .heap = writer_heap,
 			  .count = writer_count,

@@ -29,14 +29,9 @@ uint64_t pairing_stamp(struct pairing *pairing, uint64_t ts_ns)
 	return pairing->now_ns;
 }
 
-static bool is_on_signal_stack(const struct pairing *pairing, uint64_t sp)
-{
-	return sp - pairing->alternate_start < pairing->alternate_size;
-}
-
 uint64_t pairing_level(const struct pairing *pairing, uint64_t sp)
 {
-	return is_on_signal_stack(pairing, sp) ? sp - pairing->alternate_start : sp;
+	return pairing_is_on_signal_stack(pairing, sp) ? sp - pairing->alternate_start : sp;
 }
 
 void pairing_set_signal_stack(struct pairing *pairing, uint64_t start, uint64_t size)
@@ -360,7 +355,7 @@ void pairing_land(struct pairing *pairing, const struct event *event)
 	const struct stack *stack = pairing->stack;
 
 	pairing_stamp(pairing, event->ts_ns);
-	if (!is_on_signal_stack(pairing, event->sp) &&
+	if (!pairing_is_on_signal_stack(pairing, event->sp) &&
 	    !(stack->len && from <= to && to <= stack->frames->sp)) {
 		struct stack *known = suspended_find_holding(pairing->suspended, to);
 
@@ -371,7 +366,8 @@ void pairing_land(struct pairing *pairing, const struct event *event)
 			change_stack(pairing, event, known);
 	}
 	/* A longjmp out of a handler. That memory may next be a part of the ordinary stack. */
-	if (is_on_signal_stack(pairing, event->sp) && !is_on_signal_stack(pairing, event->value))
+	if (pairing_is_on_signal_stack(pairing, event->sp) &&
+	    !pairing_is_on_signal_stack(pairing, event->value))
 		pairing_set_signal_stack(pairing, 0, 0);
 	struct frame *frame = unwind_to(pairing, to);
 

@@ -32,7 +32,6 @@ struct pairing {
 	uint64_t alternate_start; /* the signal stack */
 	uint64_t alternate_size;
 	uint64_t arrived_at; /* nonzero from a switch to an unknown stack until the next event */
-	bool has_no_shortcut; /* its source wants to see each event for now */
 	bool is_leaving; /* the top frame has ended, in a way that the next event will show */
 	uint64_t left_ns;
 	uint64_t left_overhead_ns;
@@ -82,60 +81,24 @@ void pairing_leave_method(struct pairing *pairing, const struct function *functi
 /* Closes the method that has just left, if one has. Call it before each later event. */
 void pairing_settle(struct pairing *pairing, enum how how);
 
+static inline bool pairing_is_on_signal_stack(const struct pairing *pairing, uint64_t sp)
+{
+	return sp - pairing->alternate_start < pairing->alternate_size;
+}
+
+/* Whether a burst can take the next records. */
+static inline bool pairing_can_burst(const struct pairing *pairing)
+{
+	const struct frame *top = stack_top(pairing->stack);
+
+	return !pairing->arrived_at && !pairing->is_leaving && !(top && top->is_abandoned);
+}
+
 /*
- * Nearly every entry and return takes a shortcut, inline. This is what it needs, copied so that it
- * can stay in registers; it is good until any of the functions above is called.
+ * A time from before the machine started comes out negative. A coarse counter can give two probes
+ * one time, and then a timeline's reader could not tell how their calls nest.
  */
-struct shortcut {
-	struct stack *stack;
-	struct calls *calls;
-	struct task *task;
-	uint64_t barred_start; /* stack pointers that need the slow path */
-	uint64_t barred_size;
-};
-
-static inline struct shortcut pairing_shortcut(const struct pairing *pairing)
+static inline uint64_t pairing_next_time(uint64_t now_ns, uint64_t probe_ns)
 {
-	bool is_barred = pairing->arrived_at || pairing->has_no_shortcut || pairing->is_leaving;
-
-	return (struct shortcut){ pairing->stack, pairing->calls, pairing->task,
-				  is_barred ? 0 : pairing->alternate_start,
-				  is_barred ? UINT64_MAX : pairing->alternate_size };
-}
-
-static inline bool pairing_is_barred(const struct shortcut *way, uint64_t sp)
-{
-	return sp - way->barred_start < way->barred_size;
-}
-
-/* Both are false if the event needs the slow path. Its time has been stamped. */
-G_ALWAYS_INLINE static inline bool pairing_try_enter(const struct shortcut *way,
-						     const struct function *function,
-						     uint64_t ts_ns, uint64_t sp,
-						     uint64_t return_address)
-{
-	const struct frame *top = way->stack->top;
-
-	if (G_UNLIKELY(pairing_is_barred(way, sp)) || G_UNLIKELY(top && top->sp <= sp))
-		return false;
-	struct frame *frame = stack_push(way->stack, way->calls, way->task, function, ts_ns, false);
-
-	if (frame) {
-		frame->sp = sp;
-		frame->return_address = return_address;
-	}
-	return true;
-}
-
-G_ALWAYS_INLINE static inline bool pairing_try_return(const struct shortcut *way, uint64_t ts_ns,
-						      uint64_t sp)
-{
-	const struct frame *top = way->stack->top;
-
-	if (G_UNLIKELY(pairing_is_barred(way, sp) || !top || top->sp != sp || top->is_unwound_to))
-		return false;
-	do
-		stack_pop(way->stack, way->calls, way->task, ts_ns, HOW_RETURN);
-	while (G_UNLIKELY(way->stack->top && way->stack->top->sp == sp));
-	return true;
+	return MAX((int64_t)now_ns + 1, (int64_t)probe_ns);
 }

@@ -142,7 +142,7 @@ static struct call_path *follow(struct call_paths *paths, struct call_path *from
 static struct call_path_step find_step(struct call_paths *paths, struct call_path *from,
 				       const struct function *function)
 {
-	struct call_path_step step = { from, function, from, false };
+	struct call_path_step step = { from, function, from, false, false };
 	const struct call_path_step *known = g_hash_table_lookup(paths->steps, &step);
 
 	if (known)
@@ -150,6 +150,7 @@ static struct call_path_step find_step(struct call_paths *paths, struct call_pat
 	step.counts = paths->rules == CALL_PATHS_EXACT || !function->is_unnamed;
 	if (step.counts)
 		step.to = follow(paths, from, function);
+	step.may_continue = step.to == from && strstr(function->name, ".part.");
 	g_hash_table_add(paths->steps, g_memdup2(&step, sizeof(step)));
 	return step;
 }
@@ -160,13 +161,7 @@ struct call_path *call_paths_follow(struct call_paths *paths, struct call_path *
 	return find_step(paths, from, function).to;
 }
 
-/* gcc splits a function into a head and a .part, which together are one call. */
-static bool continues_its_caller(const struct call *call, const struct call *parent)
-{
-	return strstr(call->function->name, ".part.") && !strstr(parent->function->name, ".part.");
-}
-
-void call_paths_enter_slowly(struct call_paths *paths, struct call *call, const struct call *parent)
+void call_paths_enter(struct call_paths *paths, struct call *call, const struct call *parent)
 {
 	struct call_path *from = parent ? (struct call_path *)parent->view : paths->root;
 	struct call_path_step *step =
@@ -175,8 +170,9 @@ void call_paths_enter_slowly(struct call_paths *paths, struct call *call, const 
 	if (step->from != from || step->function != call->function)
 		*step = find_step(paths, from, call->function);
 	call->view = (uintptr_t)step->to;
+	/* gcc splits a function into a head and a .part, which together are one call. */
 	if (step->counts && !call->was_open &&
-	    (step->to != from || !parent || !continues_its_caller(call, parent)))
+	    (!step->may_continue || !parent || strstr(parent->function->name, ".part.")))
 		step->to->calls++;
 }
 

@@ -38,6 +38,7 @@ struct call_path_step {
 	const struct function *function;
 	struct call_path *to;
 	bool counts;
+	bool may_continue; /* it may be the rest of its caller's call */
 };
 
 struct call_paths {
@@ -64,8 +65,7 @@ struct call_path *call_paths_child(struct call_paths *paths, struct call_path *p
 const struct call_path *call_paths_find(const struct call_paths *paths,
 					const struct call_path *parent, const char *name);
 /* For a sink's hooks. They use call->view. */
-void call_paths_enter_slowly(struct call_paths *paths, struct call *call,
-			     const struct call *parent);
+void call_paths_enter(struct call_paths *paths, struct call *call, const struct call *parent);
 void call_paths_leave(struct sink *sink, struct task *task, const struct call *call,
 		      uint64_t end_ns, enum how how);
 /* The path that a call of `function` leads to. */
@@ -78,18 +78,16 @@ static inline guint call_paths_hash(const void *a, const void *b)
 	return ((uintptr_t)a * 31 + (uintptr_t)b) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
 }
 
-static inline void call_paths_enter(struct call_paths *paths, struct call *call,
-				    const struct call *parent)
+/* Counts a call and returns its path, or NULL if it needs call_paths_enter(). */
+static inline struct call_path *call_paths_try_enter(const struct call_path_step *recent,
+						     const struct call_path *from,
+						     const struct function *function)
 {
-	const struct call_path *from = parent ? (struct call_path *)parent->view : paths->root;
 	const struct call_path_step *step =
-		&paths->recent[call_paths_hash(from, call->function) % CALL_PATHS_RECENT];
+		&recent[call_paths_hash(from, function) % CALL_PATHS_RECENT];
 
-	if (G_UNLIKELY(step->from != from || step->function != call->function || step->to == from ||
-		       call->was_open)) {
-		call_paths_enter_slowly(paths, call, parent);
-		return;
-	}
-	call->view = (uintptr_t)step->to;
-	step->to->calls++;
+	if (G_UNLIKELY(step->from != from || step->function != function || step->may_continue))
+		return NULL;
+	step->to->calls += step->counts;
+	return step->to;
 }

@@ -1,5 +1,6 @@
 #include "tracer/view/paths/profile.h"
 
+#include "tracer/trace/pair/burst.h"
 #include "tracer/view/end_report.h"
 
 struct profile {
@@ -12,6 +13,46 @@ static void profile_enter(struct sink *sink, struct task *task G_GNUC_UNUSED, st
 			  const struct call *parent)
 {
 	call_paths_enter(((struct profile *)sink)->paths, call, parent);
+}
+
+struct walk {
+	struct burst *burst;
+	const struct call_path_step *recent;
+};
+
+static inline bool walk_open(void *context, struct burst_frame *frame)
+{
+	frame->view = (uintptr_t)call_paths_try_enter(((struct walk *)context)->recent,
+						      (struct call_path *)frame[-1].view,
+						      frame->routine->function);
+	return frame->view;
+}
+
+static inline void walk_close(void *context, struct burst_frame *frame, struct burst_moment end)
+{
+	((struct call_path *)frame->view)->self +=
+		burst_settle(((struct walk *)context)->burst, frame, end).duration_ns -
+		frame->child_ns;
+}
+
+static inline void walk_close_untimed(void *context, struct burst_frame *frame G_GNUC_UNUSED,
+				      struct burst_moment end G_GNUC_UNUSED)
+{
+	((struct walk *)context)->burst->closed++;
+}
+
+static void profile_burst(struct sink *sink, struct burst *burst)
+{
+	const struct call_paths *paths = ((struct profile *)sink)->paths;
+	struct walk walk = { burst, paths->recent };
+
+	burst_begin(burst);
+	burst->frames[0].view = burst->frames[0].view ?: (uintptr_t)paths->root;
+	burst_end(burst,
+		  sink->leave
+			  ? burst_run(burst, (struct burst_hooks){ walk_open, walk_close }, &walk)
+			  : burst_run(burst, (struct burst_hooks){ walk_open, walk_close_untimed },
+				      &walk));
 }
 
 static void profile_count(struct sink *sink, struct task *task G_GNUC_UNUSED,
@@ -67,6 +108,7 @@ struct sink *profile_new(struct output *output, const struct view_options *optio
 	end_report_init(&profile->report, output, options, true);
 	sink->enter = profile_enter;
 	sink->leave = rules == CALL_PATHS_EXACT ? call_paths_leave : NULL;
+	sink->burst = profile_burst;
 	sink->count = profile_count;
 	sink->sample = rules == CALL_PATHS_EXACT ? profile_sample : NULL;
 	sink->ignores_recursion = true;

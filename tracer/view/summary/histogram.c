@@ -18,11 +18,17 @@ static uint64_t middle_of(uint32_t bucket)
 	return (STEPS + bucket % STEPS) * width + width / 2;
 }
 
-void histogram_widen(struct histogram *histogram, uint32_t bucket)
+void histogram_widen(struct histogram *histogram, uint64_t value)
 {
+	uint32_t bucket = histogram_bucket_of(value);
 	uint32_t first = bucket - bucket % STEPS;
 	uint32_t end = first + STEPS;
 
+	histogram->min = histogram->len ? MIN(histogram->min, value) : value;
+	histogram->max = MAX(histogram->max, value);
+	histogram->end = histogram->max + 1;
+	if (bucket - histogram->first < histogram->len)
+		return;
 	if (histogram->len) {
 		first = MIN(first, histogram->first);
 		end = MAX(end, histogram->first + histogram->len);

@@ -1,4 +1,5 @@
 /* The summary view: adds up each function's calls, for the table at the end. */
+#include "tracer/trace/pair/burst.h"
 #include "tracer/view/end_report.h"
 #include "tracer/view/summary/histogram.h"
 #include "tracer/view/summary/line_table.h"
@@ -10,6 +11,8 @@ struct function_totals {
 	uint64_t total_ns;
 	uint64_t self_ns;
 	uint64_t overhead_ns; /* what has been taken out of the total */
+	uint64_t burst; /* the last that called it */
+	uint64_t open_count; /* in that burst, and one more if it was open before */
 	struct histogram durations;
 	const struct function *function;
 	const struct task *task;
@@ -29,6 +32,7 @@ struct summary {
 	GPtrArray *all_totals; /* owns them all */
 	GPtrArray *by_index; /* unless split by thread */
 	GPtrArray *threads;
+	uint64_t burst_count;
 	bool is_sampled;
 	uint64_t stack_count;
 	uint64_t sampled_ns;
@@ -55,17 +59,22 @@ static void totals_free(void *data)
 	g_free(totals);
 }
 
-static inline void totals_add(struct function_totals *totals, const struct call *call,
-			      uint64_t end_ns)
+static inline void totals_add_times(struct function_totals *totals, struct burst_times times,
+				    uint64_t child_ns, bool is_recursive)
 {
-	uint64_t duration_ns = call_duration(call, end_ns);
-
-	if (!call->recursive) {
-		totals->total_ns += duration_ns;
-		totals->overhead_ns += call->overhead_ns;
+	if (G_LIKELY(!is_recursive)) {
+		totals->total_ns += times.duration_ns;
+		totals->overhead_ns += times.overhead_ns;
 	}
-	totals->self_ns += duration_ns - call->child_ns;
-	histogram_add(&totals->durations, duration_ns);
+	totals->self_ns += times.duration_ns - child_ns;
+	histogram_add(&totals->durations, times.duration_ns);
+}
+
+static void totals_add(struct function_totals *totals, const struct call *call, uint64_t end_ns)
+{
+	totals_add_times(totals,
+			 (struct burst_times){ call_duration(call, end_ns), call->overhead_ns },
+			 call->child_ns, call->recursive);
 }
 
 static struct summary_row totals_to_row(const struct function_totals *totals, bool is_sampled)
@@ -139,6 +148,48 @@ static void summary_leave(struct sink *sink, struct task *task G_GNUC_UNUSED,
 {
 	if (!call->was_open)
 		totals_add(shared_totals((struct summary *)sink, call->function), call, end_ns);
+}
+
+struct tally {
+	struct burst *burst;
+	struct function_totals **by_index;
+	uint32_t count;
+	uint64_t number;
+};
+
+static inline bool tally_open(void *context, struct burst_frame *frame)
+{
+	const struct tally *tally = context;
+	uint32_t index = frame->routine->index;
+	struct function_totals *totals = index < tally->count ? tally->by_index[index] : NULL;
+
+	if (G_UNLIKELY(!totals))
+		return false;
+	if (G_UNLIKELY(totals->burst != tally->number)) {
+		totals->burst = tally->number;
+		totals->open_count = stack_holds(tally->burst->pairing->stack, totals->function);
+	}
+	totals->open_count++;
+	frame->view = (uintptr_t)totals;
+	return true;
+}
+
+static inline void tally_close(void *context, struct burst_frame *frame, struct burst_moment end)
+{
+	struct function_totals *totals = (struct function_totals *)frame->view;
+	struct burst_times times = burst_settle(((struct tally *)context)->burst, frame, end);
+
+	totals_add_times(totals, times, frame->child_ns, --totals->open_count);
+}
+
+static void summary_burst(struct sink *sink, struct burst *burst)
+{
+	struct summary *summary = (struct summary *)sink;
+	struct tally tally = { burst, (struct function_totals **)summary->by_index->pdata,
+			       summary->by_index->len, ++summary->burst_count };
+
+	burst_begin(burst);
+	burst_end(burst, burst_run(burst, (struct burst_hooks){ tally_open, tally_close }, &tally));
 }
 
 static void summary_leave_per_thread(struct sink *sink, struct task *task, const struct call *call,
@@ -236,6 +287,7 @@ struct sink *summary_new(struct output *output, const struct view_options *optio
 
 	end_report_init(&summary->report, output, options, false);
 	sink->leave = options->per_thread ? summary_leave_per_thread : summary_leave;
+	sink->burst = options->per_thread ? NULL : summary_burst;
 	sink->count = summary_count;
 	sink->sample = summary_sample;
 	sink->task_end = summary_task_end;

@@ -9,12 +9,13 @@
 #include "disasm/stub/recorder.h"
 #include "tests/unit/disasm/x86_64/generator.h"
 #include "tests/unit/suites.h"
+#include "tracer/ring/ring.h"
 
 enum {
 	SEEDS = 1500,
 	INPUTS = 16,
 	LOOP_TURNS = 6,
-	MAX_RECORDS = 1 << 14,
+	MAX_SLOTS = 1 << 15,
 	HANG_S = 20,
 	/* Offsets in the mapping, around the sample's own. */
 	DRIVER = 0x10,
@@ -40,7 +41,7 @@ static struct {
 	uint8_t *base;
 	struct plan *plans[GENERATED_FUNCTIONS];
 	struct control control;
-	struct record records[MAX_RECORDS];
+	struct ring_slot slots[MAX_SLOTS];
 	unsigned springboards, branches_in_place, redirects, traps;
 } machine;
 
@@ -80,8 +81,8 @@ static void machine_start(void)
 	memcpy(machine.base + RECORDER, recorder_code, recorder_layout.size);
 	memcpy(machine.base + RECORDER, &control, sizeof(control));
 	machine.control = (struct control){ .mode = MODE_RING, .clock = CLOCK_BY_COUNTER };
-	machine.ring = (struct ring_header){ .mask = sizeof(machine.records) - 1,
-					     .data = (uintptr_t)machine.records,
+	machine.ring = (struct ring_header){ .mask = sizeof(machine.slots) - 1,
+					     .data = (uintptr_t)machine.slots,
 					     .limit = UINT64_MAX };
 	ck_assert_int_eq(syscall(SYS_arch_prctl, ARCH_SET_GS, &machine.ring), 0);
 	for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
@@ -145,22 +146,25 @@ static void patch(const struct sample *sample, enum probe_mode probe_mode)
 /* 0 unless they nest. A second entry at one stack pointer must be a tail call, not a loop. */
 static uint64_t hash_calls(void)
 {
-	const struct record *open[GENERATED_FUNCTIONS + 1] = { NULL };
-	uint64_t count = machine.ring.head / RECORD_SIZE, hash = 0;
+	struct ring ring = { .slots = machine.slots, .size = sizeof(machine.slots) };
+	struct record open[GENERATED_FUNCTIONS + 1], record;
+	uint64_t hash = 0;
 	int depth = 0;
 
-	for (uint64_t i = 0; i < count && count <= MAX_RECORDS; i++) {
-		const struct record *record = &machine.records[i], *top = open[depth];
-		enum site_kind kind = site_kind_of(record->site);
-		bool is_level = top && top->sp == record->sp && top->value == record->value;
+	if (machine.ring.head > ring.size)
+		return 0;
+	for (; ring_peek(&ring, machine.ring.head, &record); ring.tail += SLOT_SIZE) {
+		const struct record *top = depth ? &open[depth] : NULL;
+		enum site_kind kind = site_kind_of(record.site);
+		bool is_level = top && top->sp == record.sp && top->value == record.value;
 
-		if (kind == SITE_RETURN && is_level && record->site == top->site + SITE_RETURN)
+		if (kind == SITE_RETURN && is_level && record.site == top->site + SITE_RETURN)
 			depth--;
-		else if (kind == SITE_ENTRY && (!top || record->site > top->site))
+		else if (kind == SITE_ENTRY && (!top || record.site > top->site))
 			open[depth += !is_level] = record;
 		else if (kind == SITE_ENTRY || kind == SITE_RETURN)
 			return 0;
-		hash = hash * 1000003 + record->site + record->value;
+		hash = hash * 1000003 + record.site + record.value;
 	}
 	return depth ? 0 : hash;
 }
@@ -177,7 +181,7 @@ static void run(struct outcome outcomes[INPUTS])
 		uint64_t noise = (i + machine.seed) * UINT64_C(0x9e3779b97f4a7c15);
 
 		memset(machine.base + SAMPLE_DATA, (int)i * 9, GENERATED_VARIABLES_END);
-		machine.ring.head = 0;
+		machine.ring.head = machine.ring.high_sp = 0;
 		outcomes[i].result = call(i < G_N_ELEMENTS(edges) ? edges[i] : noise >> 3,
 					  edges[noise >> 61], noise, i % 3, LOOP_TURNS);
 		memcpy(outcomes[i].variables, machine.base + SAMPLE_DATA, GENERATED_VARIABLES_END);

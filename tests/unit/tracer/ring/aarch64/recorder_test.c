@@ -17,7 +17,7 @@
 #define MAKE_ROOM 0xf9002129U /* str x9, [x9, #RING_LIMIT] */
 
 enum {
-	RECORDS = 16,
+	SLOTS = 32,
 	RIVALS = 3,
 };
 
@@ -25,7 +25,7 @@ void calibrate_code_probed(uint64_t count, const void *recorder);
 
 struct test_ring {
 	struct ring_header header;
-	struct record records[RECORDS];
+	struct ring_slot slots[SLOTS];
 	struct ring ring;
 };
 
@@ -63,9 +63,9 @@ static void add(struct machine *machine, struct test_ring *test, uint64_t key, i
 {
 	test->ring = (struct ring){ .header = &test->header,
 				    .addr = (uintptr_t)&test->header,
-				    .size = sizeof(test->records) };
+				    .size = sizeof(test->slots) };
 	ring_reset(&test->ring);
-	test->header.data = (uintptr_t)test->records;
+	test->header.data = (uintptr_t)test->slots;
 	/* No thread is stopped, so the key is taken from the ring. */
 	test->header.seen_key = key;
 	directory_add(machine->directory, &test->ring, tid);
@@ -75,11 +75,13 @@ static void add(struct machine *machine, struct test_ring *test, uint64_t key, i
 static uint64_t call(const struct machine *machine, const struct test_ring *test)
 {
 	char *code = (char *)machine->code;
-	uint64_t head = test->header.head;
+	uint64_t at = test->header.head / SLOT_SIZE, count = 0;
 
 	__builtin___clear_cache(code, code + recorder_layout.size);
 	calibrate_code_probed(1, code + recorder_layout.entry);
-	return (test->header.head - head) / RECORD_SIZE;
+	for (; at < test->header.head / SLOT_SIZE; at++)
+		count += test->slots[at % SLOTS].site != RECORD_HIGHS;
+	return count;
 }
 
 static uint64_t own_key(void)
