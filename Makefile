@@ -12,7 +12,7 @@ WORKERS ?= $(shell nproc)
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 
 LIBRARIES := capstone libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson libzstd
-LIBRARIES += zlib libprotobuf-c
+LIBRARIES += zlib libprotobuf-c libxxhash
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 PYTEST = CTRACE=$(abspath $(BUILD)/ctrace) $(PYTHON) -B -m pytest -q -p no:cacheprovider -n $(WORKERS)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -28,7 +28,7 @@ FOREIGN := $(filter-out $(ARCH),x86_64 aarch64)
 native_sources = $(sort $(shell find $(1) -name $(FOREIGN) -prune -o -name '*.[cS]' -print))
 PPROF_CODE := $(BUILD)/generated/pprof.pb-c
 CORE_SOURCES := $(call native_sources,tracer disasm) $(PPROF_CODE).c
-CMD_SOURCES := $(wildcard cmd/*.c)
+CMD_SOURCES := $(wildcard cmd/*.c cmd/options/*.c)
 UNIT_SOURCES := $(call native_sources,tests/unit)
 FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 C_FILES := $(shell find cmd tracer disasm tests -name '*.[ch]')

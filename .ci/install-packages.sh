@@ -5,7 +5,7 @@
 set -eu
 
 build='gcc libc6-dev make pkg-config libcapstone-dev libdw-dev libelf-dev libunwind-dev
-	libglib2.0-dev libjansson-dev libiberty-dev libzstd-dev zlib1g-dev
+	libglib2.0-dev libjansson-dev libiberty-dev libzstd-dev zlib1g-dev libxxhash-dev
 	libprotobuf-c-dev protobuf-c-compiler libbz2-dev dpkg-dev'
 tests='check python3-pytest python3-pytest-xdist g++ clang musl-tools gcc-multilib golang-go
 	libc6-dbg sqlite3 redis-server redis-tools valgrind xz-utils perl git util-linux procps

@@ -1,7 +1,7 @@
 /* `ctrace diff`: fails if the calls have regressed. */
 #pragma once
 
-#include "cmd/options.h"
+#include "cmd/options/options.h"
 
 enum {
 	DIFF_PASSED,

@@ -1,5 +1,6 @@
 #include "cmd/list.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -7,11 +8,13 @@
 #include "cmd/streams.h"
 #include "cmd/wiring.h"
 #include "tracer/catalog/outcomes.h"
+#include "tracer/catalog/plans.h"
 #include "tracer/patch/dry_run.h"
 
 static bool plan_target(struct catalog *catalog, const struct options *options, const char *path,
 			GError **error)
 {
+	catalog->cache = options->has_no_cache ? NULL : cache_new();
 	for (guint i = 0; i < options->pids->len; i++)
 		if (!dry_run_process(catalog, g_array_index(options->pids, int, i), error))
 			return false;
@@ -52,6 +55,8 @@ int list_run(const struct options *options)
 	if (fd >= 0) {
 		status = print(catalog, options, fd) ? EXIT_SUCCESS : STATUS_TROUBLE;
 		wiring_warn_unmatched(catalog);
+		signal(SIGXFSZ, SIG_IGN);
+		plans_keep(catalog);
 	} else {
 		status = status_fail(error);
 	}

@@ -3,10 +3,10 @@
 #include <sys/wait.h>
 
 #include "cmd/diff.h"
-#include "cmd/help.h"
-#include "cmd/idle_options.h"
 #include "cmd/list.h"
-#include "cmd/options.h"
+#include "cmd/options/help.h"
+#include "cmd/options/idle_options.h"
+#include "cmd/options/parse.h"
 #include "cmd/report.h"
 #include "cmd/status.h"
 #include "cmd/trace.h"

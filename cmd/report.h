@@ -1,7 +1,7 @@
 /* `ctrace report`: any view of a trace file. */
 #pragma once
 
-#include "cmd/options.h"
+#include "cmd/options/options.h"
 
 /* Returns the exit status. */
 int report_run(const struct options *options);

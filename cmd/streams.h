@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "cmd/options.h"
+#include "cmd/options/options.h"
 
 /* `path` may be "-". */
 FILE *streams_open_input(const struct options *options, const char *path, GError **error);

@@ -14,6 +14,7 @@
 #include "cmd/wiring.h"
 #include "tracer/base/error.h"
 #include "tracer/base/text.h"
+#include "tracer/catalog/plans.h"
 #include "tracer/control/finish.h"
 #include "tracer/control/take_over.h"
 #include "tracer/control/wait_loop.h"
@@ -111,6 +112,7 @@ static int run_tracer(struct job *job)
 	struct output *output = output_new(job->output_fd, job->launch.pid);
 	struct sinks sinks;
 
+	job->catalog->cache = options->has_no_cache ? NULL : cache_new();
 	wiring_start_sinks(&sinks, options, output, job->output_fd);
 	struct run_options run_options = {
 		.calls = wiring_calls(options, sinks.first),
@@ -137,6 +139,7 @@ static int run_tracer(struct job *job)
 		status_fail(error);
 	else if (has_traced)
 		wiring_warn_unmatched(job->catalog);
+	plans_keep(job->catalog);
 	if (!is_good)
 		return STATUS_TROUBLE;
 	if (has_traced)

@@ -1,7 +1,7 @@
 /* Turns options into the parts that every command needs. */
 #pragma once
 
-#include "cmd/options.h"
+#include "cmd/options/options.h"
 #include "tracer/catalog/catalog.h"
 #include "tracer/trace/stack.h"
 

@@ -1,6 +1,5 @@
 #include "disasm/planner.h"
 
-#include "disasm/decode/import.h"
 #include "disasm/plan/reader.h"
 #include "disasm/plan/sites.h"
 #include "disasm/plan/windows.h"
@@ -105,6 +104,7 @@ static void collect_moved(struct plan *plan, const struct body *body)
 
 	for (uint32_t i = 0; i < body->count; i++)
 		positions[i] = body->steps[i].moved ? count++ : NO_REDIRECT;
+	plan->moved = g_new(struct moved, count);
 	for (uint32_t i = 0; i < body->count; i++) {
 		const struct step *step = &body->steps[i];
 		uint32_t target = step->must_move ? sites_entry_step(body) : step->target;
@@ -113,7 +113,9 @@ static void collect_moved(struct plan *plan, const struct body *body)
 			continue;
 		struct moved moved = {
 			.insn = step->insn,
-			.springboard = step->springboard,
+			.springboard =
+				(int16_t)(step->springboard ? step->springboard - step->insn.vaddr
+							    : 0),
 			.redirect = target == NO_STEP ? NO_REDIRECT : positions[target],
 			.sites = step->sites,
 			.marker = step->marker,
@@ -128,14 +130,13 @@ static void collect_moved(struct plan *plan, const struct body *body)
 		if (moved.redirect != NO_REDIRECT && !step->must_move &&
 		    (body->steps[target].is_trap || plan->code->is_generated))
 			moved.redirect = NO_REDIRECT;
-		if (step->sites & SITE_BIT(SITE_IMPORT))
-			moved.slot = import_slot(body->survey->code, step->insn.target);
 		plan->has_springboards |= moved.springboard;
+		plan->patch_count += moved.starts_window ? 1 + !!moved.springboard : 0;
 		moved.in_place = is_alone && !plan->code->is_generated && !step->is_sealed &&
 				 !step->is_trap && !step->sites && moved.redirect != NO_REDIRECT &&
 				 insn_reaches_far(&step->insn);
 		count_sites(plan, step);
-		g_array_append_val(plan->moved, moved);
+		plan->moved[plan->moved_count++] = moved;
 	}
 	g_free(positions);
 }

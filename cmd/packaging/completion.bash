@@ -3,7 +3,8 @@
 
 # Prints the options of a command. Those that take a value end in =.
 _ctrace_options() {
-	local live='-f -p= -s= --budget= --duration= --no-follow --probe= --runtime= --sample --signature='
+	local live='-f -p= -s= --budget= --duration= --no-cache --no-follow --probe= --runtime='
+	live+=' --sample --signature='
 	local calls='-D= -e= -F= -k --args --heap --last= --lines --slower= --slowest='
 	local views='-c --format= --json --max-leak= --max-peak= --per-thread --raw-times'
 	views+=' --sort= --top='
@@ -14,7 +15,7 @@ _ctrace_options() {
 	record) echo "$live $calls" ;;
 	report) echo "$calls $views" ;;
 	diff) echo '--by= --exact --json --max-calls= --max-time= --time-floor=' ;;
-	list) echo '-e= -F= -p= --json --lines --probe=' ;;
+	list) echo '-e= -F= -p= --json --lines --no-cache --probe=' ;;
 	esac
 }
 

@@ -31,6 +31,8 @@ enum frame_step {
 
 struct inspector *inspect_new(void);
 void inspect_free(struct inspector *inspector);
+/* Capstone's. Another may give other answers. */
+int inspect_version(void);
 
 /* Whether Capstone, if it knows the instruction, finds the same length and kind. */
 bool inspect_confirms(struct inspector *inspector, const struct code *code,

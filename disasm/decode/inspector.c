@@ -17,3 +17,8 @@ void inspect_free(struct inspector *inspector)
 	operands_close(&inspector->capstone);
 	g_free(inspector);
 }
+
+int inspect_version(void)
+{
+	return (int)cs_version(NULL, NULL);
+}

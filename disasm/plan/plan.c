@@ -39,10 +39,7 @@ struct plan *plan_new_empty(const struct code *code, const struct plan_request *
 	struct plan *plan = g_new0(struct plan, 1);
 
 	plan->request = *request;
-	plan->moved = g_array_new(false, false, sizeof(struct moved));
 	plan->code = code;
-	plan->tail_callees = g_array_new(false, false, sizeof(uint32_t));
-	plan->tail_slots = g_array_new(false, false, sizeof(uint64_t));
 	return plan;
 }
 
@@ -50,10 +47,12 @@ void plan_free(struct plan *plan)
 {
 	if (!plan)
 		return;
-	g_array_unref(plan->moved);
+	if (!plan->is_borrowed) {
+		g_free(plan->moved);
+		g_free(plan->tail_callees);
+		g_free(plan->tail_slots);
+	}
 	g_clear_pointer(&plan->marks, g_array_unref);
-	g_array_unref(plan->tail_callees);
-	g_array_unref(plan->tail_slots);
 	g_free(plan);
 }
 
@@ -67,8 +66,7 @@ static int compare_moved(const void *key, const void *element)
 
 const struct moved *plan_find_moved(const struct plan *plan, uint64_t vaddr)
 {
-	if (!plan->moved->len)
+	if (!plan->moved_count)
 		return NULL;
-	return bsearch(&vaddr, plan->moved->data, plan->moved->len, sizeof(struct moved),
-		       compare_moved);
+	return bsearch(&vaddr, plan->moved, plan->moved_count, sizeof(struct moved), compare_moved);
 }

@@ -70,14 +70,13 @@ struct plan_request {
 /* An instruction that runs in the stub. A window is a run of them, behind one patch. */
 struct moved {
 	struct insn insn;
-	uint64_t slot; /* of a tail call through the PLT */
-	uint64_t springboard; /* where the jump lies, if the window has room only for a short one */
 	uint32_t redirect; /* the moved instruction that a direct jump now leads to */
 	uint32_t probes_at; /* offsets in the stub */
 	uint32_t after_entry_at;
 	uint32_t copy_at;
 	uint16_t sites;
 	uint16_t marker; /* in the request */
+	int16_t springboard; /* how far off the jump lies, if there is room only for a short one */
 	bool starts_window : 1;
 	bool is_trap : 1;
 	bool skips_entry : 1; /* a loop back to the first instruction is not a call */
@@ -103,16 +102,22 @@ struct plan {
 	const struct code *code;
 	enum refusal refusal; /* why there are no probes */
 	enum refusal trap_reason; /* why one of them is a breakpoint */
-	GArray *moved; /* struct moved, sorted */
+	struct moved *moved; /* sorted */
+	uint32_t *tail_callees; /* tail-called functions, whose exits end this call */
+	uint64_t *tail_slots; /* GOT slots, likewise */
 	GArray *marks; /* struct stub_mark, by offset; NULL until a thread is found in the stub */
-	GArray *tail_callees; /* uint32_t: tail-called functions, whose exits end this call */
-	GArray *tail_slots; /* uint64_t GOT slots, likewise */
 	uint64_t start; /* the function's vaddr */
 	uint64_t runs_on_into; /* the function that follows it, if it ends only by getting there */
-	bool has_springboards;
+	uint32_t moved_count;
+	uint32_t tail_callee_count;
+	uint32_t tail_slot_count;
+	uint32_t patch_count;
 	uint32_t stub_size;
 	uint32_t jump_sites;
 	uint32_t trap_sites;
+	bool has_springboards;
+	bool is_borrowed; /* its three arrays are another's, and read-only */
+	bool is_worth_keeping; /* for whoever caches plans */
 };
 
 /* It has no probes yet; planner_plan() adds them. */
@@ -122,3 +127,9 @@ const char *plan_refusal_text(enum refusal refusal);
 enum refusal plan_refusal_for(enum protection protection);
 /* The moved instruction at `vaddr`, or NULL. */
 const struct moved *plan_find_moved(const struct plan *plan, uint64_t vaddr);
+
+/* Where the jump to a window's stub lies. */
+static inline uint64_t plan_jump_vaddr(const struct moved *moved)
+{
+	return moved->insn.vaddr + moved->springboard;
+}

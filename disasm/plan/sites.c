@@ -26,8 +26,15 @@ static bool add_tail_callee(const struct body *body, struct plan *plan, uint64_t
 
 	if (owner == NO_RANGE || survey_range(body->survey, owner)->is_retired)
 		return false;
-	g_array_append_val(plan->tail_callees, owner);
+	plan->tail_callees = g_renew(uint32_t, plan->tail_callees, plan->tail_callee_count + 1);
+	plan->tail_callees[plan->tail_callee_count++] = owner;
 	return true;
+}
+
+static void add_tail_slot(struct plan *plan, uint64_t slot)
+{
+	plan->tail_slots = g_renew(uint64_t, plan->tail_slots, plan->tail_slot_count + 1);
+	plan->tail_slots[plan->tail_slot_count++] = slot;
 }
 
 /* A direct tail call needs a probe only to be counted: the callee's own exits end the chain. */
@@ -49,7 +56,7 @@ static void find_direct_exit(const struct body *body, struct plan *plan, struct 
 	if (slot || !plan->request.only_counts)
 		step->sites |= SITE_BIT(slot ? SITE_IMPORT : SITE_TAIL);
 	if (slot)
-		g_array_append_val(plan->tail_slots, slot);
+		add_tail_slot(plan, slot);
 }
 
 static void find_indirect_exit(const struct body *body, struct plan *plan, struct step *step)
@@ -58,7 +65,7 @@ static void find_indirect_exit(const struct body *body, struct plan *plan, struc
 		return;
 	step->sites |= SITE_BIT(SITE_TAIL);
 	if (step->insn.pc_relative)
-		g_array_append_val(plan->tail_slots, step->insn.target);
+		add_tail_slot(plan, step->insn.target);
 }
 
 /* Assembly may run on into the next function, through the padding between them. */

@@ -53,11 +53,6 @@ static void put_probe(struct writer *w, const struct moved *moved, enum site_kin
 	w->state.is_equivalent = false;
 }
 
-static const struct moved *moved_at(const struct plan *plan, guint index)
-{
-	return &g_array_index(plan->moved, struct moved, index);
-}
-
 static void put_jump_back(struct writer *w, uint64_t vaddr)
 {
 	w->state = (struct stub_mark){ .vaddr = vaddr, .is_equivalent = true };
@@ -70,7 +65,7 @@ static void put_taken_path(struct writer *w, const struct moved *moved)
 	bool is_redirected = moved->redirect != NO_REDIRECT;
 
 	w->state = (struct stub_mark){
-		.vaddr = is_redirected ? moved_at(w->plan, moved->redirect)->insn.vaddr
+		.vaddr = is_redirected ? w->plan->moved[moved->redirect].insn.vaddr
 				       : moved->insn.target,
 		.probed = moved->skips_entry,
 		.only_entered = moved->skips_entry,
@@ -115,25 +110,25 @@ static void put_moved(struct writer *w, struct moved *moved)
 
 static void put_windows(struct writer *w)
 {
-	const GArray *all = w->plan->moved;
+	const struct plan *plan = w->plan;
 
-	for (guint i = 0; i < all->len; i++) {
-		struct moved moved = *moved_at(w->plan, i);
-		bool ends_window = i + 1 == all->len || moved_at(w->plan, i + 1)->starts_window;
+	for (uint32_t i = 0; i < plan->moved_count; i++) {
+		struct moved moved = plan->moved[i];
+		bool ends_window = i + 1 == plan->moved_count || plan->moved[i + 1].starts_window;
 
 		if (moved.in_place)
 			continue;
 		put_moved(w, &moved);
 		if (ends_window && insn_falls_through(&moved.insn) && !insn_is_call(&moved.insn))
 			put_jump_back(w, insn_end(&moved.insn));
-		if (!w->bytes)
-			g_array_index(all, struct moved, i) = moved;
+		if (!w->bytes && !w->marks)
+			plan->moved[i] = moved;
 	}
 }
 
 void stub_lay_out(struct plan *plan)
 {
-	struct writer w = { .plan = plan, .code = plan->code, .marks = plan->marks };
+	struct writer w = { .plan = plan, .code = plan->code };
 
 	put_windows(&w);
 	plan->stub_size = w.at;
@@ -169,17 +164,17 @@ void stub_patches(const struct plan *plan, const struct code *code,
 {
 	struct writer model = { .plan = plan, .code = code, .placement = *placement }, w;
 
-	for (guint i = 0; i < plan->moved->len; i++) {
-		const struct moved *moved = moved_at(plan, i);
+	for (guint i = 0; i < plan->moved_count; i++) {
+		const struct moved *moved = &plan->moved[i];
 
 		if (!moved->starts_window)
 			continue;
 		if (moved->springboard) {
 			w = start_patch(patches, moved->insn.vaddr, &model);
-			emit_short_jump(&w, moved->springboard + placement->bias);
+			emit_short_jump(&w, plan_jump_vaddr(moved) + placement->bias);
 			end_patch(patches, &w);
 		}
-		w = start_patch(patches, moved->springboard ?: moved->insn.vaddr, &model);
+		w = start_patch(patches, plan_jump_vaddr(moved), &model);
 		if (moved->is_trap)
 			writer_put(&w, insn_abi.trap, insn_abi.trap_len);
 		else
@@ -199,7 +194,8 @@ const struct stub_mark *stub_find_mark(const struct plan *plan, uint32_t offset)
 {
 	if (!plan->marks) {
 		((struct plan *)plan)->marks = g_array_new(false, false, sizeof(struct stub_mark));
-		stub_lay_out((struct plan *)plan);
+		put_windows(
+			&(struct writer){ .plan = plan, .code = plan->code, .marks = plan->marks });
 	}
 	guint count = sorted_count_up_to(plan->marks, offset, offset_at);
 

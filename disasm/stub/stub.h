@@ -10,10 +10,7 @@ struct patch {
 	uint8_t bytes[15];
 };
 
-/*
- * Fills in the plan's offsets and size, which are the same at any address. Fills in its marks too,
- * if `marks` is not NULL.
- */
+/* Fills in the plan's offsets and size, which are the same at any address and for any number. */
 void stub_lay_out(struct plan *plan);
 /* Writes plan->stub_size bytes. False if something that the stub refers to is out of reach. */
 bool stub_write(const struct plan *plan, const struct code *code, const struct placement *placement,

@@ -33,7 +33,7 @@ uint64_t writer_destination(const struct plan *plan, const struct placement *pla
 {
 	if (jump->redirect == NO_REDIRECT)
 		return jump->insn.target + placement->bias;
-	const struct moved *target = &g_array_index(plan->moved, struct moved, jump->redirect);
+	const struct moved *target = &plan->moved[jump->redirect];
 
 	if (target->in_place)
 		return target->insn.vaddr + placement->bias;

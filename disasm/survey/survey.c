@@ -68,8 +68,12 @@ struct survey *survey_new_empty(const struct code *code)
 	survey->ranks = g_array_new(false, false, sizeof(uint32_t));
 	survey->start = g_array_index(code->segments, struct segment, 0).vaddr;
 	survey->size = code_span(code);
-	survey->marks = g_malloc0(survey->size);
 	return survey;
+}
+
+uint8_t *survey_new_marks(const struct survey *survey)
+{
+	return g_malloc0(survey->size + sizeof(uint64_t));
 }
 
 void survey_free(struct survey *survey)

@@ -40,7 +40,7 @@ struct survey {
 	const struct code *code;
 	GArray *ranges; /* struct range, sorted */
 	GArray *ranks; /* uint32_t: for each block of addresses, how many ranges start before it */
-	uint8_t *marks;
+	uint8_t *marks; /* NULL while only their packed form is kept; see packing.h */
 	uint8_t *relative_targets; /* a bit for each address; NULL until labels.c needs them */
 	uint64_t start; /* of the marks */
 	uint64_t size;
@@ -51,6 +51,8 @@ struct survey {
 
 /* It has no ranges or marks yet; surveyor_survey() adds them. */
 struct survey *survey_new_empty(const struct code *code);
+/* All zero, and with room to be read by words. */
+uint8_t *survey_new_marks(const struct survey *survey);
 void survey_free(struct survey *survey);
 
 /* Takes struct range in any order. Of several at one address, the one added first stays. */

@@ -202,6 +202,7 @@ struct survey *surveyor_survey(const struct code *code)
 	struct survey *survey = survey_new_empty(code);
 	struct sweep sweep;
 
+	survey->marks = survey_new_marks(survey);
 	mark_abort_handlers(survey);
 	sweep_run(&sweep, survey);
 	labels_mark(survey, sweep.references);

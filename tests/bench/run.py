@@ -21,6 +21,7 @@ def main(names: list[str]) -> None:
     os.environ.pop("DEBUGINFOD_URLS", None)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
+        os.environ["XDG_CACHE_HOME"] = folder
         for name in names or BENCHMARKS:
             BENCHMARKS[name]()
 

@@ -30,6 +30,12 @@ def pytest_terminal_summary(terminalreporter):
         terminalreporter.write_line(f"CTRACE_SEED={stress.SEED}")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def plan_cache(tmp_path_factory):
+    """The user's own is left alone."""
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
 @pytest.fixture(scope="session")
 def build(tmp_path_factory):
     """Compiles a file of fixtures/, once for each set of flags."""
@@ -95,7 +101,7 @@ def attach(start, tmp_path):
 @pytest.fixture(scope="session")
 def options():
     """The parser's table: whether each option takes a value."""
-    source = (harness.ROOT / "cmd/options.c").read_text()
+    source = (harness.ROOT / "cmd/options/parse.c").read_text()
     rows = re.findall(r'\{ "(-[\w-]+)", \S+, (\w*VALUE),', source)
     assert len(rows) == source.count('{ "-') > 0
     return {name: has_value == "VALUE" for name, has_value in rows}

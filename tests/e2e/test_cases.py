@@ -1,6 +1,7 @@
 """Every case of fixtures/cases, with each kind of probe."""
 import functools
 import itertools
+import os
 
 import pytest
 
@@ -60,3 +61,13 @@ def test_case_is_unharmed_without_breakpoints(case, folder_of, traced):
     for name in missed:
         if not trace.omits(f"{name} lost its probes: "):
             assert_skipped(name, trace, folder)
+
+
+@pytest.mark.unsanitized
+@pytest.mark.parametrize("case", CASES)
+def test_cache_changes_no_plan(case, folder_of, tmp_path):
+    command = [CTRACE, "list", "--json", *selection(CASES[case]), "-e", "*@prog"]
+    options = {"cwd": folder_of(case), "env": {**os.environ, "XDG_CACHE_HOME": str(tmp_path)}}
+    cold, warm = (must(*command, "./prog", **options) for _ in range(2))
+    assert list(tmp_path.glob("ctrace/*.plans"))
+    assert cold == warm == must(*command, "--no-cache", "./prog", **options)

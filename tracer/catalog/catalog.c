@@ -1,10 +1,10 @@
 #include "tracer/catalog/catalog.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "disasm/shared.h"
+#include "tracer/catalog/reading.h"
 #include "tracer/image/elf_file.h"
 
 struct catalog *catalog_new(struct selection *selection, enum probe_mode probe_mode,
@@ -47,6 +47,7 @@ void catalog_free(struct catalog *catalog)
 	omissions_free(catalog->omissions);
 	for (int i = 0; i < PARALLEL_MAX_WORKERS; i++)
 		inspect_free(catalog->inspectors[i]);
+	cache_free(catalog->cache);
 	selection_free(catalog->selection);
 	g_free(catalog);
 }
@@ -58,9 +59,10 @@ struct inspector *catalog_inspector(struct catalog *catalog, unsigned worker)
 	return catalog->inspectors[worker];
 }
 
-static struct module *add_module(struct catalog *catalog, struct image *image, const char *name,
+static struct module *add_module(struct catalog *catalog, struct entry entry, const char *name,
 				 const GError *error)
 {
+	const struct image *image = entry.image;
 	const char *refusal = error ? error->message : NULL;
 
 	if (image && image->has_text_relocations)
@@ -70,10 +72,10 @@ static struct module *add_module(struct catalog *catalog, struct image *image, c
 	if (refusal || !image) {
 		omissions_add(catalog->omissions, "%s was not traced: %s", name, refusal);
 		catalog->untraced_files++;
-		image_free(image);
+		entry_clear(&entry);
 		return NULL;
 	}
-	struct module *module = module_new(image, name);
+	struct module *module = module_new(entry, name);
 
 	FEATURES_CALL(&catalog->features, classify_module, module);
 	module_select(module, catalog->selection);
@@ -100,10 +102,29 @@ static bool needs_debug(const struct catalog *catalog, const struct module *modu
 	       (module->role == ROLE_PROGRAM && selection_needs_names(catalog->selection));
 }
 
+static struct module *add_file(struct catalog *catalog, struct reading *reading, const char *name)
+{
+	struct module *module = add_module(catalog, reading->entry, name, reading->error);
+
+	reading->entry = (struct entry){ 0 };
+	if (!module)
+		return NULL;
+	module->cache_name = g_steal_pointer(&reading->cache_name);
+	if (needs_debug(catalog, module))
+		module->debug = debug_new(reading->fd, reading->path, reading->debug_files,
+					  module->image->symbols, catalog->needs.debug_info);
+	return module;
+}
+
+static uint64_t variant_of(const struct catalog *catalog)
+{
+	return (uint64_t)catalog->needs.watches << 32 | catalog->probe_mode << 1 |
+	       catalog->needs.only_counts;
+}
+
 struct module *catalog_open(struct catalog *catalog, int fd, const char *path, const char *root,
 			    const char *name)
 {
-	g_autoptr(GError) error = NULL;
 	struct stat file = { 0 };
 	gpointer module;
 
@@ -116,16 +137,11 @@ struct module *catalog_open(struct catalog *catalog, int fd, const char *path, c
 		close(fd);
 		return module;
 	}
-	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	struct debug_files files = debug_files_find(fd, path, root);
-	struct image *image = elf_file_open(fd, path, files.own, &error);
+	struct reading *reading = reading_new(fd, path, root, catalog->cache, variant_of(catalog));
 
-	module = add_module(catalog, image, name, error);
-	if (module && needs_debug(catalog, module))
-		((struct module *)module)->debug =
-			debug_new(copy, path, files, image->symbols, catalog->needs.debug_info);
-	debug_files_close(files);
-	close(copy);
+	reading_run(reading);
+	module = add_file(catalog, reading, name);
+	reading_free(reading);
 	g_hash_table_insert(catalog->files, g_steal_pointer(&identity), module);
 	return module;
 }
@@ -143,12 +159,12 @@ struct module *catalog_open_memory(struct catalog *catalog, void *bytes, size_t 
 	}
 	struct image *image = elf_file_open_memory(bytes, size, name, &error);
 
-	module = add_module(catalog, image, name, error);
+	module = add_module(catalog, reading_survey(image), name, error);
 	g_hash_table_insert(catalog->files, g_steal_pointer(&identity), module);
 	return module;
 }
 
 struct module *catalog_add_generated(struct catalog *catalog, struct image *image, const char *name)
 {
-	return add_module(catalog, image, name, NULL);
+	return add_module(catalog, reading_survey(image), name, NULL);
 }

@@ -3,6 +3,7 @@
 
 #include "disasm/decode/inspect.h"
 #include "tracer/base/parallel.h"
+#include "tracer/cache/cache.h"
 #include "tracer/catalog/module.h"
 #include "tracer/hooks/feature.h"
 #include "tracer/trace/omissions.h"
@@ -24,6 +25,8 @@ struct catalog {
 	struct needs needs;
 	enum probe_mode probe_mode;
 	struct inspector *inspectors[PARALLEL_MAX_WORKERS];
+	struct cache *cache; /* NULL unless one is given to it */
+	bool has_retired; /* plans then depend on more than their files */
 	struct omissions *omissions;
 	GHashTable *files; /* identity to struct module, or to NULL if it cannot be read */
 	unsigned untraced_files; /* each has an omission */

@@ -54,8 +54,8 @@ void markers_add(struct catalog *catalog, struct module *module, const struct us
 
 void markers_note_planted(struct catalog *catalog, const struct plan *plan)
 {
-	for (guint i = 0; plan->request.markers && i < plan->moved->len; i++) {
-		const struct moved *moved = &g_array_index(plan->moved, struct moved, i);
+	for (guint i = 0; plan->request.markers && i < plan->moved_count; i++) {
+		const struct moved *moved = &plan->moved[i];
 
 		if (!(moved->sites & SITE_BIT(SITE_MARKER)))
 			continue;

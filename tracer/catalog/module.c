@@ -2,11 +2,27 @@
 
 #include <inttypes.h>
 
+#include "disasm/survey/packing.h"
 #include "disasm/survey/resolver.h"
-#include "disasm/survey/surveyor.h"
 #include "tracer/catalog/spellings.h"
 #include "tracer/catalog/system_libraries.h"
 #include "tracer/image/extents.h"
+
+enum {
+	WORTH_PACKING = 8 << 20
+};
+
+const struct survey *module_unpack(const struct module *module)
+{
+	packing_unpack(module->survey, module->entry.marks);
+	return module->survey;
+}
+
+void module_pack(struct module *module)
+{
+	if (module->entry.marks && module->survey->size >= WORTH_PACKING)
+		g_clear_pointer(&module->survey->marks, g_free);
+}
 
 struct routine *module_find(const struct module *module, uint64_t vaddr)
 {
@@ -44,7 +60,7 @@ static const GSList *find_candidates(struct module *module, uint64_t resolver)
 	gpointer key = GSIZE_TO_POINTER(resolver);
 
 	if (!g_hash_table_contains(module->resolvers, key)) {
-		g_autoptr(GArray) candidates = resolver_candidates(module->survey, resolver);
+		g_autoptr(GArray) candidates = resolver_candidates(module_unpack(module), resolver);
 		GSList *list = NULL;
 
 		for (guint i = 0; i < candidates->len; i++)
@@ -156,13 +172,14 @@ static void select_routine(struct routine *routine, struct selection *selection,
 		routine->match.level = MATCH_NO;
 }
 
-struct module *module_new(struct image *image, const char *name)
+struct module *module_new(struct entry entry, const char *name)
 {
 	struct module *module = g_new0(struct module, 1);
 
 	module->name = g_strdup(name);
-	module->image = image;
-	module->survey = surveyor_survey(&image->code);
+	module->entry = entry;
+	module->image = entry.image;
+	module->survey = entry.survey;
 	module->count = module->survey->ranges->len;
 	module->routines = g_new0(struct routine, module->count);
 	module->exports =
@@ -172,7 +189,7 @@ struct module *module_new(struct image *image, const char *name)
 		module->routines[i] = (struct routine){ .module = module, .index = i };
 	assign_symbols(module);
 	module->semaphores = g_array_new(false, false, sizeof(uint64_t));
-	if (!image->code.is_generated)
+	if (!entry.image->code.is_generated)
 		assign_role(module);
 	return module;
 }
@@ -236,8 +253,8 @@ void module_free(struct module *module)
 	g_hash_table_unref(module->resolvers);
 	g_clear_pointer(&module->overloads, g_hash_table_unref);
 	debug_free(module->debug);
-	survey_free(module->survey);
-	image_free(module->image);
+	entry_clear(&module->entry);
+	g_free(module->cache_name);
 	g_free(module->name);
 	g_free(module);
 }

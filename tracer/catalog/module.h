@@ -1,11 +1,9 @@
 /* One file's functions, with what the selection made of each. Every process shares it. */
 #pragma once
 
-#include "disasm/plan/plan.h"
-#include "disasm/survey/survey.h"
+#include "tracer/cache/entry.h"
 #include "tracer/catalog/selection.h"
 #include "tracer/image/dwarf/debug.h"
-#include "tracer/image/image.h"
 #include "tracer/trace/call.h"
 
 enum outcome {
@@ -35,8 +33,10 @@ struct routine {
 
 struct module {
 	char *name;
+	struct entry entry; /* owns the next two */
 	struct image *image;
-	struct survey *survey;
+	struct survey *survey; /* for its marks, call module_unpack() first */
+	char *cache_name; /* NULL if it is not to be kept */
 	struct debug *debug; /* NULL unless something may need it */
 	struct routine *routines;
 	uint32_t count;
@@ -51,8 +51,12 @@ struct module {
 	bool must_be_named; /* like the loader, it is traced only by a pattern that names it */
 };
 
-/* Takes over the image. */
-struct module *module_new(struct image *image, const char *name);
+/* Takes over what the entry holds. */
+struct module *module_new(struct entry entry, const char *name);
+/* Gives the survey its marks, and returns it. Several threads may call it at once. */
+const struct survey *module_unpack(const struct module *module);
+/* Frees the marks of a large file, until they are next needed. */
+void module_pack(struct module *module);
 /* Sets each routine's match. */
 void module_select(struct module *module, struct selection *selection);
 void module_free(struct module *module);

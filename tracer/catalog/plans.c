@@ -38,7 +38,12 @@ static struct plan *plan_by(struct catalog *catalog, unsigned worker, struct rou
 	if (module->role == ROLE_SYSTEM)
 		request.watches |= WATCH_UNMAP;
 	FEATURES_CALL(&catalog->features, adjust_plan, routine, &request);
-	return *plan = planner_plan(module->survey, catalog_inspector(catalog, worker), &request);
+	*plan = catalog->has_retired ? NULL : entry_find_plan(&module->entry, &request);
+	if (*plan)
+		return *plan;
+	*plan = planner_plan(module_unpack(module), catalog_inspector(catalog, worker), &request);
+	(*plan)->is_worth_keeping = !catalog->has_retired && entry_can_keep(&request);
+	return *plan;
 }
 
 struct plan *plans_get_alone(struct catalog *catalog, struct routine *routine,
@@ -66,6 +71,7 @@ bool plans_renew(struct catalog *catalog, struct routine *routine)
 struct batch {
 	struct catalog *catalog;
 	const struct plan_order *orders;
+	const GPtrArray *modules;
 };
 
 static void plan_one(void *context, unsigned worker, size_t index)
@@ -78,7 +84,7 @@ static void plan_one(void *context, unsigned worker, size_t index)
 
 void plans_make_ahead(struct catalog *catalog, const struct plan_order *orders, size_t count)
 {
-	struct batch batch = { catalog, orders };
+	struct batch batch = { catalog, .orders = orders };
 
 	/* If the first has its plan, the module has been loaded before and so have the rest. */
 	if (count && !catalog->needs.serial_planning &&
@@ -89,9 +95,8 @@ void plans_make_ahead(struct catalog *catalog, const struct plan_order *orders, 
 static bool tail_callees_show_exits(struct catalog *catalog, const struct module *module,
 				    const struct plan *plan, unsigned depth)
 {
-	for (guint i = 0; i < plan->tail_callees->len && depth < PLANS_MAX_CHAIN; i++) {
-		struct routine *callee =
-			&module->routines[g_array_index(plan->tail_callees, uint32_t, i)];
+	for (guint i = 0; i < plan->tail_callee_count && depth < PLANS_MAX_CHAIN; i++) {
+		struct routine *callee = &module->routines[plan->tail_callees[i]];
 
 		callee->stops_at_return |= plan->request.capture.stops_at_return;
 		if (callee->chain_state == CHAIN_UNKNOWN) {
@@ -123,4 +128,47 @@ const struct plan *plans_get(struct catalog *catalog, struct routine *routine,
 	if (!plan->refusal && !tail_callees_show_exits(catalog, routine->module, plan, 0))
 		plan->refusal = REFUSE_TAIL_CALLEE;
 	return plan;
+}
+
+static const struct plan *find_new_plan(const struct module *module, size_t index)
+{
+	const struct plan *plan =
+		module->routines[index / ENTRY_PLANS].plans[false][index % ENTRY_PLANS];
+
+	return plan && plan->is_worth_keeping ? plan : NULL;
+}
+
+static void keep_module(void *context, unsigned worker G_GNUC_UNUSED, size_t index)
+{
+	const struct batch *batch = context;
+	struct module *module = batch->modules->pdata[index];
+	const struct plan **plans = g_new0(const struct plan *, (size_t)module->count *ENTRY_PLANS);
+
+	for (size_t i = 0; i < (size_t)module->count * ENTRY_PLANS; i++)
+		plans[i] = find_new_plan(module, i);
+	cache_write(batch->catalog->cache, module->cache_name, &module->entry, plans);
+	g_free(plans);
+}
+
+static bool has_news(const struct module *module)
+{
+	for (size_t i = 0; i < (size_t)module->count * ENTRY_PLANS; i++)
+		if (find_new_plan(module, i))
+			return true;
+	return !module->entry.mapped;
+}
+
+void plans_keep(struct catalog *catalog)
+{
+	g_autoptr(GPtrArray) modules = g_ptr_array_new();
+
+	for (guint i = 0; i < catalog->modules->len; i++) {
+		struct module *module = catalog->modules->pdata[i];
+
+		if (module->cache_name && has_news(module))
+			g_ptr_array_add(modules, module);
+	}
+	parallel_run(modules->len, 1, keep_module, &(struct batch){ catalog, .modules = modules });
+	if (modules->len)
+		cache_trim(catalog->cache);
 }

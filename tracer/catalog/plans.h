@@ -21,3 +21,5 @@ struct plan *plans_get_alone(struct catalog *catalog, struct routine *routine,
 			     enum coverage coverage, bool traps_only);
 /* Replaces its plans, since a feature now wants more of them. False if it had none. */
 bool plans_renew(struct catalog *catalog, struct routine *routine);
+/* Writes what is new to the cache. It is slow, so the targets should have been let go. */
+void plans_keep(struct catalog *catalog);

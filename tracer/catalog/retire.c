@@ -5,10 +5,8 @@
 
 static bool jumps_to_retired(const struct routine *routine, const struct plan *plan)
 {
-	for (guint i = 0; plan && i < plan->tail_callees->len; i++)
-		if (survey_range(routine->module->survey,
-				 g_array_index(plan->tail_callees, uint32_t, i))
-			    ->is_retired)
+	for (guint i = 0; plan && i < plan->tail_callee_count; i++)
+		if (survey_range(routine->module->survey, plan->tail_callees[i])->is_retired)
 			return true;
 	return false;
 }
@@ -34,6 +32,7 @@ GPtrArray *retire_routines(struct catalog *catalog, const GPtrArray *routines)
 {
 	GPtrArray *changed = g_ptr_array_copy((GPtrArray *)routines, NULL, NULL);
 
+	catalog->has_retired = true;
 	for (guint i = 0; i < routines->len; i++)
 		module_range(routines->pdata[i])->is_retired = true;
 	/* A jump to a retired function needs a probe. A caller with no room for one retires too. */

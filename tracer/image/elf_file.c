@@ -56,12 +56,6 @@ static void read_program_headers(struct image *image, GArray *executable)
 	}
 }
 
-struct sections {
-	GArray *plts; /* struct segment */
-	uint64_t eh_frame;
-	struct dynamic dynamic;
-};
-
 /* A static program finds these tables by symbols that the linker resolves. */
 static void read_static_table(struct image *image, struct dynamic *dynamic, const GElf_Shdr *header)
 {
@@ -72,58 +66,71 @@ static void read_static_table(struct image *image, struct dynamic *dynamic, cons
 		starts_add_array(image, header->sh_addr, header->sh_size);
 }
 
-static void read_sections(struct image *image, const GArray *executable, struct sections *found)
+static const char *name_of(Elf *elf, Elf_Scn *section, GElf_Shdr *header)
 {
 	size_t names = 0;
+
+	elf_getshdrstrndx(elf, &names);
+	return (gelf_getshdr(section, header) ? elf_strptr(elf, names, header->sh_name) : NULL)
+		       ?: "";
+}
+
+static void find_texts(struct image *image, const GArray *executable)
+{
 	GElf_Shdr header;
 
-	elf_getshdrstrndx(image->elf, &names);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
-		const char *name = gelf_getshdr(section, &header)
-					   ? elf_strptr(image->elf, names, header.sh_name)
-					   : NULL;
-		if (!name)
+		const char *name = name_of(image->elf, section, &header);
+
+		if (!*name)
 			continue;
 		struct segment text = { .vaddr = header.sh_addr };
 
 		text.bytes = code_bytes(executable, text.vaddr, &text.size);
 		text.size = MIN(text.size, header.sh_size);
-		if (header.sh_flags & SHF_EXECINSTR && text.bytes) {
+		if (header.sh_flags & SHF_EXECINSTR && text.bytes)
 			append_in_order(image->code.texts, &text);
-			if (g_str_has_prefix(name, ".plt") || g_str_equal(name, ".iplt"))
-				append_in_order(found->plts, &text);
-		}
-		if (g_str_equal(name, ".eh_frame"))
-			found->eh_frame = header.sh_addr;
 		image->code.is_go |= g_str_equal(name, ".go.buildinfo");
+		image->has_symbol_table |= header.sh_type == SHT_SYMTAB;
+		image->has_packed_symbols |= g_str_equal(name, ".gnu_debugdata");
 	}
 	if (!image->code.texts->len)
 		g_array_append_vals(image->code.texts, executable->data, executable->len);
-	for (Elf_Scn *section = NULL;
-	     !found->dynamic.is_present && (section = elf_nextscn(image->elf, section));)
-		if (gelf_getshdr(section, &header))
-			read_static_table(image, &found->dynamic, &header);
 }
 
-static void read_code(struct image *image, const GArray *executable, const char *path, int fd)
+void elf_file_read_tables(struct image *image, const char *path, int symbols_fd)
 {
 	g_autoptr(GArray) plts = g_array_new(false, false, sizeof(struct segment));
-	struct sections sections = { .plts = plts };
+	struct dynamic dynamic;
+	uint64_t eh_frame = 0;
+	GElf_Shdr header = { 0 };
 
-	dynamic_read(image, &sections.dynamic);
-	read_sections(image, executable, &sections);
-	symbols_read(image, &sections.dynamic, path, fd);
-	image->cfi = dwarf_getcfi_elf(image->elf);
+	dynamic_read(image, &dynamic);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+		const char *name = name_of(image->elf, section, &header);
+		struct segment plt = { .vaddr = header.sh_addr };
 
-	g_autoptr(GArray) claims = unwind_tables_read(image, sections.eh_frame);
+		plt.bytes = code_bytes(image->code.texts, plt.vaddr, &plt.size);
+		plt.size = MIN(plt.size, header.sh_size);
+		if (header.sh_flags & SHF_EXECINSTR && plt.bytes &&
+		    (g_str_has_prefix(name, ".plt") || g_str_equal(name, ".iplt")))
+			append_in_order(plts, &plt);
+		if (g_str_equal(name, ".eh_frame"))
+			eh_frame = header.sh_addr;
+		if (!dynamic.is_present && gelf_getshdr(section, &header))
+			read_static_table(image, &dynamic, &header);
+	}
+	symbols_read(image, &dynamic, path, symbols_fd);
+
+	g_autoptr(GArray) claims = unwind_tables_read(image, eh_frame);
 
 	go_functions_add(image, claims);
 	extents_merge(image, claims, plts);
-	starts_find(image, &sections.dynamic);
+	starts_find(image, &dynamic);
 	protected_find(image);
 }
 
-static bool read_image(struct image *image, const char *path, int fd, GError **error)
+static bool read_headers(struct image *image, GError **error)
 {
 	g_autoptr(GArray) executable = g_array_new(false, false, sizeof(struct segment));
 	GElf_Ehdr header;
@@ -142,36 +149,58 @@ static bool read_image(struct image *image, const char *path, int fd, GError **e
 	if (image->end < image->start || image->end - image->start > UINT64_C(1) << 46 ||
 	    code_span(&image->code) > SURVEY_MAX_SPAN)
 		return error_set(error, "it loads more than the limit of 2 GiB");
-	read_code(image, executable, path, fd);
+	find_texts(image, executable);
+	image->cfi = dwarf_getcfi_elf(image->elf);
 	return true;
 }
 
-static struct image *open_elf(Elf *elf, void *memory, const char *path, int fd, GError **error)
+static struct image *open_elf(Elf *elf, void *memory, GError **error)
 {
 	struct image *image = image_new_empty(elf, memory);
 
-	if (read_image(image, path, fd, error))
+	if (read_headers(image, error))
 		return image;
 	image_free(image);
 	return NULL;
 }
 
-struct image *elf_file_open(int fd, const char *path, int debug_fd, GError **error)
+struct image *elf_file_open(int fd, GError **error)
 {
 	elf_version(EV_CURRENT);
-	struct image *image = open_elf(elf_begin(fd, ELF_C_READ_MMAP, NULL), NULL, path,
-				       debug_fd >= 0 ? debug_fd : fd, error);
+	struct image *image = open_elf(elf_begin(fd, ELF_C_READ_MMAP, NULL), NULL, error);
 
 	if (image)
 		elf_cntl(image->elf, ELF_C_FDDONE);
-	close(fd);
 	return image;
+}
+
+GArray *elf_file_parts_read(const struct image *image)
+{
+	GArray *parts = g_array_new(false, false, sizeof(struct segment));
+	size_t size = 0, at = 0;
+	const uint8_t *file = (const uint8_t *)elf_rawfile(image->elf, &size);
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+		if (!g_str_has_prefix(name_of(image->elf, section, &header), ".debug_") ||
+		    header.sh_type != SHT_PROGBITS || header.sh_flags & SHF_ALLOC ||
+		    header.sh_offset < at || header.sh_offset > size)
+			continue;
+		g_array_append_vals(parts,
+				    &(struct segment){ at, header.sh_offset - at, file + at }, 1);
+		at = header.sh_offset + MIN(header.sh_size, size - header.sh_offset);
+	}
+	return g_array_append_vals(parts, &(struct segment){ at, size - at, file + at }, 1);
 }
 
 struct image *elf_file_open_memory(void *bytes, size_t size, const char *name, GError **error)
 {
 	elf_version(EV_CURRENT);
-	return open_elf(elf_memory(bytes, size), bytes, name, -1, error);
+	struct image *image = open_elf(elf_memory(bytes, size), bytes, error);
+
+	if (image)
+		elf_file_read_tables(image, name, -1);
+	return image;
 }
 
 int elf_file_machine(const char *path)

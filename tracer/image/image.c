@@ -49,6 +49,7 @@ struct image *image_new_empty(Elf *elf, void *memory)
 	image->writable = g_array_new(false, false, sizeof(struct segment));
 	image->pointers = g_array_new(false, false, sizeof(struct pointer));
 	image->imports = g_ptr_array_new();
+	image->needed = g_ptr_array_new();
 	image->unwind_entries = g_array_new(false, false, sizeof(struct unwind_entry));
 	image->slots = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	image->code = (struct code){
@@ -108,6 +109,7 @@ void image_free(struct image *image)
 	g_array_unref(image->writable);
 	g_array_unref(image->pointers);
 	g_ptr_array_unref(image->imports);
+	g_ptr_array_unref(image->needed);
 	g_array_unref(image->unwind_entries);
 	g_hash_table_unref(image->slots);
 	g_string_chunk_free(image->strings);

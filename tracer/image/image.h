@@ -40,6 +40,7 @@ struct image {
 	GArray *writable; /* struct segment, sorted */
 	GArray *pointers; /* struct pointer, sorted */
 	GPtrArray *imports; /* names */
+	GPtrArray *needed; /* the names of the libraries that it is linked with */
 	GHashTable *slots; /* vaddr to struct slot */
 	GArray *unwind_entries; /* sorted */
 	const char *soname;
@@ -49,6 +50,8 @@ struct image {
 	uint64_t end;
 	bool is_program;
 	bool has_text_relocations;
+	bool has_symbol_table;
+	bool has_packed_symbols; /* compressed, for libdw to read */
 
 	Elf *elf;
 	void *memory;

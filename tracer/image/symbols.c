@@ -79,9 +79,18 @@ static void read_dynamic_table(struct image *image, const struct dynamic *dynami
 		add_symbol(image, name, &sym, true);
 }
 
+bool symbols_may_be_downloaded(void)
+{
+	return *(g_getenv("DEBUGINFOD_URLS") ?: "");
+}
+
 static void read_debug_file(struct image *image, const char *path, int fd)
 {
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
+	/* The standard search loads the client for debuginfod, which takes longer than all else. */
+	const Dwfl_Callbacks callbacks = { .find_debuginfo =
+						   symbols_may_be_downloaded()
+							   ? dwfl_standard_find_debuginfo
+							   : dwfl_build_id_find_debuginfo };
 	Dwfl *dwfl = dwfl_begin(&callbacks);
 	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	Dwfl_Module *module = dwfl_report_elf(dwfl, path, path, copy, 0, true);

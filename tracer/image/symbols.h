@@ -7,3 +7,4 @@
 void symbols_read(struct image *image, const struct dynamic *dynamic, const char *path, int fd);
 /* Puts the symbols back in order, after more have been added. */
 void symbols_sort(struct image *image);
+bool symbols_may_be_downloaded(void);

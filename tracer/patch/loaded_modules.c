@@ -84,8 +84,8 @@ static void ask_for_callee(GArray *needs, struct loaded_module *loaded, struct r
 /* An import may be a table that has a function's symbol. */
 static void ask_for_imported(GArray *needs, struct loaded_module *loaded, struct routine *routine)
 {
-	if (routine->match.level != MATCH_NAMED &&
-	    evidence_suggests_data(loaded->module->survey, module_range(routine)))
+	if (routine->match.level != MATCH_NAMED && !module_range(routine)->is_known_code &&
+	    evidence_suggests_data(module_unpack(loaded->module), module_range(routine)))
 		module_skip(routine, module_doubt(routine));
 	else
 		ask(needs, loaded, routine, COVER_CALLS);
@@ -123,15 +123,13 @@ static void ask_for_tail_callees(struct loaded_modules *modules, GArray *needs,
 {
 	const struct module *module = loaded->module;
 
-	for (guint i = 0; i < plan->tail_callees->len; i++)
-		ask_for_callee(needs, loaded,
-			       &module->routines[g_array_index(plan->tail_callees, uint32_t, i)]);
+	for (guint i = 0; i < plan->tail_callee_count; i++)
+		ask_for_callee(needs, loaded, &module->routines[plan->tail_callees[i]]);
 	if (module->routines[plan->request.function].ends_at_import_jump)
 		return;
-	for (guint i = 0; i < plan->tail_slots->len; i++) {
+	for (guint i = 0; i < plan->tail_slot_count; i++) {
 		const struct slot *slot = g_hash_table_lookup(
-			module->image->slots,
-			GSIZE_TO_POINTER(g_array_index(plan->tail_slots, uint64_t, i)));
+			module->image->slots, GSIZE_TO_POINTER(plan->tail_slots[i]));
 
 		if (slot && slot->name)
 			add_import(modules, needs, slot->name, true);
@@ -149,17 +147,16 @@ static void want(struct loaded_module *loaded, uint32_t index, const struct plan
 
 	if (probe->is_changed && probe->wanted) {
 		loaded->stub_bytes -= probe->wanted->stub_size;
-		loaded->undo_count -= probe->undo_count;
+		loaded->undo_count -= probe->wanted->patch_count;
 	}
-	probe->wanted = plan && plan->moved->len ? plan : NULL;
+	probe->wanted = plan && plan->moved_count ? plan : NULL;
 	if (!probe->is_changed && probe->wanted != probe->planted) {
 		probe->is_changed = true;
 		g_array_append_val(loaded->changed, index);
 	}
 	if (probe->is_changed && probe->wanted) {
-		probe->undo_count = undo_log_count(probe->wanted);
 		loaded->stub_bytes += probe->wanted->stub_size;
-		loaded->undo_count += probe->undo_count;
+		loaded->undo_count += probe->wanted->patch_count;
 	}
 }
 
@@ -269,6 +266,7 @@ struct loaded_module *loaded_modules_add(struct loaded_modules *modules, struct 
 	for (guint i = 0; module->role == ROLE_PROGRAM && i < module->image->imports->len; i++)
 		add_import(modules, needs, module->image->imports->pdata[i], false);
 	satisfy_all(modules, needs);
+	module_pack(module);
 	return loaded;
 }
 

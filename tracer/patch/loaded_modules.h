@@ -7,7 +7,6 @@ struct probe {
 	const struct plan *wanted;
 	const struct plan *planted;
 	uint64_t stub;
-	uint32_t undo_count; /* the entries that `wanted` takes in the undo log */
 	uint8_t asked; /* one more than the widest coverage asked for */
 	bool is_demoted;
 	bool is_dropped;

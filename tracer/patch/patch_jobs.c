@@ -5,8 +5,6 @@
 
 enum {
 	FUNCTIONS_FOR_A_THREAD = 256,
-	PREFETCH_STEP = 3,
-	CACHE_LINE = 64,
 };
 
 struct team {
@@ -101,35 +99,12 @@ static const char *patch(const struct patch_work *work, const struct patch_job *
 	return NULL;
 }
 
-static const struct plan *plan_ahead(const struct patch_work *work, size_t index)
-{
-	const struct patch_job *job = &work->jobs[MIN(index, work->count - 1)];
-
-	return job->new.plan ?: job->old.plan;
-}
-
-/* The program is held meanwhile, and a job would spend most of its time on cache misses. */
-static void prefetch_plans(const struct patch_work *work, size_t index)
-{
-	const struct plan *near = plan_ahead(work, index + PREFETCH_STEP);
-	const struct plan *middle = plan_ahead(work, index + 2 * PREFETCH_STEP);
-	const struct plan *far = plan_ahead(work, index + 3 * PREFETCH_STEP);
-
-	if (!near || !middle || !far)
-		return;
-	__builtin_prefetch(&far->moved);
-	__builtin_prefetch(middle->moved);
-	for (size_t at = 0; at < near->moved->len * sizeof(struct moved); at += CACHE_LINE)
-		__builtin_prefetch(near->moved->data + at);
-}
-
 static void do_job(void *context, unsigned worker, size_t index)
 {
 	struct team *team = context;
 	const struct patch_work *work = team->work;
 	struct patch_job *job = &work->jobs[index];
 
-	prefetch_plans(work, index);
 	if (job->old.plan)
 		job->was_overwritten =
 			!unpatch(work->edit, work->loaded, patches_of(team, worker, &job->old));

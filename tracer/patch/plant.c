@@ -34,7 +34,7 @@ static struct patch_job *list_jobs(const struct loaded_module *loaded, const str
 			jobs[i].new = (struct stub){ addr, probe->wanted };
 			jobs[i].undo_at = undo_at;
 			addr += probe->wanted->stub_size;
-			undo_at += probe->undo_count;
+			undo_at += probe->wanted->patch_count;
 		} else {
 			jobs[i].refusal = "there is no memory for its probes";
 		}

@@ -35,10 +35,10 @@ bool position_leave_springboard(const struct injected *injected, struct regs *re
 		loaded_modules_find_routine(injected->modules, regs_pc(regs), &loaded);
 	const struct plan *plan = routine ? loaded->probes[routine->index].planted : NULL;
 
-	for (guint i = 0; plan && plan->has_springboards && i < plan->moved->len; i++) {
-		const struct moved *moved = &g_array_index(plan->moved, struct moved, i);
+	for (guint i = 0; plan && plan->has_springboards && i < plan->moved_count; i++) {
+		const struct moved *moved = &plan->moved[i];
 
-		if (moved->springboard + loaded->bias == regs_pc(regs)) {
+		if (moved->springboard && plan_jump_vaddr(moved) + loaded->bias == regs_pc(regs)) {
 			regs_set_pc(regs, moved->insn.vaddr + loaded->bias);
 			return true;
 		}
@@ -134,5 +134,5 @@ bool position_shows_exits(const struct injected *injected, uint64_t addr, bool i
 	const struct plan *plan = routine->plans[false][COVER_EXITS];
 
 	return probe->asked > COVER_EXITS && !module_range(routine)->is_retired && plan &&
-	       !plan->refusal && !plan->moved->len;
+	       !plan->refusal && !plan->moved_count;
 }

@@ -59,8 +59,8 @@ static bool has_our_patches(const struct loaded_module *loaded, int memory)
 
 		if (!probe->planted)
 			continue;
-		const struct moved *moved = &g_array_index(probe->planted->moved, struct moved, 0);
-		uint64_t addr = (moved->springboard ?: moved->insn.vaddr) + loaded->bias;
+		const struct moved *moved = &probe->planted->moved[0];
+		uint64_t addr = plan_jump_vaddr(moved) + loaded->bias;
 
 		tried++;
 		memory_read(memory, addr, bytes, sizeof(bytes));

@@ -6,6 +6,7 @@
 
 #include "disasm/decode/aarch64/encoding.h"
 #include "disasm/decode/aarch64/fetch.h"
+#include "disasm/decode/import.h"
 #include "disasm/shared.h"
 #include "disasm/stub/aarch64/frame.h"
 
@@ -141,7 +142,7 @@ static bool compute_value(struct writer *w, const struct moved *moved, enum site
 	} else if (kind == SITE_IMPORT && writer_counts(w, kind)) {
 		put_constant(w, moved->insn.target - w->plan->start);
 	} else if (kind == SITE_IMPORT) {
-		put_address(w, LINK, moved->slot + w->placement.bias);
+		put_address(w, LINK, import_slot(w->code, moved->insn.target) + w->placement.bias);
 		put_word(w, OP_LOAD | LINK << 5 | LINK);
 	} else if (kind >= SITE_SYSCALL) {
 		put_word(w, OP_MOVZ_W |

@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "disasm/decode/import.h"
 #include "disasm/shared.h"
 #include "disasm/stub/recorder.h"
 #include "disasm/stub/x86_64/counter.h"
@@ -126,7 +127,7 @@ static void push_value(struct writer *w, const struct moved *moved, enum site_ki
 			break;
 		}
 		writer_put(w, "\xff\x35", 2); /* push slot(%rip) */
-		put_relative(w, moved->slot + w->placement.bias, 0);
+		put_relative(w, import_slot(w->code, moved->insn.target) + w->placement.bias, 0);
 		break;
 	case SITE_LAND:
 	case SITE_SWITCH:

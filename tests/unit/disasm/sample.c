@@ -128,13 +128,13 @@ const struct plan *sample_plan(struct sample *sample, uint32_t function, enum co
 
 const char *sample_windows(struct sample *sample)
 {
-	const GArray *all = sample->plan->moved;
+	const struct plan *plan = sample->plan;
 	GString *text = g_string_truncate(sample->description, 0);
 
-	for (guint i = 0; i < all->len; i++) {
-		const struct moved *first = &g_array_index(all, struct moved, i), *last = first;
+	for (guint i = 0; i < plan->moved_count; i++) {
+		const struct moved *first = &plan->moved[i], *last = first;
 
-		for (; i + 1 < all->len && !last[1].starts_window; i++)
+		for (; i + 1 < plan->moved_count && !last[1].starts_window; i++)
 			last++;
 		g_string_append_printf(text, "%s%" PRIu64, text->len ? " " : "",
 				       first->insn.vaddr - SAMPLE_TEXT);
@@ -144,7 +144,8 @@ const char *sample_windows(struct sample *sample)
 			g_string_append_printf(text, "-%" PRIu64,
 					       insn_end(&last->insn) - SAMPLE_TEXT);
 		if (first->springboard)
-			g_string_append_printf(text, ">%" PRIu64, first->springboard - SAMPLE_TEXT);
+			g_string_append_printf(text, ">%" PRIu64,
+					       plan_jump_vaddr(first) - SAMPLE_TEXT);
 	}
 	return text->str;
 }
@@ -160,8 +161,8 @@ const char *sample_sites(struct sample *sample)
 	};
 	GString *text = g_string_truncate(sample->description, 0);
 
-	for (guint i = 0; i < sample->plan->moved->len; i++) {
-		const struct moved *moved = &g_array_index(sample->plan->moved, struct moved, i);
+	for (guint i = 0; i < sample->plan->moved_count; i++) {
+		const struct moved *moved = &sample->plan->moved[i];
 
 		for (size_t kind = 0; kind < G_N_ELEMENTS(names); kind++)
 			if (moved->sites & SITE_BIT(kind))

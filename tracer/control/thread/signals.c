@@ -76,8 +76,8 @@ static bool is_caught(const struct thread *thread, int signal)
 
 static bool shares_window(const struct position *position)
 {
-	const GArray *all = position->stub->plan->moved;
-	const struct moved *last = &g_array_index(all, struct moved, all->len - 1);
+	const struct plan *plan = position->stub->plan;
+	const struct moved *last = &plan->moved[plan->moved_count - 1];
 	const struct moved *moved = position->moved;
 
 	return moved && (!moved->starts_window || (moved != last && !moved[1].starts_window));

@@ -49,15 +49,13 @@ static void mark_tail_callees(struct roles *roles, const struct routine *routine
 					.coverage = COVER_EXITS,
 					.probe_mode = PROBES_TRAP };
 	struct plan *plan =
-		planner_plan(module->survey, catalog_inspector(roles->catalog, 0), &request);
+		planner_plan(module_unpack(module), catalog_inspector(roles->catalog, 0), &request);
 
-	for (guint i = 0; i < plan->tail_callees->len; i++)
-		mark(roles, &module->routines[g_array_index(plan->tail_callees, uint32_t, i)], need,
-		     depth);
-	for (guint i = 0; i < plan->tail_slots->len; i++) {
+	for (guint i = 0; i < plan->tail_callee_count; i++)
+		mark(roles, &module->routines[plan->tail_callees[i]], need, depth);
+	for (guint i = 0; i < plan->tail_slot_count; i++) {
 		const struct slot *slot = g_hash_table_lookup(
-			module->image->slots,
-			GSIZE_TO_POINTER(g_array_index(plan->tail_slots, uint64_t, i)));
+			module->image->slots, GSIZE_TO_POINTER(plan->tail_slots[i]));
 
 		if (slot && slot->name)
 			mark_import(roles, slot->name, need, depth);

@@ -103,10 +103,13 @@ static int find_own(int root, Elf *elf, const char *path)
 	struct identity wanted = { 0 };
 	const char *link = dwelf_elf_gnu_debuglink(elf, &wanted.crc);
 	g_autofree char *folder = g_path_get_dirname(path);
+	g_autofree char *usual = g_strconcat(strrchr(path, '/') ?: path, ".debug", NULL);
 
 	wanted.id_len = dwelf_elf_gnu_build_id(elf, &wanted.id);
 	int fd = find_by_id(root, &wanted);
 
+	if (!link && wanted.id_len > 0)
+		link = usual;
 	for (size_t i = 0; link && fd < 0 && i < G_N_ELEMENTS(places); i++) {
 		g_autofree char *linked =
 			g_build_filename(places[i][0], folder, places[i][1], link, NULL);
@@ -176,6 +179,15 @@ struct debug_files debug_files_find(int fd, const char *path, const char *root)
 	elf_end(elf);
 	close(folder);
 	return files;
+}
+
+int debug_files_find_here(Elf *elf, const char *path)
+{
+	int root = open("/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int fd = find_own(root, elf, path);
+
+	close(root);
+	return fd;
 }
 
 void debug_files_close(struct debug_files files)

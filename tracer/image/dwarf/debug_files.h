@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include <libelf.h>
+
 /* Descriptors, each of which is -1 if there is no such file. */
 struct debug_files {
 	int own;
@@ -13,4 +15,6 @@ struct debug_files {
  * /proc has; it may be NULL. What lies there is untrusted, and is used only if it is of this build.
  */
 struct debug_files debug_files_find(int fd, const char *path, const char *root);
+/* The same under our own root, for the symbols alone. Returns a descriptor, or -1. */
+int debug_files_find_here(Elf *elf, const char *path);
 void debug_files_close(struct debug_files files);

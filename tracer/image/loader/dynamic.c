@@ -157,6 +157,21 @@ static void read_tags(struct image *image, struct dynamic *dynamic, uint64_t vad
 	}
 }
 
+static void read_needed(struct image *image, const struct dynamic *dynamic, uint64_t vaddr)
+{
+	Elf64_Dyn entry;
+
+	for (; image_read(image, vaddr, &entry, sizeof(entry)) && entry.d_tag != DT_NULL;
+	     vaddr += sizeof(entry)) {
+		const char *name = entry.d_tag == DT_NEEDED
+					   ? string_at(image, dynamic, entry.d_un.d_val)
+					   : NULL;
+
+		if (name)
+			g_ptr_array_add(image->needed, (char *)name);
+	}
+}
+
 static int compare_pointers(gconstpointer a, gconstpointer b)
 {
 	const struct pointer *left = a, *right = b;
@@ -175,6 +190,7 @@ void dynamic_read(struct image *image, struct dynamic *dynamic)
 	if (!dynamic->is_present)
 		return;
 	read_tags(image, dynamic, header.p_vaddr);
+	read_needed(image, dynamic, header.p_vaddr);
 	if (tags[DT_SONAME])
 		image->soname = string_at(image, dynamic, tags[DT_SONAME]);
 	dynamic->symbol_count = count_symbols(image, dynamic);

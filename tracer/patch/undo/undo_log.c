@@ -25,18 +25,6 @@ struct undo_log {
 	GHashTable *modules; /* by base */
 };
 
-uint32_t undo_log_count(const struct plan *plan)
-{
-	uint32_t count = 0;
-
-	for (guint i = 0; i < plan->moved->len; i++) {
-		const struct moved *moved = &g_array_index(plan->moved, struct moved, i);
-
-		count += moved->starts_window ? 1 + !!moved->springboard : 0;
-	}
-	return count;
-}
-
 uint64_t undo_log_size(uint64_t count)
 {
 	uint64_t size = sizeof(struct undo_batch) + count * sizeof(struct undo_entry);

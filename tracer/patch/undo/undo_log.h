@@ -25,8 +25,6 @@ struct undo_entry {
 	uint8_t written[UNDO_BYTES];
 };
 
-/* How many entries a plan's patches take. */
-uint32_t undo_log_count(const struct plan *plan);
 /* The bytes of a batch with so many entries. */
 uint64_t undo_log_size(uint64_t count);
 /* `base` is the vaddr of the batch's base. */

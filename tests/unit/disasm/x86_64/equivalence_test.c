@@ -101,8 +101,8 @@ static void load(const struct sample *sample)
 
 static void count_probes(const struct plan *plan)
 {
-	for (guint i = 0; i < plan->moved->len; i++) {
-		const struct moved *moved = &g_array_index(plan->moved, struct moved, i);
+	for (guint i = 0; i < plan->moved_count; i++) {
+		const struct moved *moved = &plan->moved[i];
 
 		machine.springboards += moved->springboard != 0;
 		machine.branches_in_place += moved->in_place;

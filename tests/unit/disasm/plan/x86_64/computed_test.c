@@ -52,8 +52,8 @@ static const struct {
 
 static bool has_window_of_several(const struct plan *plan)
 {
-	for (guint i = 0; i < plan->moved->len; i++)
-		if (!g_array_index(plan->moved, struct moved, i).starts_window)
+	for (guint i = 0; i < plan->moved_count; i++)
+		if (!plan->moved[i].starts_window)
 			return true;
 	return false;
 }

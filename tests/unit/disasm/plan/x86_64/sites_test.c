@@ -125,8 +125,8 @@ TEST(unknown_targets_forbid_any_window_of_two_instructions)
 	const struct plan *plan = sample_plan(sample, 0, COVER_CALLS, PROBES_AUTO);
 
 	ck_assert_int_eq(plan->trap_reason, REFUSE_BRANCH_INSIDE);
-	for (guint i = 0; i < plan->moved->len; i++)
-		ck_assert(g_array_index(plan->moved, struct moved, i).starts_window);
+	for (guint i = 0; i < plan->moved_count; i++)
+		ck_assert(plan->moved[i].starts_window);
 }
 
 TEST(coverage_decides_which_sites_are_planned)
@@ -157,9 +157,9 @@ TEST_LOOP(direct_tail_call_names_its_callee, G_N_ELEMENTS(tail_calls))
 	const struct plan *plan = sample_plan(sample, 0, COVER_CALLS, PROBES_AUTO);
 
 	ck_assert_str_eq(sample_sites(sample), "entry@0");
-	ck_assert_uint_eq(plan->tail_callees->len, tail_calls[_i].count);
+	ck_assert_uint_eq(plan->tail_callee_count, tail_calls[_i].count);
 	if (tail_calls[_i].count)
-		ck_assert_uint_eq(g_array_index(plan->tail_callees, uint32_t, 0), 1);
+		ck_assert_uint_eq(plan->tail_callees[0], 1);
 }
 
 TEST(symbol_without_unwind_entry_is_code_only_if_code_calls_it)

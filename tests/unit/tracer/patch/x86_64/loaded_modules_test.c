@@ -3,6 +3,7 @@
 
 #include "tests/unit/disasm/sample.h"
 #include "tests/unit/suites.h"
+#include "tracer/catalog/reading.h"
 #include "tracer/image/elf_file.h"
 
 /* A file of one segment and no tables. Its first function is then given the name "first". */
@@ -57,7 +58,7 @@ TEST_LOOP(function_is_skipped_unless_it_is_code_whose_exits_show, G_N_ELEMENTS(c
 	struct selection *selection =
 		selection_new((char *[]){ cases[_i].pattern, NULL }, NULL, NULL);
 	struct catalog *catalog = catalog_new(selection, PROBES_AUTO, 0);
-	struct module *module = module_new(image_of(sample), "sample");
+	struct module *module = module_new(reading_survey(image_of(sample)), "sample");
 
 	module_select(module, selection);
 	struct loaded_modules *modules = loaded_modules_new(catalog);

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "tracer/view/view.h"
+
 /* The position of `text` among `names`, which are joined by ", "; or 0 and an error. */
 int option_values_one_of(const char *text, const char *names, GError **error);
 uint64_t option_values_duration(const char *text, GError **error);
@@ -12,3 +14,4 @@ uint32_t option_values_count(const char *text, GError **error);
 uint64_t option_values_bytes(const char *text, GError **error);
 double option_values_percent(const char *text, GError **error);
 void option_values_pids(const char *text, GArray *pids, GError **error);
+const struct view *option_values_format(const char *name, GError **error);

@@ -1,9 +1,9 @@
-#include "cmd/options.h"
+#include "cmd/options/parse.h"
 
 #include <getopt.h>
 
-#include "cmd/features.h"
-#include "cmd/option_values.h"
+#include "cmd/options/option_values.h"
+#include "cmd/options/settle.h"
 #include "tracer/base/error.h"
 #include "tracer/runtime/runtimes.h"
 
@@ -24,6 +24,7 @@ enum {
 	OPTION_MAX_LEAK,
 	OPTION_MAX_PEAK,
 	OPTION_MAX_TIME,
+	OPTION_NO_CACHE,
 	OPTION_NO_FOLLOW,
 	OPTION_PER_THREAD,
 	OPTION_PROBE,
@@ -49,11 +50,8 @@ enum {
 };
 
 enum {
-	TIME_FLOOR_NS = 5000000,
 	STRING_LEN = 32,
-	MAX_STRING_LEN = 1 << 16,
 	SAMPLE_HZ = 1999, /* a prime, so as not to keep step with the program */
-	MAX_SAMPLE_HZ = 20000,
 };
 
 enum {
@@ -95,6 +93,7 @@ static const struct flag {
 	{ "--max-leak", OPTION_MAX_LEAK, VALUE, VIEWS, "heap" },
 	{ "--max-peak", OPTION_MAX_PEAK, VALUE, VIEWS, "heap" },
 	{ "--max-time", OPTION_MAX_TIME, VALUE, DIFF, NULL },
+	{ "--no-cache", OPTION_NO_CACHE, NO_VALUE, LIVE | LIST, NULL },
 	{ "--no-follow", OPTION_NO_FOLLOW, NO_VALUE, LIVE, NULL },
 	{ "--per-thread", OPTION_PER_THREAD, NO_VALUE, VIEWS, NULL },
 	{ "--probe", OPTION_PROBE, VALUE, LIVE | LIST, NULL },
@@ -115,15 +114,6 @@ static const char *const command_names[] = {
 	[COMMAND_DIFF] = "diff",	  [COMMAND_LIST] = "list",
 };
 
-static const struct view *find_format(const char *name, GError **error)
-{
-	g_autoptr(GString) names = g_string_new(NULL);
-
-	for (const struct view *view = view_table; view->name; view++)
-		g_string_append_printf(names, "%s%s", names->len ? ", " : "", view->name);
-	return &view_table[option_values_one_of(name, names->str, error)];
-}
-
 static const struct runtime *find_runtime(const char *name, GError **error)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
@@ -135,6 +125,7 @@ static const struct runtime *find_runtime(const char *name, GError **error)
 
 static void apply_source(struct options *options, int id, char *value, GError **error)
 {
+	options->has_no_cache |= id == OPTION_NO_CACHE;
 	if (id == 'D')
 		options->max_depth = option_values_count(value, error);
 	else if (id == 'F' && *value == '!')
@@ -168,7 +159,7 @@ static void apply_view(struct options *options, int id, const char *value, GErro
 	options->view.has_sort |= id == OPTION_SORT;
 	options->view.per_thread |= id == OPTION_PER_THREAD;
 	if (id == 'c' || id == OPTION_FORMAT)
-		options->format = find_format(id == 'c' ? "summary" : value, error);
+		options->format = option_values_format(id == 'c' ? "summary" : value, error);
 	else if (id == 'o')
 		options->output = value;
 	else if (id == OPTION_COLOR)
@@ -219,15 +210,6 @@ static void apply_limit(struct options *options, int id, const char *value, GErr
 		options->limits.time_floor_ns = option_values_duration(value, error);
 }
 
-/* A recording is shown with no help from the feature that made it. */
-static bool check_built(const struct options *options, const char *what, const char *feature,
-			GError **error)
-{
-	return !feature || options->command == COMMAND_REPORT || features_include(feature) ||
-	       error_set(error, "%s needs the %s feature, which this build of ctrace lacks", what,
-			 feature);
-}
-
 /* `result` is getopt's, and `word` is the last that it has finished with. */
 static bool apply(struct options *options, int result, const char *word, GError **error)
 {
@@ -245,7 +227,7 @@ static bool apply(struct options *options, int result, const char *word, GError 
 	if (!(flag->commands & 1 << options->command))
 		return error_set(error, "%s does not apply to %s", flag->name,
 				 command_names[options->command]);
-	if (!check_built(options, flag->name, flag->feature, error))
+	if (!settle_check_built(options, flag->name, flag->feature, error))
 		return false;
 	apply_source(options, flag->id, optarg, error);
 	apply_view(options, flag->id, optarg, error);
@@ -294,112 +276,6 @@ static bool check_arguments(const struct options *options, GError **error)
 	       error_set(error, "no %s or -p PID was given; see ctrace --help", what);
 }
 
-static bool settle_format(struct options *options, GError **error)
-{
-	bool wants_details = options->features.arguments || options->features.stacks;
-
-	options->ignores_string_limit &= !options->features.arguments;
-	if (options->command == COMMAND_RECORD && !options->output)
-		options->output = DEFAULT_TRACE_FILE;
-	if (!(VIEWS & 1 << options->command))
-		return true;
-	if (!options->format && options->features.heap)
-		options->format = find_format("heap", NULL);
-	if (!options->format)
-		options->format = find_format(options->command == COMMAND_TRACE &&
-							      !options->features.sample_hz
-						      ? "tree"
-						      : "summary",
-					      NULL);
-	options->ignores_details = wants_details && !options->format->shows_details;
-	options->view.heap = options->features.heap |= options->format->needs_heap;
-	options->features.only_heap = options->features.heap;
-	options->features.arguments &= options->format->shows_details;
-	options->features.stacks &= options->format->shows_details;
-	if (options->format->needs_heap && !check_built(options, "that format", "heap", error))
-		return false;
-	if (options->view.top && !options->format->has_top)
-		return error_set(error, "--top does not apply to --format=%s",
-				 options->format->name);
-	if (options->features.heap && !options->format->can_show_heap)
-		return error_set(error, "--heap does not apply to --format=%s",
-				 options->format->name);
-	if (options->format->can_sort && options->features.heap && options->view.sort >= SORT_P50 &&
-	    options->view.sort <= SORT_MAX)
-		return error_set(error,
-				 "the heap has no times; --sort it by self, total, calls or name");
-	return !options->view.json || options->format->has_json ||
-	       error_set(error, "--json does not apply to --format=%s", options->format->name);
-}
-
-/* What a profile of counts and samples cannot do, since it sees no single call. */
-static const char *find_need_for_calls(const struct options *options)
-{
-	const struct feature_options *features = &options->features;
-	const struct {
-		bool is_given;
-		const char *name;
-	} needs[] = {
-		{ options->focus->len, "-F" },
-		{ options->max_depth != UINT32_MAX, "-D" },
-		{ features->arguments, "--args" },
-		{ features->stacks, "-k" },
-		{ features->heap, "--heap" },
-		{ features->runtime, "--runtime" },
-		{ features->budget_percent > 0, "--budget" },
-		{ options->filter.slower_ns, "--slower" },
-		{ options->filter.slowest, "--slowest" },
-		{ options->filter.last, "--last" },
-		{ options->wants_raw_times, "--raw-times" },
-		{ options->view.sort >= SORT_P50 && options->view.sort <= SORT_MAX, "that --sort" },
-		{ options->format && !options->format->can_show_samples, "that --format" },
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(needs); i++)
-		if (needs[i].is_given)
-			return needs[i].name;
-	return NULL;
-}
-
-static bool settle_sampling(struct options *options, GError **error)
-{
-	options->needs_calls = find_need_for_calls(options);
-	if (options->features.sample_hz > MAX_SAMPLE_HZ)
-		return error_set(error, "--sample takes at most %d a second", MAX_SAMPLE_HZ);
-	return !options->features.sample_hz || !options->needs_calls ||
-	       error_set(error, "--sample only counts calls, and %s needs to see each one",
-			 options->needs_calls);
-}
-
-static bool settle_limits(struct limits *limits, GError **error)
-{
-	if (limits->time_floor_ns && limits->time_percent < 0)
-		return error_set(error, "--time-floor has no effect without --max-time");
-	limits->time_floor_ns = limits->time_floor_ns ?: TIME_FLOOR_NS;
-	return true;
-}
-
-static bool settle_filters(struct options *options, GError **error)
-{
-	struct filter_options *filter = &options->filter;
-
-	filter->judges_roots = options->focus->len;
-	filter->wants_raw_times = options->wants_raw_times;
-	options->features.stops_only_in_focus =
-		filter->judges_roots && (filter->slower_ns || filter->slowest);
-	if (filter->slowest && !filter->judges_roots)
-		return error_set(error, "--slowest needs -F, to say whose calls to compare");
-	if (options->features.max_string > MAX_STRING_LEN)
-		return error_set(error, "-s takes at most %d", MAX_STRING_LEN);
-	if (options->features.only_heap && (filter->slower_ns || filter->slowest || filter->last))
-		return error_set(error, "--slower, --slowest and --last do not apply to the heap");
-	if (options->features.heap && options->features.budget_percent)
-		return error_set(
-			error,
-			"--heap cannot keep to a --budget, since it must see every allocation");
-	return true;
-}
-
 bool options_parse(struct options *options, int argc, char **argv, GError **error)
 {
 	*options = (struct options){
@@ -421,9 +297,7 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
 	if (!read_flags(options, argc - skipped, argv + skipped, error))
 		return false;
 	return options->wants_help || options->wants_version ||
-	       (check_arguments(options, error) && settle_sampling(options, error) &&
-		settle_format(options, error) && settle_limits(&options->limits, error) &&
-		settle_filters(options, error));
+	       (check_arguments(options, error) && settle_options(options, error));
 }
 
 void options_clear(struct options *options)

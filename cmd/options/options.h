@@ -1,4 +1,4 @@
-/* The command line. */
+/* What the command line asks for. */
 #pragma once
 
 #include "tracer/feature/options.h"
@@ -44,6 +44,7 @@ struct options {
 	uint32_t max_depth;
 	bool wants_raw_times;
 	bool follows_children;
+	bool has_no_cache;
 	bool ignores_details; /* --args or -k was given, but the format has no room for them */
 	bool ignores_string_limit; /* -s was given without --args */
 	const char *needs_calls; /* an option that rules out a sampled profile, or NULL */
@@ -53,7 +54,3 @@ struct options {
 	struct limits limits;
 	enum grouping grouping;
 };
-
-/* The options point into `argv`, and must be cleared even after a failure. */
-bool options_parse(struct options *options, int argc, char **argv, GError **error);
-void options_clear(struct options *options);

@@ -1,4 +1,4 @@
-#include "cmd/idle_options.h"
+#include "cmd/options/idle_options.h"
 
 #include "cmd/status.h"
 

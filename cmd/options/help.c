@@ -1,4 +1,4 @@
-#include "cmd/help.h"
+#include "cmd/options/help.h"
 
 const char help_text[] =
 	"Usage: ctrace [OPTIONS] (COMMAND [ARG...] | -p PID)   start or attach, and trace\n"
@@ -14,7 +14,7 @@ const char help_text[] =
 	"  --duration T         detach after T, such as 500ms or 5s\n"
 	"  --budget PCT         stop tracing the hottest functions, to stay under PCT\n"
 	"  --runtime=NAME       jvm, python or dotnet: trace its methods too\n"
-	"  --no-follow          leave child processes untraced\n"
+	"  --no-follow, --no-cache   leave child processes untraced; keep no plans\n"
 	"What to show:\n"
 	"  --format=NAME        tree, summary (also -c), graph, paths, heap,\n"
 	"                       chrome, folded, flame, callgrind, pprof or massif\n"

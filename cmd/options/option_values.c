@@ -1,4 +1,4 @@
-#include "cmd/option_values.h"
+#include "cmd/options/option_values.h"
 
 #include "tracer/base/error.h"
 
@@ -89,4 +89,13 @@ void option_values_pids(const char *text, GArray *pids, GError **error)
 	}
 	if (pids->len == before && !*error)
 		error_set(error, "was given no process id");
+}
+
+const struct view *option_values_format(const char *name, GError **error)
+{
+	g_autoptr(GString) names = g_string_new(NULL);
+
+	for (const struct view *view = view_table; view->name; view++)
+		g_string_append_printf(names, "%s%s", names->len ? ", " : "", view->name);
+	return &view_table[option_values_one_of(name, names->str, error)];
 }

@@ -1,0 +1,133 @@
+#include "cmd/options/settle.h"
+
+#include "cmd/features.h"
+#include "cmd/options/option_values.h"
+#include "tracer/base/error.h"
+
+enum {
+	TIME_FLOOR_NS = 5000000,
+	MAX_STRING_LEN = 1 << 16,
+	MAX_SAMPLE_HZ = 20000,
+};
+
+/* A recording is shown with no help from the feature that made it. */
+bool settle_check_built(const struct options *options, const char *what, const char *feature,
+			GError **error)
+{
+	return !feature || options->command == COMMAND_REPORT || features_include(feature) ||
+	       error_set(error, "%s needs the %s feature, which this build of ctrace lacks", what,
+			 feature);
+}
+
+static bool settle_format(struct options *options, GError **error)
+{
+	bool wants_details = options->features.arguments || options->features.stacks;
+
+	options->ignores_string_limit &= !options->features.arguments;
+	if (options->command == COMMAND_RECORD && !options->output)
+		options->output = DEFAULT_TRACE_FILE;
+	if (options->command != COMMAND_TRACE && options->command != COMMAND_REPORT)
+		return true;
+	if (!options->format && options->features.heap)
+		options->format = option_values_format("heap", NULL);
+	if (!options->format)
+		options->format = option_values_format(options->command == COMMAND_TRACE &&
+								       !options->features.sample_hz
+							       ? "tree"
+							       : "summary",
+						       NULL);
+	options->ignores_details = wants_details && !options->format->shows_details;
+	options->view.heap = options->features.heap |= options->format->needs_heap;
+	options->features.only_heap = options->features.heap;
+	options->features.arguments &= options->format->shows_details;
+	options->features.stacks &= options->format->shows_details;
+	if (options->format->needs_heap &&
+	    !settle_check_built(options, "that format", "heap", error))
+		return false;
+	if (options->view.top && !options->format->has_top)
+		return error_set(error, "--top does not apply to --format=%s",
+				 options->format->name);
+	if (options->features.heap && !options->format->can_show_heap)
+		return error_set(error, "--heap does not apply to --format=%s",
+				 options->format->name);
+	if (options->format->can_sort && options->features.heap && options->view.sort >= SORT_P50 &&
+	    options->view.sort <= SORT_MAX)
+		return error_set(error,
+				 "the heap has no times; --sort it by self, total, calls or name");
+	return !options->view.json || options->format->has_json ||
+	       error_set(error, "--json does not apply to --format=%s", options->format->name);
+}
+
+/* What a profile of counts and samples cannot do, since it sees no single call. */
+static const char *find_need_for_calls(const struct options *options)
+{
+	const struct feature_options *features = &options->features;
+	const struct {
+		bool is_given;
+		const char *name;
+	} needs[] = {
+		{ options->focus->len, "-F" },
+		{ options->max_depth != UINT32_MAX, "-D" },
+		{ features->arguments, "--args" },
+		{ features->stacks, "-k" },
+		{ features->heap, "--heap" },
+		{ features->runtime, "--runtime" },
+		{ features->budget_percent > 0, "--budget" },
+		{ options->filter.slower_ns, "--slower" },
+		{ options->filter.slowest, "--slowest" },
+		{ options->filter.last, "--last" },
+		{ options->wants_raw_times, "--raw-times" },
+		{ options->view.sort >= SORT_P50 && options->view.sort <= SORT_MAX, "that --sort" },
+		{ options->format && !options->format->can_show_samples, "that --format" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(needs); i++)
+		if (needs[i].is_given)
+			return needs[i].name;
+	return NULL;
+}
+
+static bool settle_sampling(struct options *options, GError **error)
+{
+	options->needs_calls = find_need_for_calls(options);
+	if (options->features.sample_hz > MAX_SAMPLE_HZ)
+		return error_set(error, "--sample takes at most %d a second", MAX_SAMPLE_HZ);
+	return !options->features.sample_hz || !options->needs_calls ||
+	       error_set(error, "--sample only counts calls, and %s needs to see each one",
+			 options->needs_calls);
+}
+
+static bool settle_limits(struct limits *limits, GError **error)
+{
+	if (limits->time_floor_ns && limits->time_percent < 0)
+		return error_set(error, "--time-floor has no effect without --max-time");
+	limits->time_floor_ns = limits->time_floor_ns ?: TIME_FLOOR_NS;
+	return true;
+}
+
+static bool settle_filters(struct options *options, GError **error)
+{
+	struct filter_options *filter = &options->filter;
+
+	filter->judges_roots = options->focus->len;
+	filter->wants_raw_times = options->wants_raw_times;
+	options->features.stops_only_in_focus =
+		filter->judges_roots && (filter->slower_ns || filter->slowest);
+	if (filter->slowest && !filter->judges_roots)
+		return error_set(error, "--slowest needs -F, to say whose calls to compare");
+	if (options->features.max_string > MAX_STRING_LEN)
+		return error_set(error, "-s takes at most %d", MAX_STRING_LEN);
+	if (options->features.only_heap && (filter->slower_ns || filter->slowest || filter->last))
+		return error_set(error, "--slower, --slowest and --last do not apply to the heap");
+	if (options->features.heap && options->features.budget_percent)
+		return error_set(
+			error,
+			"--heap cannot keep to a --budget, since it must see every allocation");
+	return true;
+}
+
+bool settle_options(struct options *options, GError **error)
+{
+	return settle_sampling(options, error) && settle_format(options, error) &&
+	       settle_limits(&options->limits, error) && settle_filters(options, error);
+}

@@ -1,0 +1,158 @@
+#include "tracer/cache/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tracer/cache/digest.h"
+
+#define SUFFIX ".plans"
+
+enum {
+	WRITE_BUFFER = 256 << 10
+};
+
+struct header {
+	struct digest rest;
+	struct digest name;
+};
+
+struct listed {
+	char *name;
+	struct stat file;
+};
+
+static bool is_ours_alone(int fd, mode_t type)
+{
+	struct stat file;
+
+	return !fstat(fd, &file) && (file.st_mode & S_IFMT) == type && file.st_uid == geteuid() &&
+	       !(file.st_mode & (S_IWGRP | S_IWOTH));
+}
+
+/* Under sudo, the home may be another user's, who could not then use what root had made there. */
+static bool may_make(const char *path)
+{
+	g_autofree char *parent = g_path_get_dirname(path);
+	struct stat file;
+
+	if (stat(parent, &file))
+		return errno == ENOENT && may_make(parent);
+	return file.st_uid == geteuid() || file.st_mode & S_ISVTX;
+}
+
+int folder_open(const char *path)
+{
+	if (!g_path_is_absolute(path))
+		return -1;
+	if (access(path, F_OK) && may_make(path))
+		g_mkdir_with_parents(path, S_IRWXU);
+	int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (folder < 0 || is_ours_alone(folder, S_IFDIR))
+		return folder;
+	close(folder);
+	return -1;
+}
+
+/* Maps the file, and makes the header that it should have. NULL if it is too short for one. */
+static GBytes *map_file(int fd, const char *name, struct header *header)
+{
+	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, false, NULL);
+	size_t size = file ? g_mapped_file_get_length(file) : 0;
+
+	if (size < sizeof(*header) || size > FOLDER_MOST_BYTES / 2)
+		return NULL;
+	*header = (struct header){ digest_of(g_mapped_file_get_contents(file) + sizeof(*header),
+					     size - sizeof(*header)),
+				   digest_of(name, strlen(name)) };
+	return g_mapped_file_get_bytes(file);
+}
+
+GBytes *folder_read(int folder, const char *name)
+{
+	g_autofree char *path = g_strconcat(name, SUFFIX, NULL);
+	int fd = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	struct header header;
+
+	if (fd < 0)
+		return NULL;
+	g_autoptr(GBytes) all = is_ours_alone(fd, S_IFREG) ? map_file(fd, name, &header) : NULL;
+	bool is_good = all && !memcmp(g_bytes_get_data(all, NULL), &header, sizeof(header));
+
+	if (is_good)
+		futimens(fd, NULL);
+	close(fd);
+	return is_good ? g_bytes_new_from_bytes(all, sizeof(header),
+						g_bytes_get_size(all) - sizeof(header))
+		       : NULL;
+}
+
+static bool seal(FILE *file, const char *name)
+{
+	struct header header;
+	g_autoptr(GBytes) all =
+		fflush(file) || ferror(file) ? NULL : map_file(fileno(file), name, &header);
+
+	return all && pwrite(fileno(file), &header, sizeof(header), 0) == sizeof(header);
+}
+
+void folder_write(int folder, const char *name, void (*write)(FILE *file, void *context),
+		  void *context)
+{
+	g_autofree char *path = g_strconcat(name, SUFFIX, NULL);
+	g_autofree char *draft = g_strdup_printf("draft-%08x%s", g_random_int(), path);
+	int fd = openat(folder, draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+
+	if (fd < 0)
+		return;
+	char *buffer = g_malloc(WRITE_BUFFER);
+	FILE *file = fdopen(fd, "w");
+
+	setvbuf(file, buffer, _IOFBF, WRITE_BUFFER);
+	fwrite(&(struct header){ 0 }, sizeof(struct header), 1, file);
+	write(file, context);
+	bool is_sealed = seal(file, name);
+
+	if (fclose(file) || !is_sealed || renameat(folder, draft, folder, path))
+		unlinkat(folder, draft, 0);
+	g_free(buffer);
+}
+
+static int newest_first(const void *left, const void *right)
+{
+	const struct timespec *a = &((const struct listed *)left)->file.st_mtim;
+	const struct timespec *b = &((const struct listed *)right)->file.st_mtim;
+
+	return (a->tv_sec < b->tv_sec) - (a->tv_sec > b->tv_sec) ?: (int)(b->tv_nsec - a->tv_nsec);
+}
+
+void folder_trim(int folder)
+{
+	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct listed));
+	DIR *listing = fdopendir(openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	struct listed listed;
+	uint64_t total = 0;
+
+	if (!listing)
+		return;
+	for (const struct dirent *entry; (entry = readdir(listing));) {
+		if (!g_str_has_suffix(entry->d_name, SUFFIX) ||
+		    fstatat(folder, entry->d_name, &listed.file, AT_SYMLINK_NOFOLLOW))
+			continue;
+		listed.name = g_strdup(entry->d_name);
+		g_array_append_val(all, listed);
+	}
+	closedir(listing);
+	g_array_sort(all, newest_first);
+	for (guint i = 0; i < all->len; i++) {
+		listed = g_array_index(all, struct listed, i);
+		total += listed.file.st_size;
+		if (total > FOLDER_MOST_BYTES || i >= FOLDER_MOST_FILES)
+			unlinkat(folder, listed.name, 0);
+		g_free(listed.name);
+	}
+}
