@@ -54,7 +54,7 @@ int list_run(const struct options *options)
 
 	if (fd >= 0) {
 		status = print(catalog, options, fd) ? EXIT_SUCCESS : STATUS_TROUBLE;
-		wiring_warn_unmatched(catalog);
+		wiring_warn_unmatched(catalog, NULL);
 		signal(SIGXFSZ, SIG_IGN);
 		plans_keep(catalog);
 	} else {

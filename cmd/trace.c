@@ -15,6 +15,7 @@
 #include "tracer/base/error.h"
 #include "tracer/base/text.h"
 #include "tracer/catalog/plans.h"
+#include "tracer/catalog/suggest.h"
 #include "tracer/control/finish.h"
 #include "tracer/control/take_over.h"
 #include "tracer/control/wait_loop.h"
@@ -35,11 +36,25 @@ struct job {
 	struct prepared prepared;
 	int output_fd;
 	bool is_output_new;
+	unsigned untraced_descendants;
+	GPtrArray *warnings; /* for the start of an attach */
 };
 
 static void announce(int pid, unsigned threads)
 {
 	status_say("attached to PID %d (%u thread%s)", pid, threads, text_plural(threads));
+}
+
+static void announce_gaps(void *context)
+{
+	const struct job *job = context;
+	unsigned count = job->untraced_descendants;
+
+	if (count && !job->options->view.quiet)
+		status_say("not traced: %u existing descendant%s, which --children would add",
+			   count, text_plural(count));
+	for (guint i = 0; job->warnings && i < job->warnings->len; i++)
+		wiring_warn(job->warnings->pdata[i]);
 }
 
 static void announce_recording(const struct options *options)
@@ -81,7 +96,11 @@ static void become_tracer(const struct job *job, int front)
 static bool take_target(struct job *job, struct run *run, GError **error)
 {
 	if (!job->launch.pid) {
-		take_over_running(run, job->options->pids);
+		job->untraced_descendants = take_over_plan(run, job->options->pids);
+		/* Finding near names is slow. A runtime's methods have no names until they run. */
+		if (!run->failure && job->catalog->modules->len && !job->options->features.runtime)
+			job->warnings = suggest_for_unmatched(job->catalog);
+		take_over_seize(run);
 		return true;
 	}
 	launch_allow_tracing(&job->launch);
@@ -119,14 +138,18 @@ static int run_tracer(struct job *job)
 		.duration_ns = options->duration_ns,
 		.timing = timing_for(options, &sinks),
 		.follows_children = options->follows_children,
+		.takes_descendants = options->takes_descendants,
+		.programs = (char *const *)options->programs->pdata,
 		.on_started = truncate_output,
 		.on_attached = announce,
+		.on_all_attached = announce_gaps,
+		.warn = wiring_warn,
 		.context = job,
 	};
 	struct run *run = run_new(job->catalog, &run_options);
 	g_autoptr(GError) error = NULL;
 	bool is_good = take_target(job, run, &error) && wait_loop_run(run, &error);
-	bool has_traced = run->has_traced;
+	bool has_traced = run->has_traced, has_warned = run->is_live;
 
 	if (has_traced)
 		finish_run(run);
@@ -138,7 +161,7 @@ static int run_tracer(struct job *job)
 	if (error)
 		status_fail(error);
 	else if (has_traced)
-		wiring_warn_unmatched(job->catalog);
+		wiring_warn_unmatched(job->catalog, has_warned ? job->warnings : NULL);
 	plans_keep(job->catalog);
 	if (!is_good)
 		return STATUS_TROUBLE;

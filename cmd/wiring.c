@@ -13,7 +13,7 @@ enum {
 	TERMINAL_ROWS = 20
 };
 
-static void warn(const char *sentence)
+void wiring_warn(const char *sentence)
 {
 	status_say("warning: %s", sentence);
 }
@@ -23,7 +23,7 @@ struct view_options wiring_view_options(const struct options *options, int fd)
 	struct view_options view = options->view;
 	const char *no_color = g_getenv("NO_COLOR");
 
-	view.warn = warn;
+	view.warn = wiring_warn;
 	view.expects_arguments = options->command == COMMAND_REPORT && options->features.arguments;
 	view.expects_stacks = options->command == COMMAND_REPORT && options->features.stacks;
 	/* The rows that matter come first, and hundreds more would scroll them away. */
@@ -85,12 +85,14 @@ struct catalog *wiring_new_catalog(const struct options *options, unsigned watch
 	return catalog;
 }
 
-void wiring_warn_unmatched(const struct catalog *catalog)
+void wiring_warn_unmatched(const struct catalog *catalog, GPtrArray *said)
 {
 	g_autoptr(GPtrArray) warnings = suggest_for_unmatched(catalog);
 
 	for (guint i = 0; i < warnings->len; i++)
-		warn(warnings->pdata[i]);
+		if (!said ||
+		    !g_ptr_array_find_with_equal_func(said, warnings->pdata[i], g_str_equal, NULL))
+			wiring_warn(warnings->pdata[i]);
 }
 
 static char *hint_for_missing(const char *command)

@@ -20,6 +20,8 @@ void wiring_free_sinks(struct sinks *sinks);
 struct calls wiring_calls(const struct options *options, struct sink *sink);
 struct selection *wiring_new_selection(const struct options *options, GError **error);
 struct catalog *wiring_new_catalog(const struct options *options, unsigned watches, GError **error);
-void wiring_warn_unmatched(const struct catalog *catalog);
+void wiring_warn(const char *sentence);
+/* Leaves out the sentences in `said`, which may be NULL. */
+void wiring_warn_unmatched(const struct catalog *catalog, GPtrArray *said);
 /* The file that a command names; or NULL, with `status` set and the reason said. */
 char *wiring_find_program(const char *command, int *status);

@@ -37,6 +37,7 @@ void idle_options_warn(const struct options *options)
 		warn_for_format(options);
 	note(wants_color && options->view.json, "--color=always", "with --json");
 	note(wants_color && options->command == COMMAND_RECORD, "--color=always", "on record");
+	note(options->takes_descendants && !options->pids->len, "--children", "without -p");
 	note(options->ignores_string_limit, "-s", "without --args");
 	note(options->limits.is_exact && options->limits.calls_percent, "--max-calls",
 	     "with --exact");

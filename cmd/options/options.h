@@ -33,8 +33,9 @@ struct options {
 	bool wants_version;
 	char **arguments; /* what follows the options; ends with NULL */
 	GArray *pids; /* int */
-	GPtrArray *patterns; /* these two end with NULL */
+	GPtrArray *patterns; /* these three end with NULL */
 	GPtrArray *focus;
+	GPtrArray *programs;
 	const char *output;
 	const struct view *format; /* NULL for record, diff and list */
 	enum color_mode color;
@@ -44,6 +45,7 @@ struct options {
 	uint32_t max_depth;
 	bool wants_raw_times;
 	bool follows_children;
+	bool takes_descendants;
 	bool has_no_cache;
 	bool ignores_details; /* --args or -k was given, but the format has no room for them */
 	bool ignores_string_limit; /* -s was given without --args */

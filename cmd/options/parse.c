@@ -12,6 +12,7 @@ enum {
 	OPTION_BY = FIRST_LONG,
 	OPTION_ARGS,
 	OPTION_BUDGET,
+	OPTION_CHILDREN,
 	OPTION_COLOR,
 	OPTION_DURATION,
 	OPTION_EXACT,
@@ -28,6 +29,7 @@ enum {
 	OPTION_NO_FOLLOW,
 	OPTION_PER_THREAD,
 	OPTION_PROBE,
+	OPTION_PROGRAM,
 	OPTION_RAW_TIMES,
 	OPTION_RUNTIME,
 	OPTION_SAMPLE,
@@ -80,6 +82,7 @@ static const struct flag {
 	{ "--args", OPTION_ARGS, NO_VALUE, CALLS, "values" },
 	{ "--budget", OPTION_BUDGET, VALUE, LIVE, "budget" },
 	{ "--by", OPTION_BY, VALUE, DIFF, NULL },
+	{ "--children", OPTION_CHILDREN, NO_VALUE, LIVE, NULL },
 	{ "--color", OPTION_COLOR, VALUE, ALL, NULL },
 	{ "--duration", OPTION_DURATION, VALUE, LIVE, NULL },
 	{ "--exact", OPTION_EXACT, NO_VALUE, DIFF, NULL },
@@ -97,6 +100,7 @@ static const struct flag {
 	{ "--no-follow", OPTION_NO_FOLLOW, NO_VALUE, LIVE, NULL },
 	{ "--per-thread", OPTION_PER_THREAD, NO_VALUE, VIEWS, NULL },
 	{ "--probe", OPTION_PROBE, VALUE, LIVE | LIST, NULL },
+	{ "--program", OPTION_PROGRAM, VALUE, LIVE, NULL },
 	{ "--raw-times", OPTION_RAW_TIMES, NO_VALUE, VIEWS, NULL },
 	{ "--runtime", OPTION_RUNTIME, VALUE, LIVE, "managed" },
 	{ "--sample", OPTION_SAMPLE, MAYBE_VALUE, LIVE, "sample" },
@@ -126,6 +130,7 @@ static const struct runtime *find_runtime(const char *name, GError **error)
 static void apply_source(struct options *options, int id, char *value, GError **error)
 {
 	options->has_no_cache |= id == OPTION_NO_CACHE;
+	options->takes_descendants |= id == OPTION_CHILDREN;
 	if (id == 'D')
 		options->max_depth = option_values_count(value, error);
 	else if (id == 'F' && *value == '!')
@@ -134,6 +139,10 @@ static void apply_source(struct options *options, int id, char *value, GError **
 		g_ptr_array_add(id == 'e' ? options->patterns : options->focus, value);
 	else if (id == 'f' || id == OPTION_NO_FOLLOW)
 		options->follows_children = id == 'f';
+	else if (id == OPTION_PROGRAM && !*value)
+		error_set(error, "needs a file's name or a glob");
+	else if (id == OPTION_PROGRAM)
+		g_ptr_array_add(options->programs, value);
 	else if (id == 'p')
 		option_values_pids(value, options->pids, error);
 	else if (id == OPTION_DURATION)
@@ -282,6 +291,7 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
 		.pids = g_array_new(false, false, sizeof(int)),
 		.patterns = g_ptr_array_new_null_terminated(1, NULL, true),
 		.focus = g_ptr_array_new_null_terminated(1, NULL, true),
+		.programs = g_ptr_array_new_null_terminated(1, NULL, true),
 		.features.signatures = g_ptr_array_new(),
 		.features.max_string = STRING_LEN,
 		.heap_limits = { .leaked_bytes = UINT64_MAX, .peak_bytes = UINT64_MAX },
@@ -305,5 +315,6 @@ void options_clear(struct options *options)
 	g_array_unref(options->pids);
 	g_ptr_array_unref(options->patterns);
 	g_ptr_array_unref(options->focus);
+	g_ptr_array_unref(options->programs);
 	g_ptr_array_unref(options->features.signatures);
 }

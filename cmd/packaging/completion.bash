@@ -4,7 +4,7 @@
 # Prints the options of a command. Those that take a value end in =.
 _ctrace_options() {
 	local live='-f -p= -s= --budget= --duration= --no-cache --no-follow --probe= --runtime='
-	live+=' --sample --signature='
+	live+=' --children --program= --sample --signature='
 	local calls='-D= -e= -F= -k --args --heap --last= --lines --slower= --slowest='
 	local views='-c --format= --json --max-leak= --max-peak= --per-thread --raw-times'
 	views+=' --sort= --top='
@@ -70,7 +70,7 @@ _ctrace_value() {
 	[[ " $(_ctrace_options "$command")" == *[[:space:]]"$prev="* ]] || return
 	case $prev in
 	-e | -F) _ctrace_functions ;;
-	-o) _filedir ;;
+	-o | --program) _filedir ;;
 	-p) _ctrace_offer "${pids[@]#/proc/}" ;;
 	--by) _ctrace_offer path function ;;
 	--color) _ctrace_offer auto always never ;;

@@ -65,7 +65,8 @@ await_release() {
 
 pipes=$(mktemp -d)
 mkfifo "$pipes/questions" "$pipes/answers" "$pipes/messages"
-./server <"$pipes/questions" >"$pipes/answers" &
+[ "$way" = crowd ] && sleepers=40
+./server "${sleepers-1}" <"$pipes/questions" >"$pipes/answers" &
 server=$!
 exec 3>"$pipes/questions" 4<"$pipes/answers"
 ask 1000
@@ -74,7 +75,7 @@ while grep -q '^State:.R' "/proc/$server/task/"*/status; do sleep 0.01; done
 state >"$OUT/before"
 
 case $way in
-idle)
+idle | crowd)
 	attach "$@"
 	ask 1000
 	detach

@@ -19,7 +19,7 @@ ON_PROGRAMS, ON_FEATURES = map(pytest.mark.xdist_group, ("programs", "features")
 PROBES = ("auto", "trap")
 LEVELS = ("-O0", "-O2")
 ATTACHES = [*((way, probe) for way in ("idle", "busy", "killed") for probe in PROBES),
-            ("tracer-killed", "jump")]
+            ("crowd", "auto"), ("tracer-killed", "jump")]
 REAL_PROGRAMS = {
     "sqlite3": ("./sqlite3 -init /dev/null :memory: <insert.sql", "libsqlite3"),
     "openssl": ("./openssl dgst -sha256 sqlite3", "libcrypto"),

@@ -8,11 +8,12 @@ from managed import runtimes
 from programs import clang, hot, real, sqlite, traps, true_times
 from sampling import footer, sampled, true_shares
 from server import redis
+from stalls import stalls
 from waiting import idle
 
 BENCHMARKS = {run.__name__: run
               for run in (hot, traps, sqlite, real, sampled, true_shares, footer, clang, true_times,
-                          redis, idle, heap, runtimes)}
+                          stalls, redis, idle, heap, runtimes)}
 
 
 def main(names: list[str]) -> None:

@@ -13,6 +13,8 @@ from typing import Optional, Union
 ROOT = Path(__file__).resolve().parents[2]
 WORKLOADS = ROOT / "fixtures/workloads"
 CTRACE = os.environ.get("CTRACE", str(ROOT / "build/ctrace"))
+# BENCH_BESIDE names another build, for the benchmarks that compare two.
+BUILDS = {"ctrace": CTRACE} | ({"beside": path} if (path := os.getenv("BENCH_BESIDE")) else {})
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
 LIMIT_S = 15
 

@@ -69,7 +69,8 @@ def test_setuid_program_keeps_its_privilege(public):
 
 @as_root
 @pytest.mark.parametrize("form", ["fexecve", "execveat", "/proc/self/fd", "/dev/fd", "script"])
-def test_setuid_program_keeps_its_privilege_by_any_way_in(public, build, form):
+@pytest.mark.parametrize("flags", [[], ["--program=absent"]], ids=str)
+def test_setuid_program_keeps_its_privilege_by_any_way_in(public, build, form, flags):
     program = Path(shutil.copy(shutil.which("cat" if form == "script" else "id"), public))
     program.chmod(0o4755)
     command = [shutil.copy(build("programs/exec_forms.c"), public), form, program]
@@ -79,7 +80,7 @@ def test_setuid_program_keeps_its_privilege_by_any_way_in(public, build, form):
         (public / "secret").write_text("0\n")
         (public / "secret").chmod(0o600)
         command = ["env", public / "script"]
-    result = run(*NOBODY, public / "ctrace", "-c", "--json", *command)
+    result = run(*NOBODY, public / "ctrace", "-c", "--json", *flags, *command)
     assert result.stdout.startswith("0\n") and result.stdout == must(*NOBODY, *command)
     assert Trace(result.stderr).omits("setuid")
 

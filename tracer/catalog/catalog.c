@@ -1,8 +1,5 @@
 #include "tracer/catalog/catalog.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "disasm/shared.h"
 #include "tracer/catalog/reading.h"
 #include "tracer/image/elf_file.h"
@@ -19,6 +16,7 @@ struct catalog *catalog_new(struct selection *selection, enum probe_mode probe_m
 
 	catalog->omissions = omissions_new();
 	catalog->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	catalog->arrivals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	catalog->modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_free);
 	catalog->routines = g_ptr_array_new();
 	catalog->named = g_ptr_array_new();
@@ -44,6 +42,7 @@ void catalog_free(struct catalog *catalog)
 	g_ptr_array_unref(catalog->old_plans);
 	g_ptr_array_unref(catalog->modules);
 	g_hash_table_unref(catalog->files);
+	g_hash_table_unref(catalog->arrivals);
 	omissions_free(catalog->omissions);
 	for (int i = 0; i < PARALLEL_MAX_WORKERS; i++)
 		inspect_free(catalog->inspectors[i]);
@@ -59,8 +58,8 @@ struct inspector *catalog_inspector(struct catalog *catalog, unsigned worker)
 	return catalog->inspectors[worker];
 }
 
-static struct module *add_module(struct catalog *catalog, struct entry entry, const char *name,
-				 const GError *error)
+struct module *catalog_add(struct catalog *catalog, struct entry entry, const char *name,
+			   const GError *error)
 {
 	const struct image *image = entry.image;
 	const char *refusal = error ? error->message : NULL;
@@ -95,57 +94,6 @@ static struct module *add_module(struct catalog *catalog, struct entry entry, co
 	return module;
 }
 
-/* A pattern may name a function that was inlined. */
-static bool needs_debug(const struct catalog *catalog, const struct module *module)
-{
-	return catalog->needs.debug_info ||
-	       (module->role == ROLE_PROGRAM && selection_needs_names(catalog->selection));
-}
-
-static struct module *add_file(struct catalog *catalog, struct reading *reading, const char *name)
-{
-	struct module *module = add_module(catalog, reading->entry, name, reading->error);
-
-	reading->entry = (struct entry){ 0 };
-	if (!module)
-		return NULL;
-	module->cache_name = g_steal_pointer(&reading->cache_name);
-	if (needs_debug(catalog, module))
-		module->debug = debug_new(reading->fd, reading->path, reading->debug_files,
-					  module->image->symbols, catalog->needs.debug_info);
-	return module;
-}
-
-static uint64_t variant_of(const struct catalog *catalog)
-{
-	return (uint64_t)catalog->needs.watches << 32 | catalog->probe_mode << 1 |
-	       catalog->needs.only_counts;
-}
-
-struct module *catalog_open(struct catalog *catalog, int fd, const char *path, const char *root,
-			    const char *name)
-{
-	struct stat file = { 0 };
-	gpointer module;
-
-	fstat(fd, &file);
-	g_autofree char *identity = g_strdup_printf(
-		"%ju %ju %jd %jd.%ld %s", (uintmax_t)file.st_dev, (uintmax_t)file.st_ino,
-		(intmax_t)file.st_size, (intmax_t)file.st_mtim.tv_sec, file.st_mtim.tv_nsec, name);
-
-	if (g_hash_table_lookup_extended(catalog->files, identity, NULL, &module)) {
-		close(fd);
-		return module;
-	}
-	struct reading *reading = reading_new(fd, path, root, catalog->cache, variant_of(catalog));
-
-	reading_run(reading);
-	module = add_file(catalog, reading, name);
-	reading_free(reading);
-	g_hash_table_insert(catalog->files, g_steal_pointer(&identity), module);
-	return module;
-}
-
 struct module *catalog_open_memory(struct catalog *catalog, void *bytes, size_t size,
 				   const char *name)
 {
@@ -159,12 +107,12 @@ struct module *catalog_open_memory(struct catalog *catalog, void *bytes, size_t 
 	}
 	struct image *image = elf_file_open_memory(bytes, size, name, &error);
 
-	module = add_module(catalog, reading_survey(image), name, error);
+	module = catalog_add(catalog, reading_survey(image), name, error);
 	g_hash_table_insert(catalog->files, g_steal_pointer(&identity), module);
 	return module;
 }
 
 struct module *catalog_add_generated(struct catalog *catalog, struct image *image, const char *name)
 {
-	return add_module(catalog, reading_survey(image), name, NULL);
+	return catalog_add(catalog, reading_survey(image), name, NULL);
 }

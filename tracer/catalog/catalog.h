@@ -29,6 +29,7 @@ struct catalog {
 	bool has_retired; /* plans then depend on more than their files */
 	struct omissions *omissions;
 	GHashTable *files; /* identity to struct module, or to NULL if it cannot be read */
+	GHashTable *arrivals; /* the same for the files that are still being read or planned */
 	unsigned untraced_files; /* each has an omission */
 	GPtrArray *modules;
 	GPtrArray *routines; /* by the number in a site's id */
@@ -44,10 +45,9 @@ struct catalog {
 struct catalog *catalog_new(struct selection *selection, enum probe_mode probe_mode,
 			    unsigned watches);
 void catalog_free(struct catalog *catalog);
-/* Closes `fd`. NULL, with an omission, if the file cannot be traced. Debug files are looked for
- * under `root` too, unless it is NULL. */
-struct module *catalog_open(struct catalog *catalog, int fd, const char *path, const char *root,
-			    const char *name);
+/* Takes over the entry. NULL, with an omission, if there is an `error` or it cannot be traced. */
+struct module *catalog_add(struct catalog *catalog, struct entry entry, const char *name,
+			   const GError *error);
 /* Takes over `bytes`. */
 struct module *catalog_open_memory(struct catalog *catalog, void *bytes, size_t size,
 				   const char *name);

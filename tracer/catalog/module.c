@@ -202,6 +202,12 @@ void module_select(struct module *module, struct selection *selection)
 		select_routine(&module->routines[i], selection, spellings);
 }
 
+bool module_is_selected(const struct routine *routine)
+{
+	return routine->match.level == MATCH_NAMED || routine->is_hooked ||
+	       (routine->match.level == MATCH_YES && module_range(routine)->is_known_code);
+}
+
 void module_skip(struct routine *routine, const char *reason)
 {
 	routine->skip_reason = reason;

@@ -46,6 +46,7 @@ struct module {
 	GHashTable *overloads; /* filled when first needed */
 	GArray *semaphores; /* uint64_t: the USDT semaphores to raise in each process */
 	enum role role;
+	bool has_renewed; /* a feature wants more of its plans than when they were ordered */
 	bool is_library;
 	bool maps_libraries;
 	bool must_be_named; /* like the loader, it is traced only by a pattern that names it */
@@ -59,6 +60,8 @@ const struct survey *module_unpack(const struct module *module);
 void module_pack(struct module *module);
 /* Sets each routine's match. */
 void module_select(struct module *module, struct selection *selection);
+/* Whether it is to be traced for its own sake, and not only if something imports it. */
+bool module_is_selected(const struct routine *routine);
 void module_free(struct module *module);
 /* The function that holds `vaddr` in any of its parts, or NULL. */
 struct routine *module_find(const struct module *module, uint64_t vaddr);

@@ -13,14 +13,10 @@ enum {
 	PLANS_FOR_A_THREAD = 64
 };
 
-static struct plan *plan_by(struct catalog *catalog, unsigned worker, struct routine *routine,
-			    enum coverage coverage, bool traps_only)
+static struct plan_request request_for(struct catalog *catalog, struct routine *routine,
+				       enum coverage coverage, bool traps_only)
 {
 	const struct module *module = routine->module;
-	struct plan **plan = &routine->plans[traps_only][coverage];
-
-	if (*plan)
-		return *plan;
 	struct plan_request request = {
 		.function = routine->index,
 		.number = module_routine_number(routine),
@@ -38,11 +34,33 @@ static struct plan *plan_by(struct catalog *catalog, unsigned worker, struct rou
 	if (module->role == ROLE_SYSTEM)
 		request.watches |= WATCH_UNMAP;
 	FEATURES_CALL(&catalog->features, adjust_plan, routine, &request);
-	*plan = catalog->has_retired ? NULL : entry_find_plan(&module->entry, &request);
+	return request;
+}
+
+static struct plan *find_or_make(const struct module *module, const struct plan_request *request,
+				 bool may_keep, struct inspector **inspector)
+{
+	struct plan *plan = may_keep ? entry_find_plan(&module->entry, request) : NULL;
+
+	if (plan)
+		return plan;
+	*inspector = *inspector ?: inspect_new();
+	plan = planner_plan(module_unpack(module), *inspector, request);
+	plan->is_worth_keeping = may_keep && entry_can_keep(request);
+	return plan;
+}
+
+static struct plan *plan_by(struct catalog *catalog, unsigned worker, struct routine *routine,
+			    enum coverage coverage, bool traps_only)
+{
+	struct plan **plan = &routine->plans[traps_only][coverage];
+
 	if (*plan)
 		return *plan;
-	*plan = planner_plan(module_unpack(module), catalog_inspector(catalog, worker), &request);
-	(*plan)->is_worth_keeping = !catalog->has_retired && entry_can_keep(&request);
+	struct plan_request request = request_for(catalog, routine, coverage, traps_only);
+
+	*plan = find_or_make(routine->module, &request, !catalog->has_retired,
+			     &catalog->inspectors[worker]);
 	return *plan;
 }
 
@@ -56,6 +74,7 @@ bool plans_renew(struct catalog *catalog, struct routine *routine)
 {
 	bool had_any = false;
 
+	routine->module->has_renewed = true;
 	for (int i = 0; i < 2 * (COVER_CALLS + 1); i++) {
 		struct plan **plan = &routine->plans[i % 2][i / 2];
 
@@ -90,6 +109,67 @@ void plans_make_ahead(struct catalog *catalog, const struct plan_order *orders, 
 	if (count && !catalog->needs.serial_planning &&
 	    !orders->routine->plans[false][orders->coverage])
 		parallel_run(count, PLANS_FOR_A_THREAD, plan_one, &batch);
+}
+
+struct plan_batch {
+	struct module *module;
+	GArray *requests;
+	struct plan **plans;
+	bool may_keep;
+	struct inspector *inspectors[PARALLEL_MAX_WORKERS];
+};
+
+struct plan_batch *plans_order(struct catalog *catalog, struct module *module)
+{
+	struct plan_batch *batch = g_new0(struct plan_batch, 1);
+
+	batch->module = module;
+	batch->requests = g_array_new(false, false, sizeof(struct plan_request));
+	batch->may_keep = !catalog->has_retired;
+	for (uint32_t i = 0; i < module->count; i++) {
+		if (!module_is_selected(&module->routines[i]))
+			continue;
+		struct plan_request request =
+			request_for(catalog, &module->routines[i], COVER_CALLS, false);
+
+		if (!request.markers)
+			g_array_append_val(batch->requests, request);
+	}
+	batch->plans = g_new(struct plan *, batch->requests->len);
+	module->has_renewed = false;
+	return batch;
+}
+
+static void fill_one(void *context, unsigned worker, size_t index)
+{
+	struct plan_batch *batch = context;
+
+	batch->plans[index] = find_or_make(
+		batch->module, &g_array_index(batch->requests, struct plan_request, index),
+		batch->may_keep, &batch->inspectors[worker]);
+}
+
+void plans_fill(struct plan_batch *batch)
+{
+	parallel_run(batch->requests->len, PLANS_FOR_A_THREAD, fill_one, batch);
+}
+
+void plans_deliver(struct plan_batch *batch)
+{
+	for (guint i = 0; i < batch->requests->len; i++) {
+		struct plan *plan = batch->plans[i];
+		struct routine *routine = &batch->module->routines[plan->request.function];
+
+		if (batch->module->has_renewed || routine->plans[false][COVER_CALLS])
+			plan_free(plan);
+		else
+			routine->plans[false][COVER_CALLS] = plan;
+	}
+	for (int i = 0; i < PARALLEL_MAX_WORKERS; i++)
+		inspect_free(batch->inspectors[i]);
+	g_array_unref(batch->requests);
+	g_free(batch->plans);
+	g_free(batch);
 }
 
 static bool tail_callees_show_exits(struct catalog *catalog, const struct module *module,

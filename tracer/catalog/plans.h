@@ -13,6 +13,13 @@ struct plan_order {
 
 /* Makes many plans at once, on several threads. No routine may come twice. */
 void plans_make_ahead(struct catalog *catalog, const struct plan_order *orders, size_t count);
+/*
+ * The same for all that is selected in a module that no process has yet, in three steps. Only the
+ * second is slow, and it may run on any thread. The third frees the batch.
+ */
+struct plan_batch *plans_order(struct catalog *catalog, struct module *module);
+void plans_fill(struct plan_batch *batch);
+void plans_deliver(struct plan_batch *batch);
 /* A plan is refused too if a function that it tail-calls cannot show its exits. */
 const struct plan *plans_get(struct catalog *catalog, struct routine *routine,
 			     enum coverage coverage, bool traps_only);

@@ -4,6 +4,7 @@
 
 #include "tracer/base/text.h"
 #include "tracer/catalog/outcomes.h"
+#include "tracer/control/programs.h"
 #include "tracer/events/overhead.h"
 #include "tracer/events/slowdown.h"
 
@@ -40,6 +41,7 @@ void finish_run(struct run *run)
 		omissions_add(
 			omissions,
 			"each probe made a system call: the kernel does not trust the processor's counter");
+	programs_report(run);
 	FEATURES_CALL(run->features, report, run);
 	slowdown_measure(run, stats);
 	overhead_name_traps(run);
@@ -47,7 +49,8 @@ void finish_run(struct run *run)
 	stack_fill_stats(&run->calls, stats);
 	/* A process that ran untraced has its own reason, and a heap profile need not have calls.
 	 */
-	if (!stats->calls && !stats->partial && run->options.timing != TIMING_ORDER)
+	if (!stats->calls && !stats->partial && run->options.timing != TIMING_ORDER &&
+	    (!*run->options.programs || g_hash_table_size(run->programs.matched)))
 		explain_emptiness(run);
 	g_autoptr(GPtrArray) sentences = omissions_list(omissions);
 

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <sys/wait.h>
 
+#include "tracer/control/programs.h"
 #include "tracer/control/space/hold.h"
 #include "tracer/control/thread/resume.h"
 #include "tracer/control/thread/sigtrap.h"
@@ -22,10 +23,12 @@ static struct address_space *fork_space(struct address_space *parent, bool is_mu
 
 	space->has_no_rings = parent->has_no_rings;
 	space->is_forked = true;
+	space->is_passed_over = parent->is_passed_over;
 	FEATURES_CALL(space->run->features, on_fork, parent, space);
 	if (is_muted || address_space_is_leaving(parent))
 		request_leave(space);
-	request_hold(space);
+	else if (!space->is_passed_over)
+		request_hold(space);
 	return space;
 }
 
@@ -54,6 +57,7 @@ static void add_child(struct thread *parent, int tid)
 	struct thread *child = thread_new(space, process, tid);
 
 	memcpy(child->stream.task.name, parent->stream.task.name, sizeof(child->stream.task.name));
+	child->stop.is_adopted = parent->stop.is_adopted;
 	child->stop.has_ring_register = parent->stop.has_ring_register;
 	if (!request.has_new_stack) {
 		child->stop.handler_level = parent->stop.handler_level;
@@ -85,7 +89,7 @@ void lifecycle_on_vfork_done(struct thread *thread)
 {
 	thread_set_state(thread, THREAD_RUNNING);
 	/* It could not be given a ring while it waited. */
-	if (!thread->stream.ring)
+	if (!thread->stream.ring && !thread->space->is_passed_over)
 		tracee_interrupt(thread->tid);
 	resume_thread(thread, 0);
 }
@@ -98,38 +102,43 @@ static void forget(struct thread *thread)
 	thread_free(thread);
 }
 
-/* An exec of such a program is meant to be seen beforehand, but not every way to one is. */
-static void note_lost_privilege(const struct thread *thread)
+/* Not every way to an exec of such a program is seen beforehand. */
+static bool has_lost_privilege(const struct thread *thread)
 {
 	g_autofree char *program = g_strdup_printf("/proc/%d/exe", thread->tid);
 
-	if (privilege_is_gained_by(program))
-		omissions_add(
-			thread->run->catalog->omissions,
-			"%s is setuid or the like, and ran without its privileges; run ctrace as root",
-			thread->process->program);
+	return !thread->run->is_privileged && privilege_is_gained_by(program);
 }
 
 static void start_program(struct thread *thread)
 {
+	struct address_space *space = thread->space;
 	struct process *process = thread->process;
 	g_autofree char *path = proc_program(process->pid);
+	bool is_chosen = programs_choose(thread->run, process->pid);
 	struct regs regs;
+	bool is_native = regs_read(process->pid, &regs) || proc_is_dead(process->pid);
 
 	g_free(process->program);
 	process->program = g_path_get_basename(path ?: "?");
 	sigtrap_note_exec(process);
+	thread_adopt(thread);
 	thread_read_name(thread);
-	if (!thread->space->attached_pid)
+	if (!space->attached_pid)
 		run_note_start(thread->run);
+	process->is_unseen &= !is_chosen;
 	stream_notify(thread, &(struct notice){ .kind = NOTICE_EXEC, .path = path ?: "?" });
+	space->must_exec_again = is_native && has_lost_privilege(thread);
 	if (process->is_muted)
-		request_leave(thread->space);
-	else if (!regs_read(process->pid, &regs) && !proc_is_dead(process->pid))
-		request_give_up(thread->space, "it is a 32-bit program");
-	else if (!thread->run->is_privileged)
-		note_lost_privilege(thread);
-	request_hold(thread->space);
+		request_leave(space);
+	else if (space->must_exec_again)
+		request_give_up(space, "it is setuid or the like; run ctrace as root to follow it");
+	else if (!is_chosen)
+		programs_pass_over(space);
+	else if (!is_native)
+		request_give_up(space, "it is a 32-bit program");
+	if (!space->is_passed_over || space->attached_pid)
+		request_hold(space);
 	resume_thread(thread, 0);
 }
 
@@ -145,10 +154,12 @@ void lifecycle_on_exec(struct run *run, int pid)
 		return;
 	}
 	struct process *process = known->process;
+	bool is_adopted = known->stop.is_adopted;
 	struct address_space *space = address_space_new(run, NULL);
 
 	if (known->space && known->space->attached_pid == pid) {
 		space->attached_pid = pid;
+		space->is_descendant = known->space->is_descendant;
 		known->space->attached_pid = 0;
 	}
 	process->thread_count++;
@@ -157,6 +168,7 @@ void lifecycle_on_exec(struct run *run, int pid)
 	struct thread *thread = thread_new(space, process, pid);
 
 	process->thread_count--;
+	thread->stop.is_adopted = is_adopted;
 	thread_set_state(thread, THREAD_RUNNING);
 	start_program(thread);
 }

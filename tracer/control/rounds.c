@@ -86,5 +86,6 @@ bool rounds_are_idle(const struct run *run)
 {
 	/* Under a filter, a thread makes no system call to wake anyone. */
 	return !run->active->len && !needs_whole_rounds(run) && run->spaces->len == 1 &&
+	       !run->approaches.length &&
 	       !((const struct address_space *)run->spaces->pdata[0])->is_filtered;
 }

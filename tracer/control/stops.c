@@ -1,7 +1,9 @@
 #include "tracer/control/stops.h"
 
+#include "tracer/base/background.h"
 #include "tracer/control/lifecycle.h"
 #include "tracer/control/space/hold.h"
+#include "tracer/control/space/parking.h"
 #include "tracer/control/thread/relocate.h"
 #include "tracer/control/thread/signals.h"
 #include "tracer/control/thread/watched.h"
@@ -9,7 +11,8 @@
 #include "tracer/events/overhead.h"
 
 enum {
-	MAX_BATCH = 4096
+	MAX_BATCH = 4096,
+	CROWD = 64,
 };
 
 static void handle_stranger(struct run *run, const struct stop *stop)
@@ -27,6 +30,9 @@ static void handle_live(struct thread *thread, const struct stop *stop)
 {
 	if (stop->kind == STOP_EXITING)
 		thread_read_name(thread);
+	thread->stop.awaits_plans = false;
+	if (parking_on_stop(thread, stop))
+		return;
 	/* What the thread recorded came before its stop. */
 	drain_thread(thread);
 	overhead_on_stop(thread);
@@ -73,25 +79,53 @@ static void handle(struct run *run, const struct stop *stop)
 }
 
 /*
- * The kernel always reports the same thread first, so stops are gathered before any is resumed.
  * Under --probe=jump the program must survive ctrace's death, which would lose a signal whose stop
- * has been taken. So such a stop is left in the kernel, and ends the batch.
+ * has been taken. So such a stop is left in the kernel, and ends the batch: then this is false.
  */
+static bool add_stop(const struct run *run, GArray *stops, const struct stop *stop)
+{
+	g_array_append_vals(stops, stop, 1);
+	if (stop->kind == STOP_SIGNAL && run->catalog->probe_mode == PROBES_JUMP)
+		return false;
+	tracee_take(stop);
+	return true;
+}
+
+/* Asking for any stop takes the kernel through every thread, and a crowd is about to stop. */
+static bool add_expected(const struct run *run, GArray *stops)
+{
+	struct stop stop;
+
+	for (guint i = 0; g_hash_table_size(run->threads) > CROWD && i < run->spaces->len; i++) {
+		const struct address_space *space = run->spaces->pdata[i];
+
+		for (guint j = 0; space->hold.is_active && j < space->threads->len; j++) {
+			const struct thread *thread = space->threads->pdata[j];
+
+			if (thread->stop.state == THREAD_RUNNING &&
+			    tracee_peek_at(thread->tid, &stop) && !add_stop(run, stops, &stop))
+				return false;
+		}
+	}
+	return true;
+}
+
+/* The kernel always reports the same thread first, so stops are gathered before any is resumed. */
 bool stops_handle_ready(struct run *run)
 {
 	g_autoptr(GArray) stops = g_array_new(false, false, sizeof(struct stop));
+	guint most = CLAMP(g_hash_table_size(run->threads), 1, MAX_BATCH);
+	bool has_news = background_take_news();
 	struct stop stop;
 
-	while (stops->len < MIN(MAX_BATCH, g_hash_table_size(run->threads)) + !stops->len &&
-	       tracee_peek(&stop)) {
-		g_array_append_val(stops, stop);
-		if (stop.kind == STOP_SIGNAL && run->catalog->probe_mode == PROBES_JUMP)
-			break;
-		tracee_take(&stop);
-	}
+	if (add_expected(run, stops) && !stops->len)
+		while (stops->len < most && tracee_peek(&stop) && add_stop(run, stops, &stop))
+			continue;
 	for (guint i = 0; i < stops->len; i++)
 		handle(run, &g_array_index(stops, struct stop, i));
-	if (stops->len)
+	if (has_news)
+		watched_retry_all(run);
+	if (stops->len || has_news)
 		hold_attend_all(run);
-	return stops->len;
+	return stops->len || has_news;
 }

@@ -5,5 +5,9 @@
 
 /* Traces a child of the front process from its next exec. */
 bool take_over_child(struct run *run, int pid, GError **error);
-/* Plans every process before it touches any. On failure, wait_loop_run() cleans up and says why. */
-void take_over_running(struct run *run, const GArray *pids);
+/*
+ * Running processes are all planned before any is touched. The first returns how many descendants
+ * are left out. On failure, wait_loop_run() cleans up and says why.
+ */
+unsigned take_over_plan(struct run *run, const GArray *pids);
+void take_over_seize(struct run *run);

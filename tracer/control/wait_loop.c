@@ -1,12 +1,14 @@
 #include "tracer/control/wait_loop.h"
 
+#include "tracer/base/error.h"
+#include "tracer/catalog/files.h"
 #include "tracer/control/rounds.h"
 #include "tracer/control/sleep.h"
+#include "tracer/control/space/approach.h"
 #include "tracer/control/space/hold.h"
 #include "tracer/control/stops.h"
 #include "tracer/events/samples.h"
 #include "tracer/events/slowdown.h"
-#include "tracer/state/requests.h"
 
 enum {
 	TICK_NS = 50000000,
@@ -27,7 +29,7 @@ static void end(struct run *run)
 		omissions_add(run->catalog->omissions, "the trace ended before the program did");
 	}
 	for (guint i = 0; i < run->spaces->len; i++)
-		request_leave(run->spaces->pdata[i]);
+		approach_leave(run->spaces->pdata[i]);
 	hold_attend_all(run);
 }
 
@@ -42,10 +44,35 @@ static bool are_probes_live(const struct run *run)
 	return run->has_traced;
 }
 
+static void warn_of_ended(struct run *run)
+{
+	for (guint i = 0; i < run->ended->len; i++) {
+		g_autofree char *sentence =
+			g_strdup_printf("cannot attach to PID %d: it has already ended",
+					g_array_index(run->ended, int, i));
+
+		if (i + 1 == run->ended->len && !run->has_traced && !run->failure)
+			error_set(&run->failure, "%s", sentence);
+		else
+			run->options.warn(sentence);
+	}
+	g_array_set_size(run->ended, 0);
+}
+
+static void note_live(struct run *run, uint64_t now_ns)
+{
+	run->is_live = true;
+	if (run->options.duration_ns)
+		run->deadline_ns = now_ns + run->options.duration_ns;
+	warn_of_ended(run);
+	if (!run->has_program)
+		run->options.on_all_attached(run->options.context);
+}
+
 static bool is_time_up(struct run *run, uint64_t now_ns)
 {
-	if (run->options.duration_ns && !run->deadline_ns && are_probes_live(run))
-		run->deadline_ns = now_ns + run->options.duration_ns;
+	if (!run->is_live && are_probes_live(run))
+		note_live(run, now_ns);
 	return run->deadline_ns && now_ns >= run->deadline_ns;
 }
 
@@ -110,6 +137,11 @@ static void loop(struct run *run)
 		 */
 		bool had_stops = pace.news.has_stops && stops_handle_ready(run),
 		     must_end = run->failure;
+
+		if (approach_advance(run)) {
+			hold_attend_all(run);
+			had_stops = true;
+		}
 		uint64_t now_ns = clock_now(&run->clock);
 
 		pace.stopped_ns = had_stops ? now_ns : pace.stopped_ns;
@@ -141,7 +173,10 @@ static void loop(struct run *run)
 bool wait_loop_run(struct run *run, GError **error)
 {
 	sleep_prepare();
+	hold_attend_all(run);
 	loop(run);
+	warn_of_ended(run);
+	files_settle(run->catalog);
 	g_list_free_full(g_hash_table_get_values(run->threads), (GDestroyNotify)thread_free);
 	if (!run->failure)
 		return true;

@@ -11,17 +11,21 @@
  */
 #define OVERLAP 3
 
-bool samples_start(struct thread *thread, unsigned hz, unsigned stack_size)
+bool samples_prepare(struct run *run, unsigned hz, unsigned stack_size)
 {
-	struct run *run = thread->run;
-
 	if (!own_filter_allows(&run->own_filter, SYS_perf_event_open, NULL)) {
 		errno = EPERM;
 		return false;
 	}
 	if (!run->sampler)
 		run->sampler = sampler_new(hz, stack_size);
-	return sampler_add(run->sampler, thread->tid) || errno == ESRCH;
+	return true;
+}
+
+bool samples_start(struct thread *thread, unsigned hz, unsigned stack_size)
+{
+	return samples_prepare(thread->run, hz, stack_size) &&
+	       (sampler_add(thread->run->sampler, thread->tid) || errno == ESRCH);
 }
 
 /*

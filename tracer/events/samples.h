@@ -3,6 +3,8 @@
 
 #include "tracer/state/thread.h"
 
+/* Does the slow part of the first samples_start(), so that no thread need wait for it. */
+bool samples_prepare(struct run *run, unsigned hz, unsigned stack_size);
 /* Adds the thread to the run's sampler, which is made if it is the first. errno says why not. */
 bool samples_start(struct thread *thread, unsigned hz, unsigned stack_size);
 /* This must come before any change to the code that the samples may be of. */

@@ -35,6 +35,6 @@ void stream_notify(struct thread *thread, struct notice *notice)
 
 	pairing_settle(&thread->stream.pairing, HOW_RETURN);
 	notice->ts_ns = pairing_stamp(&thread->stream.pairing, clock_now(&run->clock));
-	if (!thread->process->is_muted && run->has_traced)
+	if (!thread->process->is_muted && !thread->process->is_unseen && run->has_traced)
 		run->calls.sink->notice(run->calls.sink, &thread->stream.task, notice);
 }

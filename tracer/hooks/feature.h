@@ -76,6 +76,9 @@ struct feature {
 			     const struct record *record, const struct regs *regs);
 	/* The thread is back at the entry whose probe has just fired, and will fire it again. */
 	void (*on_retry)(struct feature *feature, struct thread *thread, const struct regs *regs);
+	/* Once for each thread that is found running, or is the first. Not for those that it
+	 * starts. */
+	void (*on_adopt)(struct feature *feature, struct thread *thread);
 	/* It has been interrupted, or is new. */
 	void (*on_pause)(struct feature *feature, struct thread *thread, const struct regs *regs);
 	/* A module may be about to go. The other threads are running. */

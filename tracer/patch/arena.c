@@ -23,10 +23,9 @@ uint64_t arena_size_for(uint64_t needed)
 	return (needed + SPARE) & -(uint64_t)ARENA_ALIGNMENT;
 }
 
-uint64_t arena_map(struct injector *injector, uint64_t start, uint64_t end, uint64_t size,
-		   GError **error)
+uint64_t arena_map(struct injector *injector, GArray *maps, uint64_t start, uint64_t end,
+		   uint64_t size, GError **error)
 {
-	g_autoptr(GArray) maps = maps_read(injector->tid);
 	uint64_t room = maps_find_room(maps, start, end, size, insn_abi.jump_reach);
 
 	if (!room)
@@ -35,7 +34,10 @@ uint64_t arena_map(struct injector *injector, uint64_t start, uint64_t end, uint
 	long addr = INJECT(injector, SYS_mmap, room, size, PROT_READ | PROT_EXEC,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
 
-	return addr < 0 ? inject_fail(injector, error, "cannot map memory for its probes") : addr;
+	if (addr < 0)
+		return inject_fail(injector, error, "cannot map memory for its probes");
+	maps_add(maps, addr, size);
+	return addr;
 }
 
 struct arena *arena_new(int memory, uint64_t addr, uint64_t size, uint64_t control)
@@ -53,6 +55,20 @@ struct arena *arena_new(int memory, uint64_t addr, uint64_t size, uint64_t contr
 	arena->is_broken = !memory_write(memory, addr, bytes, first_stub_at());
 	g_free(bytes);
 	return arena;
+}
+
+bool arena_is_in(const struct arena *arena, int memory)
+{
+	g_autofree uint8_t *bytes = g_malloc(first_stub_at());
+	size_t skipped = sizeof(uint64_t);
+	struct arena_header header;
+
+	if (!memory_read(memory, arena->addr, bytes, first_stub_at()))
+		return false;
+	memcpy(&header, bytes, sizeof(header));
+	return header.magic == ARENA_MAGIC && header.self == arena->addr &&
+	       !memcmp(bytes + ARENA_RECORDER_AT + skipped, recorder_code + skipped,
+		       recorder_layout.size - skipped);
 }
 
 bool arena_set_last_batch(int memory, uint64_t arena, uint64_t batch)

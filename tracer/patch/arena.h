@@ -41,11 +41,13 @@ struct arena {
 
 uint64_t arena_size_for(uint64_t needed);
 /* Maps room for one arena or several, within a jump's reach of [start, end). 0 on failure. */
-uint64_t arena_map(struct injector *injector, uint64_t start, uint64_t end, uint64_t size,
-		   GError **error);
+uint64_t arena_map(struct injector *injector, GArray *maps, uint64_t start, uint64_t end,
+		   uint64_t size, GError **error);
 struct arena *arena_new(int memory, uint64_t addr, uint64_t size, uint64_t control);
 struct arena *arena_copy(const struct arena *arena);
 void arena_free(struct arena *arena);
+/* Whether this memory has its header and its recorder. */
+bool arena_is_in(const struct arena *arena, int memory);
 bool arena_set_last_batch(int memory, uint64_t arena, uint64_t batch);
 uint64_t arena_owner(const struct loaded_module *loaded);
 /* Whether `needed` bytes of the module's stubs can go here. A free arena becomes the module's. */

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "tracer/base/error.h"
+#include "tracer/catalog/files.h"
 #include "tracer/catalog/markers.h"
 #include "tracer/patch/scan.h"
 #include "tracer/target/host.h"
@@ -39,7 +40,7 @@ static struct module *add_file(struct loaded_modules *modules, const char *path,
 		return NULL;
 	}
 	g_autofree char *name = g_path_get_basename(real);
-	struct module *module = catalog_open(modules->catalog, fd, real, NULL, name);
+	struct module *module = files_open(modules->catalog, fd, real, NULL, name, NULL);
 
 	if (module)
 		loaded_modules_add(modules, module, 0);
@@ -112,7 +113,7 @@ bool dry_run_process(struct catalog *catalog, int pid, GError **error)
 	g_autoptr(GArray) maps = maps_read(tid);
 	struct loaded_modules *modules = loaded_modules_new(catalog);
 
-	scan_add_modules(modules, tid, memory, maps, false);
+	scan_add_modules(modules, tid, memory, maps, 0);
 	settle(modules);
 	close(memory);
 	return true;

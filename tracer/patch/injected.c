@@ -20,6 +20,7 @@ static struct injected *allocate(struct loaded_modules *modules, struct own_filt
 	injected->own_filter = own_filter;
 	injected->memory = memory;
 	injected->arenas = g_ptr_array_new_with_free_func((GDestroyNotify)arena_free);
+	injected->works = g_ptr_array_new_with_free_func((GDestroyNotify)patch_jobs_free);
 	return injected;
 }
 
@@ -48,6 +49,7 @@ struct injected *injected_copy(const struct injected *injected)
 	for (guint i = 0; i < injected->arenas->len; i++)
 		g_ptr_array_add(copy->arenas, arena_copy(injected->arenas->pdata[i]));
 	copy->is_copy = true;
+	copy->is_live = injected->is_live;
 	copy->control_addr = injected->control_addr;
 	copy->trampoline = injected->trampoline;
 	copy->displaced = g_memdup2(injected->displaced, trampoline_size);
@@ -67,10 +69,20 @@ void injected_open(struct injected *injected, int tid)
 	injected->memory_tid = tid;
 }
 
+bool injected_is_stale(const struct injected *injected)
+{
+	const GPtrArray *arenas = injected->arenas;
+
+	return injected->is_copy && !injected->is_live &&
+	       !(arenas->len && arena_is_in(arenas->pdata[arenas->len - 1], injected->memory));
+}
+
 void injected_free(struct injected *injected)
 {
 	if (!injected)
 		return;
+	draft_free(injected->draft);
+	g_ptr_array_unref(injected->works);
 	loaded_modules_free(injected->modules);
 	g_ptr_array_unref(injected->arenas);
 	pool_free(injected->pool);
@@ -83,6 +95,7 @@ void injected_free(struct injected *injected)
 
 static void forget_module(struct injected *injected, struct loaded_module *loaded)
 {
+	draft_forget(injected->draft, loaded);
 	for (guint i = 0; i < injected->arenas->len; i++) {
 		struct arena *arena = injected->arenas->pdata[i];
 
@@ -96,14 +109,14 @@ static void forget_module(struct injected *injected, struct loaded_module *loade
 	loaded_modules_remove(injected->modules, loaded);
 }
 
-void injected_scan(struct injected *injected, int tid)
+bool injected_scan(struct injected *injected, int tid, const GArray *maps, bool may_wait)
 {
-	g_autoptr(GArray) maps = maps_read(tid);
-
 	for (guint i = injected->modules->all->len; maps->len && i-- > 0;)
 		if (!scan_follow_module(injected->modules->all->pdata[i], injected->memory, maps))
 			forget_module(injected, injected->modules->all->pdata[i]);
-	scan_add_modules(injected->modules, tid, injected->memory, maps, injected->control_addr);
+	return scan_add_modules(injected->modules, tid, injected->memory, maps,
+				(injected->is_live ? SCAN_AFTER_LOADER : 0) |
+					(may_wait ? SCAN_MAY_WAIT : 0));
 }
 
 void injected_forget_range(struct injected *injected, uint64_t start, uint64_t end)
@@ -167,8 +180,10 @@ static void read_slack(const struct loaded_module *loaded, uint64_t addr, uint8_
 		memcpy(bytes, file + offset, MIN(trampoline_size, size - offset));
 }
 
-static bool place_trampoline(struct injected *injected, int tid, GError **error)
+bool injected_place_trampoline(struct injected *injected, int tid, GError **error)
 {
+	if (injected->trampoline)
+		return true;
 	uint8_t *displaced = g_malloc(trampoline_size);
 	g_autoptr(GArray) maps = maps_read(tid);
 
@@ -198,7 +213,7 @@ static bool place_trampoline(struct injected *injected, int tid, GError **error)
 
 bool injected_inject(struct injected *injected, int tid, struct injector *injector, GError **error)
 {
-	return (injected->trampoline || place_trampoline(injected, tid, error)) &&
+	return injected_place_trampoline(injected, tid, error) &&
 	       inject_begin(injector, tid, injected->memory, injected->trampoline,
 			    injected->own_filter, error);
 }
@@ -230,10 +245,15 @@ bool injected_publish(const struct injected *injected)
 
 void injected_unmap(struct injected *injected, struct injector *injector)
 {
-	for (guint i = 0; i < injected->arenas->len; i++) {
-		const struct arena *arena = injected->arenas->pdata[i];
+	struct arena *const *arenas = (struct arena **)injected->arenas->pdata;
 
-		INJECT(injector, SYS_munmap, arena->addr, arena->size);
+	g_clear_pointer(&injected->draft, draft_free);
+	for (guint i = 0; i < injected->arenas->len;) {
+		uint64_t start = arenas[i]->addr, end = start;
+
+		for (; i < injected->arenas->len && arenas[i]->addr == end; i++)
+			end += arenas[i]->size;
+		INJECT(injector, SYS_munmap, start, end - start);
 	}
 	if (injected->pool)
 		pool_unmap(injected->pool, injector);

@@ -16,6 +16,7 @@ static void free_module(gpointer data)
 	struct loaded_module *loaded = data;
 
 	g_free(loaded->probes);
+	g_clear_pointer(&loaded->digests, g_array_unref);
 	g_array_unref(loaded->changed);
 	g_free(loaded);
 }
@@ -46,6 +47,7 @@ struct loaded_modules *loaded_modules_copy(const struct loaded_modules *modules)
 		loaded->probes =
 			g_memdup2(loaded->probes, loaded->module->count * sizeof(struct probe));
 		loaded->changed = g_array_copy(loaded->changed);
+		loaded->digests = loaded->digests ? g_array_copy(loaded->digests) : NULL;
 		g_ptr_array_add(copy->all, loaded);
 	}
 	g_hash_table_foreach(modules->imports, copy_name, copy->imports);
@@ -194,12 +196,10 @@ static void ask_for_selected(GArray *needs, struct loaded_module *loaded)
 	for (uint32_t i = 0; i < loaded->module->count; i++) {
 		struct routine *routine = &loaded->module->routines[i];
 		const struct range *range = module_range(routine);
-		enum match_level level = routine->match.level;
 
-		if (level == MATCH_NAMED || routine->is_hooked ||
-		    (level == MATCH_YES && range->is_known_code))
+		if (module_is_selected(routine))
 			ask(needs, loaded, routine, COVER_CALLS);
-		else if (level == MATCH_YES)
+		else if (routine->match.level == MATCH_YES)
 			module_skip(routine, module_doubt(routine));
 		else if (range->has_hidden_sites && range->is_known_code)
 			ask(needs, loaded, routine, COVER_HIDDEN);
@@ -330,12 +330,13 @@ uint64_t loaded_modules_room(const struct loaded_module *loaded)
 	return loaded->stub_bytes ? loaded->stub_bytes + undo_log_size(loaded->undo_count) : 0;
 }
 
-bool loaded_modules_has_changes(const struct loaded_modules *modules)
+guint loaded_modules_count_changes(const struct loaded_modules *modules)
 {
+	guint count = 0;
+
 	for (guint i = 0; i < modules->all->len; i++)
-		if (((struct loaded_module *)modules->all->pdata[i])->changed->len)
-			return true;
-	return false;
+		count += ((struct loaded_module *)modules->all->pdata[i])->changed->len;
+	return count;
 }
 
 guint loaded_modules_rank(const struct loaded_modules *modules, uint64_t addr)

@@ -23,6 +23,8 @@ struct loaded_module {
 	GArray *changed; /* uint32_t: where `wanted` is yet to be planted */
 	uint64_t stub_bytes; /* what those will take */
 	uint64_t undo_count;
+	GArray *digests; /* of the pages that were patched; NULL if they cannot vouch for them */
+	bool has_been_patched;
 	bool has_replaced_stubs;
 	bool has_raised_semaphores;
 	uint8_t semaphore_tries;
@@ -59,7 +61,7 @@ void loaded_modules_replan(struct loaded_modules *modules, const GPtrArray *rout
 void loaded_modules_drop(struct loaded_module *loaded, const struct routine *routine);
 /* The bytes of an arena that its changes need. */
 uint64_t loaded_modules_room(const struct loaded_module *loaded);
-bool loaded_modules_has_changes(const struct loaded_modules *modules);
+guint loaded_modules_count_changes(const struct loaded_modules *modules);
 
 /* The index of the first module that ends after `addr`. */
 guint loaded_modules_rank(const struct loaded_modules *modules, uint64_t addr);

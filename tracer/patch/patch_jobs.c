@@ -2,6 +2,7 @@
 
 #include "disasm/stub/recorder.h"
 #include "tracer/patch/undo/undo_log.h"
+#include "tracer/target/proc/memory.h"
 
 enum {
 	FUNCTIONS_FOR_A_THREAD = 256,
@@ -80,11 +81,12 @@ static const char *patch(const struct patch_work *work, const struct patch_job *
 	const struct arena *arena = work->arena;
 	struct placement placement = { loaded->bias, job->new.addr,
 				       arena->addr + ARENA_RECORDER_AT + recorder_layout.entry };
+	uint8_t *undo_entries = work->bytes + work->batch_at + sizeof(struct undo_batch);
 
 	if (!matches_file(work->edit, loaded, job->function, patches))
 		return "its code in memory differs from the file";
 	if (!stub_write(job->new.plan, &loaded->module->image->code, &placement,
-			work->stub_bytes + (job->new.addr - arena->addr - arena->used)))
+			work->bytes + (job->new.addr - work->addr)))
 		return "it refers to data that a stub cannot reach";
 	for (guint i = 0; i < patches->len; i++) {
 		const struct patch *patch = &g_array_index(patches, struct patch, i);
@@ -92,8 +94,7 @@ static const char *patch(const struct patch_work *work, const struct patch_job *
 			undo_log_entry(patch, patch_jobs_original(loaded, patch->vaddr),
 				       loaded->start - loaded->bias);
 
-		memcpy(work->undo_entries + (job->undo_at + i) * sizeof(entry), &entry,
-		       sizeof(entry));
+		memcpy(undo_entries + (job->undo_at + i) * sizeof(entry), &entry, sizeof(entry));
 		edit_write(work->edit, patch->vaddr + loaded->bias, patch->bytes, patch->len);
 	}
 	return NULL;
@@ -103,12 +104,12 @@ static void do_job(void *context, unsigned worker, size_t index)
 {
 	struct team *team = context;
 	const struct patch_work *work = team->work;
-	struct patch_job *job = &work->jobs[index];
+	struct patch_job *job = patch_jobs_at(work, index);
 
 	if (job->old.plan)
 		job->was_overwritten =
 			!unpatch(work->edit, work->loaded, patches_of(team, worker, &job->old));
-	if (job->new.plan)
+	if (job->new.addr)
 		job->refusal = patch(work, job, patches_of(team, worker, &job->new));
 }
 
@@ -116,15 +117,37 @@ void patch_jobs_run(const struct patch_work *work)
 {
 	struct team team = { .work = work };
 
-	parallel_run(work->count, FUNCTIONS_FOR_A_THREAD, do_job, &team);
+	edit_expect_places(work->edit, work->jobs->len);
+	parallel_run(work->jobs->len, FUNCTIONS_FOR_A_THREAD, do_job, &team);
 	for (int i = 0; i < PARALLEL_MAX_WORKERS; i++)
 		g_clear_pointer(&team.patches[i], g_array_unref);
 }
 
-struct edit *patch_jobs_new_edit(const struct injected *injected,
-				 const struct loaded_module *loaded)
+bool patch_jobs_write_stubs(struct patch_work *work, int memory)
+{
+	if (work->bytes && memory_write(memory, work->addr, work->bytes, work->size) &&
+	    arena_set_last_batch(memory, work->arena->addr, work->addr + work->batch_at))
+		g_clear_pointer(&work->bytes, g_free);
+	return !work->bytes;
+}
+
+struct patch_work *patch_jobs_new(struct loaded_module *loaded, int memory, struct edit *edit)
 {
 	const struct survey *survey = loaded->module->survey;
+	struct patch_work *work = g_new0(struct patch_work, 1);
 
-	return edit_new(injected->memory, survey->start + loaded->bias, survey->size);
+	work->loaded = loaded;
+	work->edit = edit ?: edit_new(memory, survey->start + loaded->bias, survey->size);
+	work->jobs = g_array_new(false, true, sizeof(struct patch_job));
+	return work;
+}
+
+void patch_jobs_free(struct patch_work *work)
+{
+	if (!work)
+		return;
+	edit_free(work->edit);
+	g_array_unref(work->jobs);
+	g_free(work->bytes);
+	g_free(work);
 }

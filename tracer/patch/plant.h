@@ -1,14 +1,19 @@
-/* Makes the target's code match the plans of its modules. Every thread must be stopped. */
+/* Makes the target's code match the plans of its modules. */
 #pragma once
 
-#include "tracer/patch/edit.h"
 #include "tracer/patch/injected.h"
 
+/* These two do ahead of time what they can of plant_changes(), and other threads may be running. */
+void plant_make_room(struct injected *injected, int tid);
+void plant_draft(struct injected *injected, bool is_held);
 /*
- * Writes the stubs, and returns the edits for the caller to commit once it has moved the threads
- * out of their way. Functions that cannot be probed after all are noted as skipped.
+ * Every thread must be stopped. Writes the stubs, and leaves the rest for the caller to commit once
+ * it has moved the threads out of its way. Functions that cannot be probed are noted as skipped.
  */
-GPtrArray *plant_changes(struct injected *injected, int tid, GError **error);
+bool plant_changes(struct injected *injected, int tid, GError **error);
+bool plant_commit(struct injected *injected, GError **error);
+/* What can wait until the threads have been released. */
+void plant_tidy(struct injected *injected);
 /*
  * For code that a breakpoint at its start keeps every thread out of, so they may all run. That
  * breakpoint goes last. False, with nothing done, if the module needs a new arena.

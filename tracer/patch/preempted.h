@@ -6,5 +6,18 @@
 
 #include "tracer/patch/injected.h"
 
-/* Before the first patch of an attach: leaves out each function that such a goroutine is inside. */
-void preempted_avoid(struct injected *injected, int tid);
+/* A search of the whole heap for such addresses. */
+struct preempted;
+
+/*
+ * Starts it in the background; NULL if the process has no Go code. If the threads are running, no
+ * signal may be delivered from now on where preempted_is_unsafe().
+ */
+struct preempted *preempted_search(const struct injected *injected, int pid, int tid);
+/* These three take NULL too. */
+bool preempted_is_done(const struct preempted *search);
+/* Waits, leaves out each function that such a goroutine is inside, and frees the search. */
+void preempted_avoid(struct preempted *search, struct injected *injected);
+void preempted_free(struct preempted *search);
+/* Whether a jump that is yet to be planted will lie over this address. */
+bool preempted_is_unsafe(const struct injected *injected, uint64_t pc);

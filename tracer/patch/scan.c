@@ -3,6 +3,7 @@
 #include <elf.h>
 #include <unistd.h>
 
+#include "tracer/catalog/files.h"
 #include "tracer/target/proc/maps.h"
 #include "tracer/target/proc/memory.h"
 #include "tracer/target/proc/proc.h"
@@ -11,6 +12,15 @@ enum {
 	PATCHES_TRIED = 64,
 	LONGEST_PATCH = 15,
 	MAX_VDSO_SIZE = 1 << 20
+};
+
+struct scan {
+	struct loaded_modules *modules;
+	int tid;
+	int memory;
+	const GArray *maps;
+	bool may_wait;
+	bool is_pending;
 };
 
 /* A write to a shared mapping would reach the file. */
@@ -97,17 +107,17 @@ static struct module *open_vdso(struct catalog *catalog, int memory, const struc
 	return catalog_open_memory(catalog, g_steal_pointer(&bytes), size, "linux-vdso.so.1");
 }
 
-static struct module *open_file(struct catalog *catalog, int tid, const struct mapping *mapping)
+static struct module *open_file(struct scan *scan, const struct mapping *mapping)
 {
+	struct catalog *catalog = scan->modules->catalog;
 	g_autofree char *name = g_path_get_basename(mapping->path);
-	g_autofree char *root = g_strdup_printf("/proc/%d/root", tid);
+	g_autofree char *root = g_strdup_printf("/proc/%d/root", scan->tid);
 	g_autofree char *rooted = g_strconcat(root, mapping->path, NULL);
-	int fd = maps_open(tid, mapping);
+	int fd = maps_open(scan->tid, mapping);
 
 	if (fd >= 0)
-		return catalog_open(catalog, fd,
-				    access(mapping->path, F_OK) ? rooted : mapping->path, root,
-				    name);
+		return files_open(catalog, fd, access(mapping->path, F_OK) ? rooted : mapping->path,
+				  root, name, scan->may_wait ? &scan->is_pending : NULL);
 	omissions_add(
 		catalog->omissions,
 		"%s was not traced: its file is deleted or unreadable, and only root can open such a file",
@@ -123,13 +133,6 @@ static bool overlaps_a_module(const struct loaded_modules *modules, uint64_t sta
 	return rank < modules->all->len &&
 	       ((const struct loaded_module *)modules->all->pdata[rank])->start < end;
 }
-
-struct scan {
-	struct loaded_modules *modules;
-	int tid;
-	int memory;
-	const GArray *maps;
-};
 
 static bool add_at(const struct scan *scan, struct module *module, uint64_t bias)
 {
@@ -161,7 +164,7 @@ static bool is_elf_file(int tid, const struct mapping *mapping)
  * A program may copy its code to huge or anonymous pages. Its file is then still mapped for its
  * data on one side or the other. The planting checks that the code really is the file's.
  */
-static bool add_moved_code(const struct scan *scan, const struct mapping *code)
+static bool add_moved_code(struct scan *scan, const struct mapping *code)
 {
 	const struct mapping *all = (const struct mapping *)scan->maps->data;
 
@@ -171,7 +174,7 @@ static bool add_moved_code(const struct scan *scan, const struct mapping *code)
 		    overlaps_a_module(scan->modules, near->start, near->end) ||
 		    !is_elf_file(scan->tid, near))
 			continue;
-		struct module *module = open_file(scan->modules->catalog, scan->tid, near);
+		struct module *module = open_file(scan, near);
 		g_autoptr(GArray) biases =
 			module ? image_biases(module->image, near->offset, near->start) : NULL;
 
@@ -179,16 +182,16 @@ static bool add_moved_code(const struct scan *scan, const struct mapping *code)
 			if (add_at(scan, module, g_array_index(biases, uint64_t, i)))
 				return true;
 	}
-	return false;
+	return scan->is_pending;
 }
 
-static void add_mapping(const struct scan *scan, const struct mapping *mapping)
+static void add_mapping(struct scan *scan, const struct mapping *mapping)
 {
 	struct catalog *catalog = scan->modules->catalog;
 	struct module *module = NULL;
 	uint64_t bias;
 
-	if (!is_private_code(mapping) ||
+	if (scan->is_pending || !is_private_code(mapping) ||
 	    overlaps_a_module(scan->modules, mapping->start, mapping->end) ||
 	    FEATURES_ASK(&catalog->features, claim_file, mapping->path))
 		return;
@@ -197,16 +200,16 @@ static void add_mapping(const struct scan *scan, const struct mapping *mapping)
 	else if (!is_elf_file(scan->tid, mapping) && add_moved_code(scan, mapping))
 		return;
 	else if (mapping->inode)
-		module = open_file(catalog, scan->tid, mapping);
+		module = open_file(scan, mapping);
 	if (module && image_bias(module->image, mapping->offset, mapping->start, &bias))
 		add_at(scan, module, bias);
 }
 
-void scan_add_modules(struct loaded_modules *modules, int tid, int memory, const GArray *maps,
-		      bool after_loader)
+bool scan_add_modules(struct loaded_modules *modules, int tid, int memory, const GArray *maps,
+		      unsigned flags)
 {
-	uint64_t entry = after_loader ? 0 : proc_auxv(tid, AT_ENTRY);
-	struct scan scan = { modules, tid, memory, maps };
+	uint64_t entry = flags & SCAN_AFTER_LOADER ? 0 : proc_auxv(tid, AT_ENTRY);
+	struct scan scan = { modules, tid, memory, maps, .may_wait = flags & SCAN_MAY_WAIT };
 
 	add_mapping(&scan, maps_find(maps, entry));
 	const struct loaded_module *program = loaded_modules_find(modules, entry);
@@ -224,4 +227,5 @@ void scan_add_modules(struct loaded_modules *modules, int tid, int memory, const
 				      "%s was not traced: a static program mapped it",
 				      mapping->path);
 	}
+	return !scan.is_pending;
 }

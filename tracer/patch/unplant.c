@@ -1,25 +1,21 @@
 #include "tracer/patch/unplant.h"
 
 #include "tracer/catalog/functions.h"
-#include "tracer/patch/patch_jobs.h"
+#include "tracer/patch/lasting.h"
+#include "tracer/patch/pages/digests.h"
 #include "tracer/patch/scan.h"
 #include "tracer/target/proc/maps.h"
 #include "tracer/target/proc/memory.h"
 
-static void run(const struct loaded_module *loaded, struct edit *edit, GArray *jobs)
+static void note_overwritten(const struct injected *injected, const struct patch_work *work,
+			     int tid)
 {
-	patch_jobs_run(&(struct patch_work){ loaded, edit, (struct patch_job *)jobs->data,
-					     .count = jobs->len });
-}
-
-static void note_overwritten(const struct injected *injected, const struct loaded_module *loaded,
-			     const GArray *jobs, int tid)
-{
+	const struct loaded_module *loaded = work->loaded;
 	g_autoptr(GArray) maps = NULL;
 
 	/* A runtime frees its compiled code without a word, and no call of it is then missed. */
-	for (guint i = 0; i < jobs->len && !loaded_modules_is_generated(loaded); i++) {
-		const struct patch_job *job = &g_array_index(jobs, struct patch_job, i);
+	for (guint i = 0; i < work->jobs->len && !loaded_modules_is_generated(loaded); i++) {
+		const struct patch_job *job = patch_jobs_at(work, i);
 		struct routine *routine = &loaded->module->routines[job->function];
 
 		if (!job->was_overwritten)
@@ -33,20 +29,35 @@ static void note_overwritten(const struct injected *injected, const struct loade
 	}
 }
 
-static void undo_planted(const struct injected *injected, const struct loaded_module *loaded,
-			 struct edit *edit, int tid)
+static struct patch_work *list_planted(const struct injected *injected,
+				       struct loaded_module *loaded)
 {
-	g_autoptr(GArray) jobs = g_array_new(false, false, sizeof(struct patch_job));
+	struct patch_work *work = patch_jobs_new(loaded, injected->memory, NULL);
 
 	for (uint32_t i = 0; i < loaded->module->count; i++) {
 		struct patch_job job = { i, .old = { loaded->probes[i].stub,
 						     loaded->probes[i].planted } };
 
 		if (job.old.plan)
-			g_array_append_val(jobs, job);
+			g_array_append_val(work->jobs, job);
 	}
-	run(loaded, edit, jobs);
-	note_overwritten(injected, loaded, jobs, tid);
+	return work;
+}
+
+void unplant_draft(struct injected *injected)
+{
+	g_autoptr(GHashTable) lasting = lasting_find(injected->modules);
+
+	draft_free(injected->draft);
+	injected->draft = draft_new(DRAFT_UNPLANTING, injected->memory);
+	for (guint i = 0; i < injected->modules->all->len; i++) {
+		struct loaded_module *loaded = injected->modules->all->pdata[i];
+
+		if (!loaded_modules_is_generated(loaded))
+			draft_add(injected->draft, list_planted(injected, loaded),
+				  g_hash_table_contains(lasting, loaded));
+	}
+	draft_start(injected->draft);
 }
 
 /* The stubs that a module has had, but no longer uses. */
@@ -75,22 +86,25 @@ static void list_replaced(const struct injected *injected, const struct loaded_m
 static bool restore_module(struct injected *injected, struct loaded_module *loaded, int tid,
 			   GError **error)
 {
-	g_autoptr(GArray) replaced = g_array_new(false, false, sizeof(struct patch_job));
-	struct edit *edit = patch_jobs_new_edit(injected, loaded);
+	struct patch_work *work =
+		draft_take(injected->draft, DRAFT_UNPLANTING, loaded, injected->memory);
 
-	undo_planted(injected, loaded, edit, tid);
+	if (!work) {
+		work = list_planted(injected, loaded);
+		patch_jobs_run(work);
+	}
+	note_overwritten(injected, work, tid);
 	for (uint32_t i = 0; i < loaded->module->count; i++) {
 		if (!loaded->probes[i].planted)
 			loaded->probes[i].stub = 0;
 		loaded->probes[i].planted = NULL;
 	}
+	g_array_set_size(work->jobs, 0);
 	if (loaded->has_replaced_stubs)
-		list_replaced(injected, loaded, replaced);
-	run(loaded, edit, replaced);
-	bool is_restored = edit_commit(edit, error);
-
-	edit_free(edit);
-	return is_restored;
+		list_replaced(injected, loaded, work->jobs);
+	patch_jobs_run(work);
+	g_ptr_array_add(injected->works, work);
+	return edit_commit(work->edit, error);
 }
 
 bool unplant_all(struct injected *injected, int tid, GError **error)
@@ -115,15 +129,19 @@ static bool has_own_code(const struct loaded_module *loaded, int tid)
 void unplant_check(const struct injected *injected, int tid, uint64_t start, uint64_t end)
 {
 	for (guint i = 0; i < injected->modules->all->len; i++) {
-		const struct loaded_module *loaded = injected->modules->all->pdata[i];
+		struct loaded_module *loaded = injected->modules->all->pdata[i];
 
 		if (loaded->start < start || loaded->start >= end ||
 		    loaded_modules_is_generated(loaded) ||
-		    (injected->is_copy && !has_own_code(loaded, tid)))
+		    (injected->is_copy && !has_own_code(loaded, tid)) ||
+		    (loaded->digests &&
+		     digests_hold(injected->memory, loaded->module->survey->start + loaded->bias,
+				  loaded->digests)))
 			continue;
-		struct edit *edit = patch_jobs_new_edit(injected, loaded);
+		struct patch_work *work = list_planted(injected, loaded);
 
-		undo_planted(injected, loaded, edit, tid);
-		edit_free(edit);
+		patch_jobs_run(work);
+		note_overwritten(injected, work, tid);
+		patch_jobs_free(work);
 	}
 }

@@ -29,6 +29,7 @@ static const struct tier {
 };
 
 #define TIERS G_N_ELEMENTS(tiers)
+#define LARGE_TIERS 2
 #define ORDINARY_TIERS 3 /* enough for the threads of most programs */
 #define SMALLEST_RING 4096U
 #define SHRINK_FOR_COUNTS 3 /* then only markers write records */
@@ -280,9 +281,9 @@ struct directory *pool_directory(const struct pool *pool)
 	return pool->directory;
 }
 
-struct ring *pool_take(struct pool *pool)
+struct ring *pool_take(struct pool *pool, bool is_idle)
 {
-	for (unsigned i = 0; i < pool->count; i++) {
+	for (unsigned i = is_idle ? LARGE_TIERS : 0; i < pool->count; i++) {
 		for (unsigned j = 0; j < tiers[i].count; j++) {
 			struct ring *ring = &pool->views[i].rings[j];
 

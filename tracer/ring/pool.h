@@ -33,6 +33,7 @@ uint64_t pool_tracer_alive(const struct pool *pool);
 /* ctrace's view of the word that a waiting thread sets. */
 uint32_t *pool_bell(const struct pool *pool);
 
-/* NULL if the pool must grow first. Clearing `is_taken` gives a ring back. */
-struct ring *pool_take(struct pool *pool);
+/* NULL if the pool must grow first. Clearing `is_taken` gives a ring back. The large rings are kept
+ * for threads that are not idle. */
+struct ring *pool_take(struct pool *pool, bool is_idle);
 struct directory *pool_directory(const struct pool *pool);

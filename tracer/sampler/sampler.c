@@ -45,7 +45,6 @@ struct sampler *sampler_new(unsigned hz, unsigned stack_size)
 			       (stack_size ? PERF_SAMPLE_STACK_USER : 0),
 		.sample_regs_user = perf_regs_mask,
 		.sample_stack_user = stack_size,
-		.inherit = true,
 		.exclude_hv = true,
 		/* Nothing waits for a wake-up, so there should be few. */
 		.watermark = true,
@@ -56,6 +55,13 @@ struct sampler *sampler_new(unsigned hz, unsigned stack_size)
 	for (int i = 0; i < sampler->count; i++)
 		sampler->buffers[i] = (struct buffer){ .fd = -1 };
 	sampler->fds = g_array_new(false, false, sizeof(int));
+	/* The kernel's first event and the buffers take long, so idle events of our own get them.
+	 */
+	sampler->attr.disabled = true;
+	sampler->attr.inherit = false;
+	sampler_add(sampler, 0);
+	sampler->attr.disabled = false;
+	sampler->attr.inherit = true;
 	return sampler;
 }
 

@@ -70,15 +70,29 @@ struct frame_rule stack_walk_rule(const struct module *module, uint64_t vaddr,
 				is_return_address);
 }
 
-GArray *stack_walk_from(const struct thread *thread, const struct regs *regs, bool is_at_entry,
-			unsigned max_frames)
+static struct unwinder *unwinder_of(struct address_space *space)
 {
-	struct injected *injected = thread->space->injected;
+	struct injected *injected = space->injected;
 
 	if (!injected->unwinder)
 		injected->unwinder =
-			unwind_new(injected->memory, find_unwind_entry, find_rule, thread->space);
-	return unwind_stack(injected->unwinder, thread->tid, regs, is_at_entry, max_frames);
+			unwind_new(injected->memory, find_unwind_entry, find_rule, space);
+	return injected->unwinder;
+}
+
+GArray *stack_walk_from(const struct thread *thread, const struct regs *regs, bool is_at_entry,
+			unsigned max_frames)
+{
+	return unwind_stack(unwinder_of(thread->space), thread->tid, regs, NULL, is_at_entry,
+			    max_frames);
+}
+
+GArray *stack_walk_snapshot(const struct thread *thread, unsigned max_frames)
+{
+	const struct snapshot *snapshot = thread->stop.snapshot;
+
+	return unwind_stack(unwinder_of(thread->space), thread->tid, &snapshot->regs,
+			    snapshot->stack, false, max_frames);
 }
 
 GArray *stack_walk(const struct thread *thread, unsigned max_frames)

@@ -5,10 +5,11 @@
 
 /* Reads the debug information that full stacks need, so that no stopped thread waits for that. */
 void stack_walk_prepare(const struct catalog *catalog);
-/* Both return an array of struct unwound, innermost first. */
+/* These return an array of struct unwound, innermost first. */
 GArray *stack_walk(const struct thread *thread, unsigned max_frames);
 GArray *stack_walk_from(const struct thread *thread, const struct regs *regs, bool is_at_entry,
 			unsigned max_frames);
+GArray *stack_walk_snapshot(const struct thread *thread, unsigned max_frames);
 /* The rule for a frame in a module, for callers that unwind by rules alone. */
 struct frame_rule stack_walk_rule(const struct module *module, uint64_t vaddr,
 				  bool is_return_address);

@@ -1,5 +1,7 @@
 #include "tracer/state/address_space.h"
 
+#include "tracer/target/proc/maps.h"
+
 struct address_space *address_space_new(struct run *run, struct injected *injected)
 {
 	struct address_space *space = g_new0(struct address_space, 1);
@@ -20,10 +22,22 @@ void address_space_free(struct address_space *space)
 	FEATURES_CALL(space->run->features, on_space_end, space);
 	feature_states_clear(&space->feature_states);
 	g_ptr_array_remove_fast(space->run->spaces, space);
+	if (space->attached_pid && !space->is_descendant && !address_space_is_leaving(space))
+		g_array_append_val(space->run->ended, space->attached_pid);
+	g_queue_remove(&space->run->approaches, space);
+	preempted_free(space->approach.search);
+	g_clear_pointer(&space->hold.maps, g_array_unref);
 	injected_free(space->injected);
 	g_ptr_array_unref(space->threads);
 	g_hash_table_unref(space->stub_frames);
 	g_free(space);
+}
+
+const GArray *address_space_maps(struct address_space *space, int tid)
+{
+	if (!space->hold.maps)
+		space->hold.maps = maps_read(tid);
+	return space->hold.maps;
 }
 
 void address_space_publish(struct address_space *space)

@@ -9,6 +9,8 @@ struct process *process_new(int pid, const struct process *parent)
 	if (parent) {
 		process->program = g_strdup(parent->program);
 		process->trap_action = parent->trap_action;
+		process->knows_trap_action = parent->knows_trap_action;
+		process->is_unseen = parent->is_unseen;
 		process->lost_trap_action = parent->lost_trap_action;
 	}
 	return process;

@@ -12,10 +12,12 @@ struct process {
 	unsigned running_count; /* those that can still make calls */
 	struct suspended *suspended;
 	struct signal_action trap_action; /* for SIGTRAP, as the program set it */
+	bool knows_trap_action;
 	bool lost_trap_action; /* a breakpoint has reset the real one to the default */
 	uint64_t tried_handlers;
 	bool resumes_under_jumps; /* one of its handlers has */
 	bool is_muted; /* followed only because it shares a traced process's memory */
+	bool is_unseen; /* it runs a program that is passed over, so its notices are left out */
 	struct cpu_time used; /* when that was last added to the run's */
 	GArray *death_stack; /* struct stack_frame */
 };

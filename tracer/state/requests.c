@@ -50,7 +50,7 @@ void request_step_aside(struct address_space *space, const char *reason)
 {
 	if (address_space_is_leaving(space))
 		return;
-	if (space->attached_pid)
+	if (space->attached_pid && !space->is_descendant)
 		fail_attach(space, reason);
 	else
 		omissions_add(space->run->catalog->omissions, "%s %s: %s", program_of(space),
@@ -87,7 +87,8 @@ void request_expect_filter(struct address_space *space)
 		request_drop_rings(space, "its seccomp filter may forbid reading the clock");
 	address_space_publish(space);
 	/* The hold also wakes any thread asleep in a stub, whose call the filter may forbid. */
-	request_hold(space);
+	if (space->has_traced)
+		request_hold(space);
 }
 
 void request_demote(struct address_space *space, uint64_t addr)
@@ -118,7 +119,8 @@ void request_retire(struct run *run, const GPtrArray *routines)
 		if (!space->injected || address_space_is_leaving(space))
 			continue;
 		loaded_modules_replan(space->injected->modules, changed);
-		if (!loaded_modules_has_changes(space->injected->modules))
+		/* One that is still being attached to will plant these with the rest. */
+		if (!loaded_modules_count_changes(space->injected->modules) || !space->has_traced)
 			continue;
 		space->is_retiring = true;
 		request_hold(space);

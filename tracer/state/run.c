@@ -31,6 +31,11 @@ struct run *run_new(struct catalog *catalog, const struct run_options *options)
 	run->spaces = g_ptr_array_new();
 	run->active = g_ptr_array_new();
 	run->ways = g_array_new(false, true, sizeof(struct burst_routine));
+	run->ended = g_array_new(false, false, sizeof(int));
+	run->programs =
+		(struct programs){ g_hash_table_new(NULL, NULL),
+				   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+				   g_ptr_array_new_with_free_func(g_free) };
 	run->is_privileged = privilege_can_trace_anything();
 	own_filter_learn(&run->own_filter);
 	clock_start(&run->clock);
@@ -60,6 +65,10 @@ void run_free(struct run *run)
 	g_ptr_array_unref(run->spaces);
 	g_ptr_array_unref(run->active);
 	g_array_unref(run->ways);
+	g_array_unref(run->ended);
+	g_hash_table_unref(run->programs.matched);
+	g_hash_table_unref(run->programs.harmless);
+	g_ptr_array_unref(run->programs.seen);
 	g_free(run);
 }
 
@@ -68,4 +77,9 @@ void run_note_start(struct run *run)
 	if (!run->has_traced)
 		run->options.on_started(run->options.context);
 	run->has_traced = true;
+}
+
+void run_note_pause(struct run *run, uint64_t since_ns)
+{
+	run->stats.pause_ns = MAX(run->stats.pause_ns, clock_now(&run->clock) - since_ns);
 }

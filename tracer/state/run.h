@@ -19,11 +19,16 @@ struct run_options {
 	struct calls calls;
 	uint64_t duration_ns; /* 0 for no limit */
 	enum timing timing;
+	char *const *programs; /* globs, ending with NULL; with none, every program is traced */
 	bool follows_children;
+	bool takes_descendants;
 	/* Called when there is sure to be a trace, before any of it is written. */
 	void (*on_started)(void *context);
 	/* Called once the probes of an attach are live. */
 	void (*on_attached)(int pid, unsigned threads);
+	/* Called once all of them are. */
+	void (*on_all_attached)(void *context);
+	void (*warn)(const char *sentence);
 	void *context;
 };
 
@@ -48,6 +53,13 @@ struct cost {
 	bool has_tried_sampling;
 };
 
+/* What has become of the options' `programs`. */
+struct programs {
+	GHashTable *matched; /* globs */
+	GHashTable *harmless; /* the identities of files that can safely be followed */
+	GPtrArray *seen; /* the first few names that matched none */
+};
+
 struct run {
 	struct run_options options;
 	struct catalog *catalog;
@@ -58,19 +70,23 @@ struct run {
 	struct prices prices;
 	struct sampler *sampler; /* NULL until samples are wanted, or if they are refused */
 	struct cost cost;
+	struct programs programs;
 	struct tracer_alive tracer_alive;
 	struct own_filter own_filter;
 	GHashTable *threads; /* tid to struct thread */
 	GHashTable *unclaimed; /* tids whose first stop came before their parent's event */
 	GPtrArray *spaces;
+	GQueue approaches; /* the address spaces that wait their turn to be attached or left */
 	GPtrArray *active; /* the threads whose rings are looked at in every round */
 	GArray *ways; /* struct burst_routine, by routine number, as the drain learns them */
 	uint32_t space_count; /* ever made */
+	GArray *ended; /* int: processes that ended before their attach was complete */
 	GError *failure;
 	uint64_t deadline_ns;
 	bool has_no_fast_drain; /* every record must take the drain's slow way */
 	bool wants_tick; /* before its time */
 	bool is_privileged;
+	bool is_live; /* every process that it began with has its probes */
 	bool is_ending;
 	bool has_traced; /* so there is something to report */
 	bool has_program; /* it was started, not attached to */
@@ -82,3 +98,5 @@ struct run *run_new(struct catalog *catalog, const struct run_options *options);
 void run_free(struct run *run);
 /* There is now sure to be a trace. */
 void run_note_start(struct run *run);
+/* A thread that has been kept waiting since then is let go. */
+void run_note_pause(struct run *run, uint64_t since_ns);

@@ -39,7 +39,7 @@ GPtrArray *thread_list_all(const struct run *run)
 
 static bool is_still(enum thread_state state)
 {
-	return state == THREAD_HELD || state == THREAD_IN_VFORK;
+	return state == THREAD_HELD || state == THREAD_PARKED || state == THREAD_IN_VFORK;
 }
 
 void thread_set_state(struct thread *thread, enum thread_state state)
@@ -63,6 +63,20 @@ void thread_read_name(struct thread *thread)
 		g_strlcpy(thread->stream.task.name, name, sizeof(thread->stream.task.name));
 }
 
+void thread_adopt(struct thread *thread)
+{
+	if (!thread->stop.is_adopted)
+		FEATURES_CALL(thread->run->features, on_adopt, thread);
+	thread->stop.is_adopted = true;
+}
+
+void thread_drop_snapshot(struct thread *thread)
+{
+	if (thread->stop.snapshot)
+		g_bytes_unref(thread->stop.snapshot->stack);
+	g_clear_pointer(&thread->stop.snapshot, g_free);
+}
+
 void thread_free(struct thread *thread)
 {
 	struct sink *sink = thread->run->calls.sink;
@@ -74,6 +88,7 @@ void thread_free(struct thread *thread)
 		g_hash_table_remove(thread->run->threads, GINT_TO_POINTER(thread->tid));
 	if (!--thread->process->thread_count)
 		process_free(thread->process);
+	thread_drop_snapshot(thread);
 	feature_states_clear(&thread->feature_states);
 	g_free(thread);
 }

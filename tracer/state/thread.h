@@ -38,14 +38,35 @@ enum thread_state {
 	THREAD_NEW, /* has not reached its first stop */
 	THREAD_RUNNING,
 	THREAD_HELD,
+	THREAD_PARKED, /* sleeps in a system call, and will stop before it runs any code */
 	THREAD_IN_VFORK,
 	THREAD_ENDING, /* has left its address space */
+};
+
+enum parking {
+	PARKING_NONE,
+	PARKING_ASKED, /* has been interrupted, to see whether it sleeps */
+	PARKING_RETURNING, /* is on its way back into that call */
+	PARKING_WATCHED, /* is parked, or has woken and may make the same call again */
+};
+
+/* What is needed to unwind a thread after it has been let run. */
+struct snapshot {
+	struct regs regs;
+	GBytes *stack; /* from its stack pointer; NULL if the stack cannot change */
 };
 
 /* What tracer/control remembers from one stop of the thread to the next. */
 struct stop_state {
 	enum thread_state state;
 	bool has_ring_register; /* it points to this thread's ring, or to its parent's */
+	bool is_adopted; /* features have had on_adopt for it, or for the thread that started it */
+	bool is_wanted; /* its next pause is awaited, outside a hold */
+	bool awaits_plans; /* it stays stopped after mapping a file, until that is planned */
+
+	enum parking parking;
+	long parked_call;
+	struct snapshot *snapshot; /* while it is being parked, or its open calls are owed */
 
 	/* The watched system call that it is about to make. */
 	enum syscall_effect awaited;
@@ -84,6 +105,9 @@ GPtrArray *thread_list_all(const struct run *run);
 void thread_set_state(struct thread *thread, enum thread_state state);
 void thread_note_activity(struct thread *thread, uint64_t now_ns);
 void thread_read_name(struct thread *thread);
+/* It must be stopped, so that it starts no other meanwhile. */
+void thread_adopt(struct thread *thread);
+void thread_drop_snapshot(struct thread *thread);
 
 /* For a sink that a feature has put in front of the others. */
 static inline struct thread *thread_of_task(struct task *task)

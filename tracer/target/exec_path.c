@@ -1,10 +1,14 @@
 #include "tracer/target/exec_path.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <glib.h>
 #include <limits.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "tracer/target/proc/memory.h"
+#include "tracer/target/proc/proc.h"
 
 enum {
 	MAX_INTERPRETERS = 5,
@@ -74,4 +78,17 @@ char *exec_path_of_call(int memory, const struct regs *regs)
 char *exec_path_of_name(int tid, const char *name)
 {
 	return find(tid, AT_FDCWD, name);
+}
+
+char *exec_path_as_given(int tid)
+{
+	char path[PATH_MAX] = { 0 };
+	int memory = memory_open(tid, NULL);
+
+	if (memory < 0)
+		return NULL;
+	/* It lies at the very top of the stack, so the read is short. */
+	memory_read(memory, proc_auxv(tid, AT_EXECFN), path, sizeof(path) - 1);
+	close(memory);
+	return g_strdup(path);
 }

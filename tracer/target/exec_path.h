@@ -7,3 +7,5 @@
 char *exec_path_of_call(int memory, const struct regs *regs);
 /* As the thread `tid` would find `name`. For a script, that is its interpreter. */
 char *exec_path_of_name(int tid, const char *name);
+/* The name by which the process ran its program or script, unless it has written over it. */
+char *exec_path_as_given(int tid);

@@ -4,30 +4,45 @@
 #include "tracer/target/proc/memory.h"
 
 enum {
-	STACK_REACH = 256 << 10,
 	FRAME_REACH = 640, /* past its registers, and short of its end */
 	MAX_STACKS = 4,
 	FRAME_OVERLAP = 4096,
 	MOST_SEARCHED = 1 << 30,
 };
 
+GBytes *signal_frames_copy_stack(int memory, const GArray *maps, uint64_t sp)
+{
+	const struct mapping *mapping = maps_find(maps, sp);
+	uint64_t start = sp & -sizeof(uint64_t);
+	size_t size = mapping ? MIN(mapping->end - start, SIGNAL_FRAMES_REACH) : 0;
+	uint8_t *bytes = g_malloc(size);
+
+	return g_bytes_new_take(bytes, memory_read(memory, start, bytes, size) ? size : 0);
+}
+
+bool signal_frames_are_in(GBytes *stack)
+{
+	struct signal_frame frame = { 0 };
+
+	return regs_next_signal_frame(g_bytes_get_data(stack, NULL), g_bytes_get_size(stack),
+				      &frame);
+}
+
 /* Returns a stack pointer that a frame holds and that lies elsewhere, or 0. */
 static uint64_t search(int memory, const GArray *maps, uint64_t sp, signal_frames_visitor *visit,
 		       void *context)
 {
-	const struct mapping *mapping = maps_find(maps, sp);
+	g_autoptr(GBytes) stack = signal_frames_copy_stack(memory, maps, sp);
 	uint64_t start = sp & -sizeof(uint64_t), other_stack = 0;
-	size_t size = mapping ? MIN(mapping->end - start, STACK_REACH) : 0;
-	uint8_t *bytes = g_malloc(size);
-	bool is_read = size && memory_read(memory, start, bytes, size);
 	struct signal_frame frame = { 0 };
+	gsize size;
+	const uint8_t *bytes = g_bytes_get_data(stack, &size);
 
-	while (is_read && regs_next_signal_frame(bytes, size, &frame)) {
+	while (regs_next_signal_frame(bytes, size, &frame)) {
 		signal_frames_set_pc(memory, start, &frame, visit(context, frame.pc));
 		if (!other_stack && frame.sp - start >= size)
 			other_stack = frame.sp;
 	}
-	g_free(bytes);
 	return other_stack;
 }
 
@@ -53,7 +68,7 @@ bool signal_frames_visit_all(int memory, const GArray *maps, signal_frames_visit
 		size += may_be_stack(at) ? at->end - at->start : 0;
 	for (const struct mapping *at = first; at < end && size <= MOST_SEARCHED; at++)
 		for (uint64_t addr = at->start; may_be_stack(at) && addr < at->end;
-		     addr += STACK_REACH - FRAME_OVERLAP)
+		     addr += SIGNAL_FRAMES_REACH - FRAME_OVERLAP)
 			search(memory, maps, addr, visit, context);
 	return size <= MOST_SEARCHED;
 }

@@ -10,8 +10,14 @@
 
 #include "tracer/target/regs.h"
 
+#define SIGNAL_FRAMES_REACH (256U << 10)
+
 /* Returns the address that the frame is to hold. */
 typedef uint64_t signal_frames_visitor(void *context, uint64_t pc);
+
+/* The stack from the word that holds `sp`, to its mapping's end or SIGNAL_FRAMES_REACH. */
+GBytes *signal_frames_copy_stack(int memory, const GArray *maps, uint64_t sp);
+bool signal_frames_are_in(GBytes *stack);
 
 /* Searches the stack above `sp`, and the stacks that its frames interrupted. */
 void signal_frames_visit(int memory, const GArray *maps, uint64_t sp, signal_frames_visitor *visit,

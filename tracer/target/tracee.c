@@ -96,6 +96,11 @@ bool tracee_peek(struct stop *stop)
 	return peek(P_ALL, 0, stop);
 }
 
+bool tracee_peek_at(int tid, struct stop *stop)
+{
+	return peek(P_PID, tid, stop);
+}
+
 void tracee_take(const struct stop *stop)
 {
 	/* The thread may have been killed since, and its exit must not be consumed by mistake. */

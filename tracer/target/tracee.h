@@ -46,6 +46,8 @@ bool tracee_suspend_seccomp(int tid, bool suspend);
 
 /* The next stop of any thread, without blocking. It is reported again until it is taken. */
 bool tracee_peek(struct stop *stop);
+/* The same for one thread. That one goes through all of them, and this one does not. */
+bool tracee_peek_at(int tid, struct stop *stop);
 /* A signal whose stop is taken is lost if ctrace dies before the resume; an untaken one is not. */
 void tracee_take(const struct stop *stop);
 /* Waits for this thread alone. False if it is ending; that is left for tracee_peek(). */

@@ -27,6 +27,9 @@ struct unwinder {
 	const struct regs *regs; /* NULL once a rule has given `caller` */
 	unw_word_t caller[FRAME_RULE_REGISTERS];
 	struct page pages[CACHED_PAGES];
+	const uint8_t *copy;
+	uint64_t copy_addr;
+	gsize copy_size;
 };
 
 /* libunwind exports this for callers with tables of their own, but declares it in no header. */
@@ -65,6 +68,11 @@ static int read_word(unw_addr_space_t space G_GNUC_UNUSED, unw_word_t addr, unw_
 	*word = 0;
 	if (addr == TABLE_ADDR)
 		return 0;
+	if (addr - unwinder->copy_addr < unwinder->copy_size &&
+	    addr - unwinder->copy_addr + sizeof(*word) <= unwinder->copy_size) {
+		memcpy(word, unwinder->copy + (addr - unwinder->copy_addr), sizeof(*word));
+		return 0;
+	}
 	if (addr % PAGE > PAGE - sizeof(*word))
 		return memory_read(unwinder->memory, addr, word, sizeof(*word)) ? 0 : -UNW_EINVAL;
 	if (page->addr != start)
@@ -179,8 +187,8 @@ static bool find_rule(struct unwinder *unwinder, const struct unwound *frame, bo
 	return unwinder->find_rule(unwinder->context, frame, rule);
 }
 
-GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs, bool is_at_entry,
-		     unsigned max_frames)
+GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs, GBytes *stack,
+		     bool is_at_entry, unsigned max_frames)
 {
 	GArray *frames = g_array_new(false, false, sizeof(struct unwound));
 	struct frame_rule rule = { 0 };
@@ -189,13 +197,17 @@ GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs
 
 	unwinder->thread = _UPT_create(tid);
 	unwinder->regs = regs;
+	unwinder->copy_addr = regs_sp(regs) & -sizeof(uint64_t);
+	unwinder->copy_size = 0;
+	unwinder->copy = stack ? g_bytes_get_data(stack, &unwinder->copy_size) : NULL;
 	for (int i = 0; i < CACHED_PAGES; i++)
 		unwinder->pages[i].addr = 0;
 	bool has_frame = !unw_init_remote(&cursor, unwinder->space, unwinder), is_by_rule = false;
 
 	while (has_frame && frames->len != max_frames &&
 	       !unw_get_reg(&cursor, regs_columns.pc, &pc) &&
-	       !unw_get_reg(&cursor, regs_columns.sp, &sp)) {
+	       !unw_get_reg(&cursor, regs_columns.sp, &sp) &&
+	       (!stack || sp - unwinder->copy_addr <= unwinder->copy_size)) {
 		/* libunwind says so once it has stepped through the signal's frame. */
 		bool was_interrupted = is_by_rule ? rule.is_signal_return
 						  : frames->len && unw_is_signal_frame(&cursor) > 0;

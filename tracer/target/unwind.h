@@ -29,7 +29,10 @@ struct unwinder;
 struct unwinder *unwind_new(int memory, unwind_finder *find, unwind_rule_finder *find_rule,
 			    const void *context);
 void unwind_free(struct unwinder *unwinder);
-/* Holds struct unwound, innermost first, as far as the stack could be followed.
- * A thread at a function's entry needs no rules to reach its caller. */
-GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs, bool is_at_entry,
-		     unsigned max_frames);
+/*
+ * Holds struct unwound, innermost first, as far as the stack could be followed. A thread that has
+ * run on since is followed within `stack`, a copy from the word at its stack pointer; otherwise
+ * that is NULL. A thread at a function's entry needs no rules to reach its caller.
+ */
+GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs, GBytes *stack,
+		     bool is_at_entry, unsigned max_frames);

@@ -3,7 +3,10 @@
 
 #include "tracer/state/thread.h"
 
-/* System calls are injected into `helper`. */
-void arm_space(struct address_space *space, struct thread *helper);
-/* Gives a paused thread a ring of its own, if it lacks one. */
-void arm_thread(struct thread *thread);
+/*
+ * System calls are injected into `helper`. False while it waits for work in the background: the
+ * threads then stay held, and it is to be called again.
+ */
+bool arm_space(struct address_space *space, struct thread *helper);
+/* Gets the address space ready to be scanned. It touches nothing in the target. */
+bool arm_open(struct address_space *space, int tid, GError **error);

@@ -5,9 +5,13 @@
 #include <unistd.h>
 
 #include "tracer/base/error.h"
+#include "tracer/control/space/approach.h"
+#include "tracer/control/space/open_calls.h"
 #include "tracer/image/elf_file.h"
 #include "tracer/stack/stack_walk.h"
 #include "tracer/state/requests.h"
+#include "tracer/target/proc/family.h"
+#include "tracer/target/proc/maps.h"
 #include "tracer/target/proc/privilege.h"
 #include "tracer/target/proc/proc.h"
 
@@ -58,7 +62,7 @@ static bool check_traceable(int pid, int tid, GError **error)
 	return true;
 }
 
-struct address_space *attach_plan(struct run *run, int pid, GError **error)
+struct address_space *attach_plan(struct run *run, int pid, bool is_chosen, GError **error)
 {
 	int tid = proc_live_thread(pid);
 
@@ -76,7 +80,13 @@ struct address_space *attach_plan(struct run *run, int pid, GError **error)
 	struct address_space *space = address_space_new(run, injected);
 
 	space->attached_pid = pid;
-	injected_scan(injected, tid);
+	if (!is_chosen) {
+		g_clear_pointer(&space->injected, injected_free);
+		return space;
+	}
+	g_autoptr(GArray) maps = maps_read(tid);
+
+	injected_scan(injected, tid, maps, false);
 	stack_walk_prepare(run->catalog);
 	return space;
 }
@@ -134,15 +144,22 @@ bool attach_seize(struct address_space *space, GError **error)
 {
 	if (seize_new_threads(space, error) < 0)
 		return false;
-	request_hold(space);
-	return space->threads->len || error_set(error, "it has already ended");
+	if (space->threads->len)
+		approach_attach(space);
+	return true;
 }
 
 bool attach_is_whole(struct address_space *space, struct thread *helper)
 {
 	g_autoptr(GError) error = NULL;
-	int count = seize_new_threads(space, &error);
-	int sharer = count ? 0 : proc_find_sharer(space->attached_pid, helper->tid);
+	struct proc_status status;
+	bool has_all = proc_read_status(helper->tid, &status) &&
+		       status.threads == helper->process->thread_count &&
+		       status.pid == space->attached_pid;
+	int count = has_all ? 0 : seize_new_threads(space, &error);
+	int sharer = count || space->approach.is_alone
+			     ? 0
+			     : family_find_sharer(space->attached_pid, helper->tid);
 
 	if (sharer && !thread_find(space->run, sharer))
 		error_set(&error, "it shares its memory with PID %d, which the probes would harm",
@@ -159,6 +176,10 @@ void attach_complete(struct address_space *space)
 	struct run *run = space->run;
 
 	run_note_start(run);
+	for (guint i = 0; i < space->threads->len; i++)
+		if (((struct thread *)space->threads->pdata[i])->stop.state != THREAD_PARKED)
+			open_calls_settle(space->threads->pdata[i]);
+	approach_complete(space);
 	run->options.on_attached(space->attached_pid, space->threads->len);
 	space->attached_pid = 0;
 }

@@ -1,13 +1,17 @@
 #include "tracer/control/space/hold.h"
 
+#include "tracer/control/space/approach.h"
 #include "tracer/control/space/arm.h"
 #include "tracer/control/space/attach.h"
 #include "tracer/control/space/detach.h"
+#include "tracer/control/space/parking.h"
 #include "tracer/control/space/reclaim.h"
+#include "tracer/control/space/rings.h"
 #include "tracer/control/thread/handlers.h"
 #include "tracer/control/thread/resume.h"
 #include "tracer/control/thread/sigtrap.h"
 #include "tracer/events/overhead.h"
+#include "tracer/patch/plant.h"
 #include "tracer/patch/position.h"
 #include "tracer/state/requests.h"
 
@@ -19,7 +23,7 @@ void hold_on_pause(struct thread *thread)
 {
 	struct address_space *space = thread->space;
 	int tid = thread->tid;
-	struct regs regs;
+	struct regs regs = { 0 };
 
 	if (regs_read(tid, &regs)) {
 		FEATURES_CALL(space->run->features, on_pause, thread, &regs);
@@ -33,12 +37,17 @@ void hold_on_pause(struct thread *thread)
 			regs_write(tid, &regs);
 	}
 	if (space->phase == PHASE_TRACING)
-		arm_thread(thread);
+		rings_give(thread, false);
 	if (thread->stop.state == THREAD_NEW)
 		sigtrap_read_mask(thread);
 	if (!space->hold.is_active) {
+		approach_on_pause(thread, &regs);
 		resume_from_pause(thread);
-	} else if (tracee_has_queued_fault(tid)) {
+		return;
+	}
+	thread->stop.is_wanted = false;
+	thread->stop.parking = PARKING_NONE;
+	if (tracee_has_queued_fault(tid)) {
 		/* It belongs to the code as it is now, so it is taken before anything changes. */
 		thread_set_state(thread, THREAD_RUNNING);
 		tracee_resume(tid, RESUME_RUN, 0);
@@ -47,9 +56,10 @@ void hold_on_pause(struct thread *thread)
 	}
 }
 
+/* The newest, which is the least likely to be doing the work. */
 static struct thread *find_held(const struct address_space *space)
 {
-	for (guint i = 0; i < space->threads->len; i++) {
+	for (guint i = space->threads->len; i-- > 0;) {
 		struct thread *thread = space->threads->pdata[i];
 
 		if (thread->stop.state == THREAD_HELD)
@@ -60,8 +70,6 @@ static struct thread *find_held(const struct address_space *space)
 
 static void release_all(struct address_space *space)
 {
-	struct run *run = space->run;
-
 	space->hold.is_active = space->hold.outlasts_detaches = false;
 	for (guint i = 0; i < space->threads->len; i++) {
 		struct thread *thread = space->threads->pdata[i];
@@ -69,8 +77,10 @@ static void release_all(struct address_space *space)
 		if (thread->stop.state == THREAD_HELD)
 			resume_from_pause(thread);
 	}
-	run->stats.pause_ns =
-		MAX(run->stats.pause_ns, clock_now(&run->clock) - space->hold.since_ns);
+	run_note_pause(space->run, space->hold.since_ns);
+	g_clear_pointer(&space->hold.maps, g_array_unref);
+	if (space->injected)
+		plant_tidy(space->injected);
 }
 
 static bool is_ready_to_attach(struct address_space *space, struct thread *helper)
@@ -96,8 +106,8 @@ static bool has_thread(const struct address_space *space, int tid)
 /* Threads that wait in vfork cannot be let go, and may be waiting for the very one that asks. */
 static bool is_about_to_leave(const struct address_space *space)
 {
-	return space->phase == PHASE_LEAVING &&
-	       (space->hold.still_count < space->threads->len || find_held(space));
+	return address_space_is_leaving(space) && (space->hold.still_count < space->threads->len ||
+						   find_held(space) || parking_has_any(space));
 }
 
 static bool must_wait_for_others(const struct address_space *space)
@@ -111,26 +121,41 @@ static bool must_wait_for_others(const struct address_space *space)
 	return false;
 }
 
-static void attend(struct address_space *space)
+static void serve(struct address_space *space, struct thread *helper)
 {
-	bool is_still = space->hold.is_active && space->hold.still_count == space->threads->len;
-	struct thread *helper = is_still && !must_wait_for_others(space) ? find_held(space) : NULL;
-
-	if (helper && space->injected && !has_thread(space, space->injected->memory_tid))
+	g_clear_pointer(&space->hold.maps, g_array_unref);
+	if (space->injected && !has_thread(space, space->injected->memory_tid))
 		injected_open(space->injected, helper->tid);
-	if (helper && space->attached_pid && !address_space_is_leaving(space) &&
+	if (space->injected && injected_is_stale(space->injected))
+		g_clear_pointer(&space->injected, injected_free);
+	if (space->attached_pid && space->phase == PHASE_STARTING &&
 	    !is_ready_to_attach(space, helper))
 		return;
-	if (helper && !address_space_is_leaving(space))
-		arm_space(space, helper);
-	if (helper && address_space_is_leaving(space))
+	if (!address_space_is_leaving(space) && !space->is_passed_over && !arm_space(space, helper))
+		return;
+	if (address_space_is_leaving(space)) {
 		detach_space(space, helper);
-	else if (helper)
-		release_all(space);
-	if (helper && space->attached_pid && !address_space_is_leaving(space))
+		return;
+	}
+	release_all(space);
+	if (space->attached_pid)
 		attach_complete(space);
-	if (!space->threads->len)
-		address_space_free(space);
+}
+
+static void attend(struct address_space *space)
+{
+	if (space->hold.is_active && space->hold.still_count == space->threads->len &&
+	    !must_wait_for_others(space) && find_held(space))
+		serve(space, find_held(space));
+	/* A hold needs one thread to work with, and in the end all are to be let go. */
+	if (space->hold.is_active && space->hold.still_count == space->threads->len &&
+	    !find_held(space) && parking_end_some(space) && space->phase == PHASE_LEFT)
+		space->hold.since_ns = clock_now(&space->run->clock);
+	if (space->threads->len)
+		return;
+	if (space->run->failure)
+		space->attached_pid = 0;
+	address_space_free(space);
 }
 
 void hold_attend_all(struct run *run)

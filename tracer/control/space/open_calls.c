@@ -4,6 +4,7 @@
 #include "tracer/events/records.h"
 #include "tracer/patch/position.h"
 #include "tracer/stack/stack_walk.h"
+#include "tracer/target/signal_frames.h"
 
 enum {
 	MAX_OPEN_FRAMES = 4096
@@ -17,12 +18,14 @@ static bool is_past_entry(const struct plan *plan, const struct routine *routine
 	       !(moved && moved->sites & SITE_BIT(SITE_ENTRY));
 }
 
-void open_calls_find(struct thread *thread)
+void open_calls_settle(struct thread *thread)
 {
+	if (!thread->stop.snapshot)
+		return;
 	const struct loaded_modules *modules = thread->space->injected->modules;
-	g_autoptr(GArray) frames = stack_walk(thread, MAX_OPEN_FRAMES);
-	uint64_t now_ns = clock_now(&thread->run->clock);
+	g_autoptr(GArray) frames = stack_walk_snapshot(thread, MAX_OPEN_FRAMES);
 
+	thread_drop_snapshot(thread);
 	for (guint i = frames->len; i-- > 1;) {
 		const struct unwound *caller = &g_array_index(frames, struct unwound, i),
 				     *frame = caller - 1;
@@ -34,12 +37,41 @@ void open_calls_find(struct thread *thread)
 		    (!frame->is_return_address &&
 		     !is_past_entry(plan, routine, frame->pc - loaded->bias)))
 			continue;
-		struct event event = { functions_of(modules->catalog, routine), now_ns,
-				       regs_entry_sp(caller->sp), caller->pc };
+		struct event event = { functions_of(modules->catalog, routine),
+				       thread->space->attached_ns, regs_entry_sp(caller->sp),
+				       caller->pc };
 
 		pairing_open(&thread->stream.pairing, &event,
 			     records_entry_kind(modules, routine, caller->pc));
 	}
+}
+
+/* A goroutine's stack is a small part of a large mapping, and Go's handlers have none of it. */
+static bool is_whole(const struct thread *thread, const struct snapshot *snapshot)
+{
+	const struct loaded_module *loaded =
+		loaded_modules_find(thread->space->injected->modules, regs_pc(&snapshot->regs));
+
+	return (loaded && loaded->module->image->code.is_go) ||
+	       (g_bytes_get_size(snapshot->stack) < SIGNAL_FRAMES_REACH &&
+		!signal_frames_are_in(snapshot->stack));
+}
+
+void open_calls_note(struct thread *thread)
+{
+	struct address_space *space = thread->space;
+	struct snapshot snapshot;
+
+	if (thread->stop.state != THREAD_HELD || !regs_read(thread->tid, &snapshot.regs))
+		return;
+	snapshot.stack = signal_frames_copy_stack(space->injected->memory,
+						  address_space_maps(space, thread->tid),
+						  regs_sp(&snapshot.regs));
+	thread->stop.snapshot = g_memdup2(&snapshot, sizeof(snapshot));
+	if (is_whole(thread, &snapshot))
+		return;
+	g_clear_pointer(&thread->stop.snapshot->stack, g_bytes_unref);
+	open_calls_settle(thread);
 }
 
 void open_calls_abandon(struct thread *thread)

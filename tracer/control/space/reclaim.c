@@ -30,8 +30,9 @@ static void unmap(struct address_space *space, const struct leftovers *leftovers
 bool reclaim_space(struct address_space *space, struct thread *helper)
 {
 	g_autoptr(GError) error = NULL;
-	struct leftovers *leftovers =
-		space->injected ? leftovers_find(space->injected, helper->tid, &error) : NULL;
+	struct leftovers *leftovers = space->injected && !space->injected->control_addr
+					      ? leftovers_find(space->injected, helper->tid, &error)
+					      : NULL;
 
 	for (guint i = 0; leftovers && i < space->threads->len; i++)
 		leftovers_visit_thread(leftovers, tid_at(space, i));
@@ -41,7 +42,8 @@ bool reclaim_space(struct address_space *space, struct thread *helper)
 	if (leftovers && (!space->reclaim_tries++ || !must_wait))
 		leftovers_visit_memory(leftovers);
 	if (leftovers && leftovers_undo(leftovers, &error)) {
-		injected_scan(space->injected, helper->tid);
+		injected_scan(space->injected, helper->tid, address_space_maps(space, helper->tid),
+			      false);
 		if (!must_wait)
 			unmap(space, leftovers, helper->tid, &error);
 	}

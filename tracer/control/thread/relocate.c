@@ -4,7 +4,6 @@
 #include "tracer/events/drain.h"
 #include "tracer/patch/position.h"
 #include "tracer/ring/recorder_exit.h"
-#include "tracer/target/proc/maps.h"
 #include "tracer/target/signal_frames.h"
 
 bool relocate_leave_recorder(struct thread *thread, struct regs *regs)
@@ -83,7 +82,6 @@ static void relocate_thread(struct thread *thread, const GArray *maps)
 
 void relocate_all(struct address_space *space)
 {
-	g_autoptr(GArray) maps = NULL;
 	struct signal_frame frame;
 	GHashTableIter frames;
 	gpointer sp;
@@ -91,11 +89,8 @@ void relocate_all(struct address_space *space)
 	for (guint i = 0; i < space->threads->len; i++) {
 		struct thread *thread = space->threads->pdata[i];
 
-		if (thread->stop.state != THREAD_HELD)
-			continue;
-		if (!maps)
-			maps = maps_read(thread->tid);
-		relocate_thread(thread, maps);
+		if (thread->stop.state == THREAD_HELD)
+			relocate_thread(thread, address_space_maps(space, thread->tid));
 	}
 	/* Its handler may have switched to another stack, where no search would lead back to it. */
 	g_hash_table_iter_init(&frames, space->stub_frames);

@@ -22,14 +22,16 @@ void resume_from_syscall(struct thread *thread, uint64_t sp)
 void resume_thread(struct thread *thread, int signal)
 {
 	bool follows_syscalls = thread->stop.awaited || thread->stop.handler_level ||
-				thread->stop.is_in_masking_handler;
+				thread->stop.is_in_masking_handler ||
+				thread->stop.parking > PARKING_ASKED;
 
 	/* From here the thread could give its signal stack away unseen. */
 	if (!follows_syscalls)
 		set_own_stack(thread, 0, 0);
 	overhead_on_resume(thread);
 	/* Any stop cancels an interrupt, so it is asked for again each time. */
-	if (thread->stop.interrupted_sp || (thread->space && thread->space->hold.is_active))
+	if (thread->stop.interrupted_sp || thread->stop.is_wanted ||
+	    (thread->stop.state != THREAD_PARKED && thread->space && thread->space->hold.is_active))
 		tracee_interrupt(thread->tid);
 	tracee_resume(thread->tid, follows_syscalls ? RESUME_TO_SYSCALL : RESUME_RUN, signal);
 }

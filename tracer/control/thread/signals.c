@@ -16,6 +16,10 @@
 #include "tracer/state/requests.h"
 #include "tracer/target/proc/proc.h"
 
+enum {
+	PUT_OFF_US = 20
+};
+
 /*
  * Only one SIGTRAP can be pending, so a breakpoint's may have merged with one that was sent. That
  * shows when the signal was blocked, or the thread is in the middle of an instruction.
@@ -218,16 +222,44 @@ static void deliver(struct thread *thread, struct regs *regs, siginfo_t *info)
 	resume_thread(thread, signal);
 }
 
+/* With no probes, only ptrace itself is to be hidden. */
+static void pass_on(struct thread *thread, struct regs *regs, const siginfo_t *info)
+{
+	bool is_left = leave_dying_init(thread, regs, info);
+
+	if (is_left || syscalls_hide_interruption(regs, info->si_signo, &thread->stop.interruption))
+		regs_write(thread->tid, regs);
+	resume_thread(thread, is_left ? 0 : info->si_signo);
+}
+
+/* Until an attach is complete, Go must not preempt where a jump is to go. It is asked again. */
+static bool put_off_preemption(struct thread *thread, const struct regs *regs)
+{
+	const struct address_space *space = thread->space;
+
+	if (!space->attached_pid || !preempted_is_unsafe(space->injected, regs_pc(regs)))
+		return false;
+	resume_thread(thread, 0);
+	g_usleep(PUT_OFF_US);
+	tgkill(thread->process->pid, thread->tid, SIGURG);
+	return true;
+}
+
 void signals_on_stop(struct thread *thread, int signal)
 {
 	struct regs regs;
 	siginfo_t info;
 
-	if (!thread->space->injected || !regs_read(thread->tid, &regs) ||
-	    !tracee_get_siginfo(thread->tid, &info)) {
+	if (!regs_read(thread->tid, &regs) || !tracee_get_siginfo(thread->tid, &info)) {
 		resume_thread(thread, signal);
 		return;
 	}
+	if (!thread->space->injected) {
+		pass_on(thread, &regs, &info);
+		return;
+	}
+	if (signal == SIGURG && put_off_preemption(thread, &regs))
+		return;
 	if (signal == SIGTRAP) {
 		if (take_breakpoint(thread, &regs, &info) &&
 		    (info.si_code == regs_trap_code || sigtrap_is_blocked(thread))) {

@@ -21,13 +21,24 @@ void sigtrap_read_mask(struct thread *thread)
 		thread->stream.ring->header->trap_blocked = thread->stop.blocks_trap;
 }
 
-void sigtrap_read_action(struct thread *thread, struct injector *injector)
+void sigtrap_read_action(struct thread *thread)
 {
-	struct signal_action *action = &thread->process->trap_action;
+	struct process *process = thread->process;
+	struct signal_action *action = &process->trap_action;
+	struct proc_status status;
+	struct injector injector;
 
-	if (!thread->process->lost_trap_action && !INJECT(injector, SYS_rt_sigaction, SIGTRAP, 0,
-							  injector->scratch, sizeof(action->mask)))
-		memory_read(injector->memory, injector->scratch, action, sizeof(*action));
+	if (process->knows_trap_action || !proc_read_status(thread->tid, &status))
+		return;
+	process->knows_trap_action = true;
+	*action = (struct signal_action){ .handler = (uint64_t)SIG_DFL };
+	if (!((status.caught | status.ignored) & SIGNAL_BIT(SIGTRAP)) ||
+	    !injected_inject(thread->space->injected, thread->tid, &injector, NULL))
+		return;
+	if (!INJECT(&injector, SYS_rt_sigaction, SIGTRAP, 0, injector.scratch,
+		    sizeof(action->mask)))
+		memory_read(injector.memory, injector.scratch, action, sizeof(*action));
+	inject_end(&injector);
 }
 
 void sigtrap_undo_breakpoint(struct thread *thread)

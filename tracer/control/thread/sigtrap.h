@@ -9,8 +9,8 @@
 
 bool sigtrap_is_blocked(const struct thread *thread);
 void sigtrap_read_mask(struct thread *thread);
-/* For a process in which no breakpoint has reset the action yet. */
-void sigtrap_read_action(struct thread *thread, struct injector *injector);
+/* Unless it is known already. The thread must be paused. */
+void sigtrap_read_action(struct thread *thread);
 void sigtrap_undo_breakpoint(struct thread *thread);
 void sigtrap_restore_action(struct thread *thread, struct injector *injector);
 void sigtrap_note_exec(struct process *process);

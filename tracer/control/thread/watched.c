@@ -12,6 +12,7 @@
 #include "tracer/patch/unplant.h"
 #include "tracer/state/requests.h"
 #include "tracer/target/exec_path.h"
+#include "tracer/target/proc/maps.h"
 #include "tracer/target/proc/privilege.h"
 #include "tracer/target/proc/proc.h"
 
@@ -170,6 +171,24 @@ static void after_naming(struct thread *thread)
 	thread->stream.has_named_itself = true;
 }
 
+static void after_mapping(struct thread *thread)
+{
+	struct address_space *space = thread->space;
+	g_autoptr(GArray) maps = maps_read(thread->tid);
+
+	if (!injected_scan(space->injected, thread->tid, maps,
+			   g_hash_table_size(thread->run->threads) > 1)) {
+		thread->stop.awaited = EFFECT_MAPS_CODE;
+		thread->stop.awaits_plans = true;
+		return;
+	}
+	FEATURES_CALL(thread->run->features, on_modules_changed, thread);
+	if (!semaphores_raise(space->injected, thread->tid))
+		thread->stop.awaited = EFFECT_MAPS_CODE;
+	if (loaded_modules_count_changes(space->injected->modules))
+		request_hold(space);
+}
+
 static void after(struct thread *thread, const struct regs *regs)
 {
 	struct address_space *space = thread->space;
@@ -183,14 +202,8 @@ static void after(struct thread *thread, const struct regs *regs)
 	if (effect == EFFECT_WRITE && !address_space_is_leaving(space))
 		FEATURES_CALL(thread->run->features, after_syscall, thread,
 			      thread->stop.awaited_number);
-	if (effect != EFFECT_MAPS_CODE || address_space_is_leaving(space))
-		return;
-	injected_scan(space->injected, thread->tid);
-	FEATURES_CALL(thread->run->features, on_modules_changed, thread);
-	if (!semaphores_raise(space->injected, thread->tid))
-		thread->stop.awaited = EFFECT_MAPS_CODE;
-	if (loaded_modules_has_changes(space->injected->modules))
-		request_hold(space);
+	if (effect == EFFECT_MAPS_CODE && !address_space_is_leaving(space))
+		after_mapping(thread);
 }
 
 void watched_on_syscall_stop(struct thread *thread)
@@ -205,5 +218,22 @@ void watched_on_syscall_stop(struct thread *thread)
 		if (thread->stop.awaited && regs_syscall(&regs) == thread->stop.awaited_number)
 			after(thread, &regs);
 	}
-	resume_from_syscall(thread, is_there ? regs_sp(&regs) : 0);
+	if (!thread->stop.awaits_plans)
+		resume_from_syscall(thread, is_there ? regs_sp(&regs) : 0);
+}
+
+void watched_retry_all(const struct run *run)
+{
+	g_autoptr(GPtrArray) threads = thread_list_all(run);
+
+	for (guint i = 0; i < threads->len; i++) {
+		struct thread *thread = threads->pdata[i];
+
+		if (!thread->stop.awaits_plans)
+			continue;
+		thread->stop.awaits_plans = false;
+		/* If it has been killed meanwhile, that stop is yet to be seen. */
+		if (!tracee_peek_at(thread->tid, &(struct stop){ 0 }))
+			watched_on_syscall_stop(thread);
+	}
 }

@@ -20,7 +20,6 @@ struct sampling {
 	unsigned hz;
 	GHashTable *places;
 	GPtrArray *frames; /* of the latest sample */
-	bool has_started;
 	int refusal; /* why threads are interrupted instead, as an errno; or 0 */
 	uint64_t next_round_ns;
 	uint64_t all_ns; /* of the program's samples */
@@ -77,22 +76,29 @@ static void fall_back(struct sampling *sampling, struct run *run)
 				 threads->pdata[i]);
 }
 
-/* Threads inherit their sampling, so only the first of a trace need to be given it. */
-static void on_modules_changed(struct feature *feature, struct thread *helper)
+/* Threads inherit their sampling. */
+static void on_adopt(struct feature *feature, struct thread *thread)
 {
 	struct sampling *sampling = (struct sampling *)feature;
+
+	if (!sampling->refusal && !samples_start(thread, sampling->hz, STACK_COPY))
+		fall_back(sampling, thread->run);
+}
+
+static void start(struct feature *feature, struct run *run)
+{
+	samples_prepare(run, ((struct sampling *)feature)->hz, STACK_COPY);
+}
+
+static void on_modules_changed(struct feature *feature, struct thread *helper)
+{
 	const struct address_space *space = helper->space;
-	bool is_first = helper->run->has_program ? !sampling->has_started : space->attached_pid;
 
-	for (guint i = 0; space->phase == PHASE_STARTING && i < space->threads->len; i++) {
-		struct thread *thread = space->threads->pdata[i];
-
-		if (sampling->refusal)
-			interrupts_start(&state_of(feature, thread)->interrupted, thread);
-		else if (is_first && !samples_start(thread, sampling->hz, STACK_COPY))
-			fall_back(sampling, helper->run);
-	}
-	sampling->has_started = true;
+	if (!((struct sampling *)feature)->refusal || space->phase != PHASE_STARTING)
+		return;
+	for (guint i = 0; i < space->threads->len; i++)
+		interrupts_start(&state_of(feature, space->threads->pdata[i])->interrupted,
+				 space->threads->pdata[i]);
 }
 
 static void on_pause(struct feature *feature, struct thread *thread, const struct regs *regs)
@@ -243,10 +249,12 @@ bool sample_feature_add(struct catalog *catalog, const struct feature_options *o
 			     .on_sample = on_sample,
 			     .claim_record = claim_record,
 			     .on_retry = on_retry,
+			     .on_adopt = on_adopt,
 			     .on_pause = on_pause,
 			     .before_unload = before_unload,
 			     .on_modules_changed = on_modules_changed,
 			     .on_thread_end = on_thread_end,
+			     .start = start,
 			     .report = report },
 		.hz = options->sample_hz,
 		.places = places_new(),

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tracer/base/error.h"
-#include "tracer/patch/edit.h"
+#include "tracer/patch/pages/edit.h"
 #include "tracer/target/proc/maps.h"
 #include "tracer/target/proc/memory.h"
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,23 +20,28 @@ static void clear_mapping(gpointer mapping)
 static bool parse_line(char *line, struct mapping *mapping)
 {
 	static const char deleted[] = " (deleted)";
-	char access[5];
-	int path_at = 0;
+	char *at;
 
-	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-		   &mapping->start, &mapping->end, access, &mapping->offset, &mapping->inode,
-		   &path_at) < 5)
+	/* sscanf would take most of the time, and each thread adds two lines. */
+	mapping->start = strtoull(line, &at, 16);
+	mapping->end = strtoull(at + !!*at, &at, 16);
+	const char *access = at + 1;
+
+	if (strlen(at) < sizeof(" rwxp"))
 		return false;
-	char *path = line + path_at;
+	mapping->offset = strtoull(at + sizeof(" rwxp"), &at, 16);
+	mapping->inode = strtoull(strchrnul(at + !!*at, ' '), &at, 10);
+	char *path = at + strspn(at, " ");
 
 	path[strcspn(path, "\n")] = '\0';
 	if (g_str_has_suffix(path, deleted))
 		path[strlen(path) - strlen(deleted)] = '\0';
 	/* A newline is all that the kernel escapes. */
-	GString *real = g_string_new(path);
-
-	g_string_replace(real, "\\012", "\n", 0);
-	mapping->path = g_string_free(real, false);
+	for (char *escape; (escape = strstr(path, "\\012"));) {
+		*escape = '\n';
+		memmove(escape + 1, escape + 4, strlen(escape + 4) + 1);
+	}
+	mapping->path = g_strdup(path);
 	mapping->is_writable = access[1] == 'w';
 	mapping->is_executable = access[2] == 'x';
 	mapping->is_shared = access[3] == 's';
@@ -74,6 +80,16 @@ const struct mapping *maps_find(const GArray *maps, uint64_t addr)
 	if (!maps->len)
 		return NULL;
 	return bsearch(&addr, maps->data, maps->len, sizeof(struct mapping), compare_to_mapping);
+}
+
+void maps_add(GArray *maps, uint64_t start, uint64_t size)
+{
+	struct mapping mapping = { .start = start, .end = start + size, .path = g_strdup("") };
+	guint at = 0;
+
+	while (at < maps->len && g_array_index(maps, struct mapping, at).start < start)
+		at++;
+	g_array_insert_val(maps, at, mapping);
 }
 
 int maps_open(int tid, const struct mapping *mapping)

@@ -24,3 +24,5 @@ int maps_open(int tid, const struct mapping *mapping);
 /* An address where `size` bytes are free, all within `reach` of [start, end); or 0. */
 uint64_t maps_find_room(const GArray *maps, uint64_t start, uint64_t end, uint64_t size,
 			uint64_t reach);
+/* Notes that some room has been taken. */
+void maps_add(GArray *maps, uint64_t start, uint64_t size);

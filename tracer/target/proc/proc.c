@@ -1,16 +1,15 @@
 #include "tracer/target/proc/proc.h"
 
 #include <fcntl.h>
-#include <linux/kcmp.h>
 #include <linux/nsfs.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
 enum {
+	STAT_PARENT = 2,
 	STAT_FLAGS = 7,
 	STAT_START = 20,
 	CPU_CLOCK_KIND = 3,
@@ -76,6 +75,8 @@ bool proc_read_status(int tid, struct proc_status *status)
 	status->seccomp_filters = (int)number(text, "\nSeccomp_filters:", 10);
 	status->ignored = number(text, "\nSigIgn:", 16);
 	status->caught = number(text, "\nSigCgt:", 16);
+	status->blocked = number(text, "\nSigBlk:", 16);
+	status->threads = number(text, "\nThreads:", 10);
 	status->capabilities = number(text, "\nCapEff:", 16);
 	status->has_shadow_stack =
 		g_str_has_prefix(field(text, "\nx86_Thread_features:\t"), "shstk");
@@ -92,6 +93,11 @@ bool proc_is_dead(int tid)
 bool proc_is_kernel_worker(int tid)
 {
 	return stat_field(tid, STAT_FLAGS) & (PF_IO_WORKER | PF_USER_WORKER);
+}
+
+int proc_parent(int pid)
+{
+	return (int)stat_field(pid, STAT_PARENT);
 }
 
 GArray *proc_threads(int pid)
@@ -159,19 +165,6 @@ char *proc_thread_name(int tid)
 	char *name = NULL;
 
 	return g_file_get_contents(path, &name, NULL, NULL) ? g_strchomp(name) : NULL;
-}
-
-int proc_find_sharer(int pid, int tid)
-{
-	g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
-
-	for (const char *name; folder && (name = g_dir_read_name(folder));) {
-		int other = (int)strtol(name, NULL, 10);
-
-		if (other && other != pid && !syscall(SYS_kcmp, tid, other, KCMP_VM, 0, 0))
-			return other;
-	}
-	return 0;
 }
 
 int proc_live_thread(int pid)

@@ -13,10 +13,12 @@ struct proc_status {
 	int namespace_depth; /* 1 in the PID namespace of /proc */
 	int parent; /* 0 if it is outside that namespace */
 	int tracer;
+	unsigned threads;
 	int seccomp_mode;
 	int seccomp_filters;
 	uint64_t ignored; /* a bit for each signal, from bit 0 for signal 1 */
 	uint64_t caught;
+	uint64_t blocked;
 	uint64_t capabilities;
 	bool has_shadow_stack;
 };
@@ -47,8 +49,8 @@ char *proc_program(int tid);
 uint64_t proc_auxv(int tid, uint64_t type);
 /* NULL if the thread has gone. The caller frees it. */
 char *proc_thread_name(int tid);
-/* Another process that runs in the same memory, or 0. */
-int proc_find_sharer(int pid, int tid);
+/* 0 if it has gone. */
+int proc_parent(int pid);
 /* A thread of the process that has not ended, or 0. */
 int proc_live_thread(int pid);
 /* The contents of "environ" or "cmdline". The caller frees the list. */

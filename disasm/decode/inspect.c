@@ -1,6 +1,6 @@
-#include "disasm/decode/inspector.h"
-
 #include "disasm/decode/inspect.h"
+
+#include "disasm/decode/inspector.h"
 
 struct inspector *inspect_new(void)
 {

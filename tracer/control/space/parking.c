@@ -1,0 +1,161 @@
+#include "tracer/control/space/parking.h"
+
+#include <sys/syscall.h>
+
+#include "tracer/control/space/open_calls.h"
+#include "tracer/control/space/rings.h"
+#include "tracer/control/thread/resume.h"
+#include "tracer/control/thread/sigtrap.h"
+#include "tracer/patch/position.h"
+#include "tracer/target/signal_frames.h"
+
+enum {
+	AT_A_TIME = 16
+};
+
+static struct thread *thread_at(const struct address_space *space, guint index)
+{
+	return space->threads->pdata[index];
+}
+
+bool parking_advance(struct address_space *space)
+{
+	struct approach *approach = &space->approach;
+
+	for (guint i = 0; i < space->threads->len; i++)
+		if (thread_at(space, i)->stop.parking == PARKING_ASKED ||
+		    thread_at(space, i)->stop.parking == PARKING_RETURNING)
+			return false;
+	/* From the end, since the last thread takes the place of one that leaves. */
+	approach->next_thread = MIN(approach->next_thread, space->threads->len);
+	if (!approach->next_thread || space->threads->len <= AT_A_TIME)
+		return true;
+	for (int i = 0; i < AT_A_TIME && approach->next_thread; i++) {
+		struct thread *thread = thread_at(space, --approach->next_thread);
+
+		if (thread->stop.state != THREAD_RUNNING || thread->stop.parking)
+			continue;
+		thread->stop.parking = PARKING_ASKED;
+		thread->stop.is_wanted = true;
+		tracee_interrupt(thread->tid);
+	}
+	approach->moved_ns = clock_now(&space->run->clock);
+	return false;
+}
+
+static bool is_plainly_asleep(const struct thread *thread, const struct regs *regs)
+{
+	struct address_space *space = thread->space;
+	const struct stop_state *stop = &thread->stop;
+	uint64_t pc = regs_pc(regs);
+
+	if (!syscalls_is_interrupted(regs) || stop->awaited || stop->handler_level ||
+	    stop->is_in_masking_handler || tracee_is_group_stopped(thread->tid) ||
+	    position_of(space->injected, pc).stub || position_recorder(space->injected, pc) ||
+	    (!space->has_traced && regs_ring(regs)))
+		return false;
+	g_autoptr(GBytes) stack = signal_frames_copy_stack(
+		space->injected->memory, address_space_maps(space, thread->tid), regs_sp(regs));
+
+	return g_bytes_get_size(stack) && !signal_frames_are_in(stack);
+}
+
+void parking_on_pause(struct thread *thread, const struct regs *regs)
+{
+	struct stop_state *stop = &thread->stop;
+
+	if (stop->parking != PARKING_ASKED)
+		return;
+	stop->parking = PARKING_NONE;
+	thread_adopt(thread);
+	if (!is_plainly_asleep(thread, regs))
+		return;
+	stop->parking = PARKING_RETURNING;
+	stop->parked_call =
+		regs_syscall(regs) == NO_SYSCALL ? regs_next_syscall(regs) : regs_syscall(regs);
+	stop->snapshot = g_memdup2(&(struct snapshot){ .regs = *regs }, sizeof(struct snapshot));
+	if (thread->space->has_traced)
+		return;
+	rings_check_filter(thread);
+	rings_give(thread, true);
+	sigtrap_read_mask(thread);
+}
+
+/* It has then made no other call since it was seen to, and taken no signal. */
+static bool is_same_call(const struct thread *thread, const struct regs *regs)
+{
+	const struct regs *before = &thread->stop.snapshot->regs;
+	const struct ring *ring = thread->stream.ring;
+	long number = regs_syscall(regs), unused;
+	enum syscall_effect effect = syscalls_effect(regs, &unused);
+
+	return (number == thread->stop.parked_call || number == SYS_restart_syscall) &&
+	       (!effect || effect == EFFECT_WRITE) && !syscalls_is_clone(regs) &&
+	       regs_sp(regs) == regs_sp(before) &&
+	       regs_pc(regs) - regs_pc(before) <= syscalls_insn_len &&
+	       (!regs_ring(regs) || (ring && regs_ring(regs) == ring->addr));
+}
+
+static void end_parking(struct thread *thread)
+{
+	struct address_space *space = thread->space;
+
+	if (thread->stop.state == THREAD_PARKED) {
+		thread_set_state(thread, THREAD_RUNNING);
+		if (space->approach.stage == STAGE_OPEN && !space->run->catalog->needs.only_counts)
+			open_calls_settle(thread);
+	}
+	thread_drop_snapshot(thread);
+	thread->stop.parking = PARKING_NONE;
+}
+
+bool parking_on_stop(struct thread *thread, const struct stop *stop)
+{
+	const struct address_space *space = thread->space;
+	struct regs regs;
+
+	if (thread->stop.parking <= PARKING_ASKED)
+		return false;
+	bool is_awaited = stop->kind == STOP_SYSCALL && !space->hold.is_active &&
+			  space->approach.stage == STAGE_PARK && !thread->stop.awaited;
+	bool is_exit = thread->stop.state == THREAD_PARKED;
+
+	if (!is_awaited ||
+	    (!is_exit && !(regs_read(thread->tid, &regs) && is_same_call(thread, &regs)))) {
+		end_parking(thread);
+		if (!space->has_traced)
+			rings_take_back(thread);
+		return false;
+	}
+	if (!is_exit)
+		thread->stop.snapshot->regs = regs;
+	thread->stop.parking = PARKING_WATCHED;
+	thread_set_state(thread, is_exit ? THREAD_RUNNING : THREAD_PARKED);
+	resume_thread(thread, 0);
+	return true;
+}
+
+bool parking_end_some(struct address_space *space)
+{
+	unsigned count = 0;
+
+	for (guint i = space->threads->len; i-- > 0 && count < AT_A_TIME;) {
+		struct thread *thread = thread_at(space, i);
+
+		if (thread->stop.state != THREAD_PARKED)
+			continue;
+		count++;
+		end_parking(thread);
+		if (space->hold.is_active)
+			tracee_interrupt(thread->tid);
+	}
+	return count;
+}
+
+bool parking_has_any(const struct address_space *space)
+{
+	for (guint i = 0; i < space->threads->len; i++)
+		if (thread_at(space, i)->stop.state == THREAD_PARKED)
+			return true;
+	return false;
+}
