@@ -20,7 +20,7 @@ if [ "${1-}" = --all ]; then
 fi
 
 if [ "${2-}" = --bench ]; then
-	tests="$tests uftrace ltrace bpftrace heaptrack lua5.4 linux-perf"
+	tests="$tests uftrace ltrace bpftrace heaptrack lua5.4 linux-perf postgresql"
 fi
 
 if [ "${1-}" = --build ]; then

@@ -9,11 +9,12 @@ from programs import clang, hot, real, sqlite, traps, true_times
 from sampling import footer, sampled, true_shares
 from server import redis
 from stalls import stalls
+from start_up import start_up
 from waiting import idle
 
 BENCHMARKS = {run.__name__: run
               for run in (hot, traps, sqlite, real, sampled, true_shares, footer, clang, true_times,
-                          stalls, redis, idle, heap, runtimes)}
+                          start_up, stalls, redis, idle, heap, runtimes)}
 
 
 def main(names: list[str]) -> None:

@@ -1,6 +1,7 @@
 #include "tracer/catalog/catalog.h"
 
 #include "disasm/shared.h"
+#include "tracer/cache/digest.h"
 #include "tracer/catalog/reading.h"
 #include "tracer/image/elf_file.h"
 
@@ -97,7 +98,8 @@ struct module *catalog_add(struct catalog *catalog, struct entry entry, const ch
 struct module *catalog_open_memory(struct catalog *catalog, void *bytes, size_t size,
 				   const char *name)
 {
-	g_autofree char *identity = g_compute_checksum_for_data(G_CHECKSUM_MD5, bytes, size);
+	struct digest digest = digest_of(bytes, size);
+	g_autofree char *identity = g_base64_encode((const guchar *)&digest, sizeof(digest));
 	g_autoptr(GError) error = NULL;
 	gpointer module;
 

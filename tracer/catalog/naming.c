@@ -29,6 +29,7 @@ static GHashTable *find_overloads(const struct image *image)
 {
 	GHashTable *overloads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	g_autoptr(GHashTable) first = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GRegex) hash = g_regex_new("17h[0-9a-f]{16}E", G_REGEX_RAW, 0, NULL);
 
 	for (guint i = 0; i < image->symbols->len; i++) {
 		const char *symbol = g_array_index(image->symbols, struct symbol, i).name;
@@ -39,8 +40,7 @@ static GHashTable *find_overloads(const struct image *image)
 		if (name && !other)
 			g_hash_table_insert(first, g_steal_pointer(&name), (char *)symbol);
 		/* Rust has no overloads: its instances of a generic differ only by a hash. */
-		if (!other || symbol[1] == 'R' ||
-		    g_regex_match_simple("17h[0-9a-f]{16}E", symbol, 0, 0))
+		if (!other || symbol[1] == 'R' || g_regex_match(hash, symbol, 0, NULL))
 			continue;
 		g_autofree char *one = demangle_name(symbol, true);
 		g_autofree char *another = demangle_name(other, true);
@@ -51,14 +51,19 @@ static GHashTable *find_overloads(const struct image *image)
 	return overloads;
 }
 
+void naming_prepare(struct module *module)
+{
+	if (!module->overloads)
+		module->overloads = find_overloads(module->image);
+}
+
 static char *readable(struct module *module, const char *symbol)
 {
 	g_autofree char *name = demangle_name(symbol, false);
 
 	if (!name)
 		return g_strdup(symbol);
-	if (!module->overloads)
-		module->overloads = find_overloads(module->image);
+	naming_prepare(module);
 	char *full =
 		g_hash_table_contains(module->overloads, name) ? demangle_name(symbol, true) : NULL;
 

@@ -5,3 +5,5 @@
 
 /* `imported` is the set of names that the program imports. The caller frees the result. */
 char *naming_choose(const struct routine *routine, GHashTable *imported);
+/* Does the slow part of choosing a module's first name. */
+void naming_prepare(struct module *module);

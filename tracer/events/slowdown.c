@@ -5,6 +5,8 @@
  */
 #include "tracer/events/slowdown.h"
 
+#include <sys/syscall.h>
+
 #include "tracer/events/samples.h"
 
 enum {
@@ -64,13 +66,29 @@ static uint64_t find_priced_ns(const struct run *run)
 	return overhead_ns - run->cost.stalls_ns;
 }
 
+static void open_first_event(void *unused G_GNUC_UNUSED)
+{
+	sampler_free(sampler_new(HZ, 0));
+}
+
+/* The kernel's first event takes it long enough for a busy server to fill its ring. */
+static bool is_kernel_ready(struct run *run)
+{
+	struct cost *cost = &run->cost;
+
+	if (run->has_program || !own_filter_allows(&run->own_filter, SYS_perf_event_open, NULL))
+		return true;
+	cost->warm_up = cost->warm_up ?: background_start(open_first_event, NULL);
+	return background_is_done(cost->warm_up);
+}
+
 void slowdown_tick(struct run *run)
 {
 	struct cost *cost = &run->cost;
 
 	if (cost->has_tried_sampling || run->options.timing == TIMING_NONE ||
 	    g_hash_table_size(run->threads) > MOST_SAMPLED_THREADS ||
-	    find_priced_ns(run) < WORTH_SAMPLING_NS)
+	    find_priced_ns(run) < WORTH_SAMPLING_NS || !is_kernel_ready(run))
 		return;
 	g_autoptr(GPtrArray) threads = thread_list_all(run);
 

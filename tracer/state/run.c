@@ -58,6 +58,7 @@ void run_free(struct run *run)
 	if (!run)
 		return;
 	tracer_alive_stop();
+	background_finish(&run->cost.warm_up);
 	sampler_free(run->sampler);
 	g_hash_table_unref(run->prices.traps);
 	g_hash_table_unref(run->threads);

@@ -1,6 +1,7 @@
 /* One live trace: what all its address spaces and threads share. */
 #pragma once
 
+#include "tracer/base/background.h"
 #include "tracer/catalog/catalog.h"
 #include "tracer/ring/clock.h"
 #include "tracer/ring/tracer_alive.h"
@@ -50,6 +51,7 @@ struct cost {
 	uint64_t in_probes_ns; /* where the samples of user code fell */
 	uint64_t in_program_ns;
 	uint64_t in_stubs; /* a count of those that fell in a probe, outside the recorder */
+	struct background *warm_up;
 	bool has_tried_sampling;
 };
 
@@ -80,6 +82,7 @@ struct run {
 	GPtrArray *active; /* the threads whose rings are looked at in every round */
 	GArray *ways; /* struct burst_routine, by routine number, as the drain learns them */
 	uint32_t space_count; /* ever made */
+	uint32_t armed_programs; /* address spaces that were given probes, and not by a fork */
 	GArray *ended; /* int: processes that ended before their attach was complete */
 	GError *failure;
 	uint64_t deadline_ns;

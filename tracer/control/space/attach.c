@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "tracer/base/error.h"
+#include "tracer/catalog/naming.h"
 #include "tracer/control/space/approach.h"
 #include "tracer/control/space/open_calls.h"
 #include "tracer/image/elf_file.h"
@@ -62,6 +63,17 @@ static bool check_traceable(int pid, int tid, GError **error)
 	return true;
 }
 
+/* A thread would otherwise fill its ring while its first call was being named. */
+static void prepare_names(const struct loaded_modules *modules)
+{
+	for (guint i = 0; i < modules->all->len; i++) {
+		const struct loaded_module *loaded = modules->all->pdata[i];
+
+		if (loaded->changed->len)
+			naming_prepare(loaded->module);
+	}
+}
+
 struct address_space *attach_plan(struct run *run, int pid, bool is_chosen, GError **error)
 {
 	int tid = proc_live_thread(pid);
@@ -88,6 +100,7 @@ struct address_space *attach_plan(struct run *run, int pid, bool is_chosen, GErr
 
 	injected_scan(injected, tid, maps, false);
 	stack_walk_prepare(run->catalog);
+	prepare_names(injected->modules);
 	return space;
 }
 

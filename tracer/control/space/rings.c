@@ -9,6 +9,10 @@
 #include "tracer/patch/undo/undo_notes.h"
 #include "tracer/state/requests.h"
 
+enum {
+	POPULATED_PROGRAMS = 3
+};
+
 /* A forked child has its probes already, so it goes on by breakpoints if it cannot have rings. */
 bool rings_set_up(struct thread *helper, GError **error)
 {
@@ -67,7 +71,8 @@ void rings_check_filter(struct thread *thread)
 
 /*
  * A fault on each fresh page would pass for a slow call. That matters only in a short trace, and
- * is not worth a longer pause in an attach, or the time in a child that may exec at once.
+ * is not worth a longer pause in an attach, the time in a child that may exec at once, or the time
+ * in each of a script's many programs.
  */
 static void populate(struct thread *thread)
 {
@@ -76,7 +81,8 @@ static void populate(struct thread *thread)
 	struct injector injector;
 
 	if (ring->is_populated || !thread->run->has_program || space->is_forked ||
-	    space->is_filtered || thread->run->prices.clock == CLOCK_BY_NOTHING ||
+	    thread->run->armed_programs > POPULATED_PROGRAMS || space->is_filtered ||
+	    thread->run->prices.clock == CLOCK_BY_NOTHING ||
 	    !injected_inject(space->injected, thread->tid, &injector, NULL))
 		return;
 	uint64_t start = ring->addr & -(uint64_t)getpagesize();
