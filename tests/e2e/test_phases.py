@@ -70,6 +70,17 @@ def test_parked_threads_are_counted_under_sample(sleepers, attach):
     assert tracer.detach().calls["step"] == WAITERS
 
 
+def test_running_threads_notice_nothing_of_the_stages(build, start, tmp_path):
+    busy, output = start(build("programs/sleepers.c"), "disturbed"), tmp_path / "trace"
+    for _ in range(5 * SCALE):
+        check(busy)
+        assert ctrace("--json", "-o", output, "--duration=5ms", "-p", busy.pid).returncode == 0
+        trace = Trace(output.read_text())
+        assert {trace.path(call)[0] for call in trace.of("enter")
+                if call["function"] == "_exit"} <= {"disturb"}
+    check(busy)
+
+
 @pytest.mark.unsanitized  # ASan must be the first library.
 def test_tracer_is_killed_in_every_phase(sleepers, build, attach):
     killer, code = build("programs/dies_at.c", "-shared", "-fPIC"), code_of(sleepers.pid)

@@ -25,7 +25,8 @@ static struct address_space *fork_space(struct address_space *parent, bool is_mu
 	space->is_forked = true;
 	space->is_passed_over = parent->is_passed_over;
 	FEATURES_CALL(space->run->features, on_fork, parent, space);
-	if (is_muted || address_space_is_leaving(parent))
+	space->owes_open_calls = parent->owes_open_calls;
+	if (is_muted || address_space_is_leaving(parent) || address_space_is_leaving(space))
 		request_leave(space);
 	else if (!space->is_passed_over)
 		request_hold(space);
@@ -50,6 +51,9 @@ static void add_child(struct thread *parent, int tid)
 	if (!(request.flags & CLONE_THREAD)) {
 		process = process_new(tid, parent->process);
 		process->is_muted = parent->process->is_muted || !run->options.follows_children;
+		/* Its trace may begin before that of a parent which is being attached to. */
+		if (!process->is_muted)
+			run_note_start(run);
 		stream_notify(parent, &(struct notice){ .kind = NOTICE_FORK, .child_pid = tid });
 	}
 	if (!(request.flags & CLONE_VM))
@@ -137,7 +141,7 @@ static void start_program(struct thread *thread)
 		programs_pass_over(space);
 	else if (!is_native)
 		request_give_up(space, "it is a 32-bit program");
-	if (!space->is_passed_over || space->attached_pid)
+	if (!space->is_passed_over || space->attached_pid || address_space_is_leaving(space))
 		request_hold(space);
 	resume_thread(thread, 0);
 }
@@ -159,6 +163,7 @@ void lifecycle_on_exec(struct run *run, int pid)
 
 	if (known->space && known->space->attached_pid == pid) {
 		space->attached_pid = pid;
+		space->owes_open_calls = true;
 		space->is_descendant = known->space->is_descendant;
 		known->space->attached_pid = 0;
 	}

@@ -76,12 +76,9 @@ void programs_pass_over(struct address_space *space)
 	if (seen->len <= MOST_NAMED &&
 	    !g_ptr_array_find_with_equal_func(seen, thread->process->program, g_str_equal, NULL))
 		g_ptr_array_add(seen, g_strdup(thread->process->program));
-	if (!space->attached_pid && may_debug(run, thread)) {
-		omissions_add(run->catalog->omissions,
-			      "what %s starts was not followed: it may trace a process itself",
-			      thread->process->program);
-		request_leave(space);
-	}
+	if (may_debug(run, thread))
+		request_step_aside(space,
+				   "it may trace a process itself, so it cannot be followed");
 }
 
 void programs_report(const struct run *run)

@@ -13,6 +13,7 @@
 enum {
 	MAX_BATCH = 4096,
 	CROWD = 64,
+	BACKLOG = 8,
 };
 
 static void handle_stranger(struct run *run, const struct stop *stop)
@@ -91,23 +92,24 @@ static bool add_stop(const struct run *run, GArray *stops, const struct stop *st
 	return true;
 }
 
-/* Asking for any stop takes the kernel through every thread, and a crowd is about to stop. */
-static bool add_expected(const struct run *run, GArray *stops)
+/* Asking for any stop takes the kernel through every thread, so a crowd is asked one by one. */
+static void add_from_each(const struct run *run, GArray *stops)
 {
+	GHashTableIter threads;
 	struct stop stop;
+	gpointer value;
 
-	for (guint i = 0; g_hash_table_size(run->threads) > CROWD && i < run->spaces->len; i++) {
-		const struct address_space *space = run->spaces->pdata[i];
+	for (g_hash_table_iter_init(&threads, run->threads);
+	     g_hash_table_iter_next(&threads, NULL, &value);) {
+		const struct thread *thread = value;
+		bool is_awaited =
+			thread->stop.state == THREAD_RUNNING ||
+			(thread->stop.state == THREAD_PARKED && !thread->space->hold.is_active);
 
-		for (guint j = 0; space->hold.is_active && j < space->threads->len; j++) {
-			const struct thread *thread = space->threads->pdata[j];
-
-			if (thread->stop.state == THREAD_RUNNING &&
-			    tracee_peek_at(thread->tid, &stop) && !add_stop(run, stops, &stop))
-				return false;
-		}
+		if (is_awaited && tracee_peek_at(thread->tid, &stop) &&
+		    !add_stop(run, stops, &stop))
+			return;
 	}
-	return true;
 }
 
 /* The kernel always reports the same thread first, so stops are gathered before any is resumed. */
@@ -118,9 +120,12 @@ bool stops_handle_ready(struct run *run)
 	bool has_news = background_take_news();
 	struct stop stop;
 
-	if (add_expected(run, stops) && !stops->len)
-		while (stops->len < most && tracee_peek(&stop) && add_stop(run, stops, &stop))
-			continue;
+	while (stops->len < most && tracee_peek(&stop) && add_stop(run, stops, &stop)) {
+		if (stops->len == BACKLOG && most > CROWD) {
+			add_from_each(run, stops);
+			break;
+		}
+	}
 	for (guint i = 0; i < stops->len; i++)
 		handle(run, &g_array_index(stops, struct stop, i));
 	if (has_news)

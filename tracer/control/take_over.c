@@ -144,8 +144,10 @@ static void seize(struct address_space *space)
 	g_autoptr(GError) error = NULL;
 	bool is_seized = attach_seize(space, &error);
 
-	if (!space->injected && space->threads->len)
+	if (space->threads->len && !programs_choose(run, space->attached_pid)) {
+		g_clear_pointer(&space->injected, injected_free);
 		programs_pass_over(space);
+	}
 	if (is_seized)
 		return;
 	if (space->is_descendant)

@@ -69,6 +69,16 @@ static struct patch_work *remove_work(struct draft *draft, const struct loaded_m
 	return NULL;
 }
 
+/* What was read may have been another file, if the module was unloaded and loaded again. */
+static bool is_in_doubt(const struct draft *draft, const struct patch_work *work)
+{
+	for (guint i = 0; i < work->jobs->len; i++)
+		if (patch_jobs_at(work, i)->was_overwritten ||
+		    (patch_jobs_at(work, i)->new.addr &&patch_jobs_at(work, i)->refusal))
+			return !g_ptr_array_find(draft->to_touch, work->edit, NULL);
+	return false;
+}
+
 struct patch_work *draft_take(struct draft *draft, enum draft_kind kind,
 			      const struct loaded_module *loaded, int memory)
 {
@@ -76,7 +86,8 @@ struct patch_work *draft_take(struct draft *draft, enum draft_kind kind,
 
 	if (work)
 		edit_set_memory(work->edit, memory);
-	if (work && (kind != draft->kind || !edit_is_current(work->edit)))
+	if (work &&
+	    (kind != draft->kind || is_in_doubt(draft, work) || !edit_is_current(work->edit)))
 		g_clear_pointer(&work, patch_jobs_free);
 	return work;
 }

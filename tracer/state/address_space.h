@@ -28,6 +28,7 @@ struct hold {
 enum stage {
 	STAGE_NONE,
 	STAGE_PLAN, /* a detach starts at STAGE_DRAFT */
+	STAGE_SHARE,
 	STAGE_MAP,
 	STAGE_SEARCH,
 	STAGE_DRAFT,
@@ -65,6 +66,7 @@ struct address_space {
 	bool has_traced; /* it has reached PHASE_TRACING */
 	bool must_exec_again; /* its program has been denied its privileges */
 	bool can_unmap; /* no thread can reach a stub any more */
+	bool owes_open_calls; /* its threads were running before it had probes */
 	bool is_forked;
 	bool is_descendant; /* its attach was not asked for by name, and may fail */
 	bool is_passed_over; /* it runs none of the chosen programs, and is only followed */

@@ -65,6 +65,7 @@ struct stop_state {
 	bool awaits_plans; /* it stays stopped after mapping a file, until that is planned */
 
 	enum parking parking;
+	bool was_parked; /* its next stop is at the end of that call, even if the parking is over */
 	long parked_call;
 	struct snapshot *snapshot; /* while it is being parked, or its open calls are owed */
 

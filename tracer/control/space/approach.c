@@ -26,6 +26,7 @@ static void enter(struct address_space *space, enum stage stage)
 	if (!space->approach.stage)
 		g_queue_push_tail(&space->run->approaches, space);
 	space->approach.stage = stage;
+	space->approach.next_thread = space->threads->len;
 	space->approach.moved_ns = clock_now(&space->run->clock);
 	if (!stage)
 		g_queue_remove(&space->run->approaches, space);
@@ -78,7 +79,7 @@ static enum progress plan(struct address_space *space)
 		return BUSY;
 	if (is_open && !has_leftovers(space) &&
 	    injected_place_trampoline(space->injected, tid, NULL)) {
-		enter(space, STAGE_MAP);
+		enter(space, STAGE_SHARE);
 	} else {
 		enter(space, STAGE_HOLD);
 		request_hold(space);
@@ -86,11 +87,39 @@ static enum progress plan(struct address_space *space)
 	return MOVED;
 }
 
+/* A thread that is slow to settle is left to the hold. */
+static bool is_parked(struct address_space *space)
+{
+	return parking_advance(space) ||
+	       clock_now(&space->run->clock) - space->approach.moved_ns > PATIENCE_NS / 2;
+}
+
+static enum progress hold_to_share(struct address_space *space)
+{
+	if (!is_parked(space))
+		return STUCK;
+	request_hold(space);
+	return MOVED;
+}
+
+/* A failure here is met again, and explained, in the last hold. */
+void approach_share(struct thread *helper)
+{
+	struct address_space *space = helper->space;
+
+	if (!regs_has_shadow_stack(helper->tid))
+		rings_share(helper);
+	enter(space, space->injected->pool ? STAGE_MAP : STAGE_HOLD);
+}
+
 /* The newest thread is the least likely to be doing the work. */
 static enum progress ask_for_helper(struct address_space *space)
 {
 	struct thread *helper = NULL;
 
+	/* They are parked again once there are rings for them. */
+	if (parking_end_some(space))
+		return MOVED;
 	for (guint i = 0; i < space->threads->len; i++) {
 		struct thread *thread = space->threads->pdata[i];
 
@@ -105,20 +134,17 @@ static enum progress ask_for_helper(struct address_space *space)
 	return STUCK;
 }
 
-/* A failure here is met again, and explained, in the hold. */
 static void map(struct thread *helper)
 {
 	struct address_space *space = helper->space;
 	struct run *run = space->run;
 	uint64_t since_ns = clock_now(&run->clock);
 
-	if (regs_has_shadow_stack(helper->tid) || !rings_set_up(helper, NULL) ||
-	    address_space_is_leaving(space)) {
+	if (!rings_set_up(helper, NULL) || address_space_is_leaving(space)) {
 		enter(space, STAGE_HOLD);
 		return;
 	}
-	if (space->injected->pool)
-		rings_grow_pool(helper, space->threads->len, NULL);
+	rings_grow_pool(helper, space->threads->len, NULL);
 	plant_make_room(space->injected, helper->tid);
 	run_note_pause(run, since_ns);
 	enter(space, STAGE_SEARCH);
@@ -167,7 +193,6 @@ static enum progress start_parking(struct address_space *space)
 	if (space->attached_pid)
 		space->approach.is_alone =
 			!family_find_sharer(space->attached_pid, any_thread(space)->tid);
-	space->approach.next_thread = space->threads->len;
 	enter(space, STAGE_PARK);
 	return MOVED;
 }
@@ -188,7 +213,7 @@ static bool is_another_held(const struct run *run)
 
 static enum progress park(struct address_space *space)
 {
-	if (!parking_advance(space) || is_another_held(space->run))
+	if (!is_parked(space) || is_another_held(space->run))
 		return STUCK;
 	enter(space, STAGE_HOLD);
 	if (space->has_traced)
@@ -209,9 +234,10 @@ static enum progress open_parked(struct address_space *space)
 static enum progress step(struct address_space *space)
 {
 	static enum progress (*const steps[])(struct address_space *) = {
-		[STAGE_PLAN] = plan,	    [STAGE_MAP] = ask_for_helper, [STAGE_SEARCH] = search,
-		[STAGE_DRAFT] = draft,	    [STAGE_ASK] = start_parking,  [STAGE_PARK] = park,
-		[STAGE_OPEN] = open_parked,
+		[STAGE_PLAN] = plan,	      [STAGE_SHARE] = hold_to_share,
+		[STAGE_MAP] = ask_for_helper, [STAGE_SEARCH] = search,
+		[STAGE_DRAFT] = draft,	      [STAGE_ASK] = start_parking,
+		[STAGE_PARK] = park,	      [STAGE_OPEN] = open_parked,
 	};
 	const struct approach *approach = &space->approach;
 

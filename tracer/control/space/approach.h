@@ -8,7 +8,9 @@
 
 /* Its threads must have been seized. */
 void approach_attach(struct address_space *space);
-/* After the hold of an attach. */
+/* The work of the hold in STAGE_SHARE. */
+void approach_share(struct thread *helper);
+/* After the last hold of an attach. */
 void approach_complete(struct address_space *space);
 void approach_leave(struct address_space *space);
 /* Takes the next steps. True if there are more that wait for nothing. */

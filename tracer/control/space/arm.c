@@ -88,7 +88,7 @@ static bool plant(struct address_space *space, struct thread *helper, GError **e
 	FEATURES_CALL(space->run->features, before_patching, space);
 	if (!plant_changes(injected, helper->tid, error))
 		return false;
-	if (space->attached_pid) {
+	if (space->owes_open_calls) {
 		run_note_start(space->run);
 		space->attached_ns = clock_now(&space->run->clock);
 		if (!space->run->catalog->needs.only_counts)

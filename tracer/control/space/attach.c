@@ -7,7 +7,6 @@
 #include "tracer/base/error.h"
 #include "tracer/catalog/naming.h"
 #include "tracer/control/space/approach.h"
-#include "tracer/control/space/open_calls.h"
 #include "tracer/image/elf_file.h"
 #include "tracer/stack/stack_walk.h"
 #include "tracer/state/requests.h"
@@ -92,6 +91,7 @@ struct address_space *attach_plan(struct run *run, int pid, bool is_chosen, GErr
 	struct address_space *space = address_space_new(run, injected);
 
 	space->attached_pid = pid;
+	space->owes_open_calls = true;
 	if (!is_chosen) {
 		g_clear_pointer(&space->injected, injected_free);
 		return space;
@@ -155,10 +155,17 @@ static int seize_new_threads(struct address_space *space, GError **error)
 
 bool attach_seize(struct address_space *space, GError **error)
 {
-	if (seize_new_threads(space, error) < 0)
-		return false;
-	if (space->threads->len)
-		approach_attach(space);
+	int count;
+
+	/* A thread that was not yet seized may have started another. */
+	while ((count = seize_new_threads(space, error)) > 0)
+		continue;
+	if (count < 0 || !space->threads->len)
+		return !count;
+	/* It may have run another program since it was planned. */
+	if (space->injected)
+		injected_open(space->injected, ((struct thread *)space->threads->pdata[0])->tid);
+	approach_attach(space);
 	return true;
 }
 
@@ -170,6 +177,9 @@ bool attach_is_whole(struct address_space *space, struct thread *helper)
 		       status.threads == helper->process->thread_count &&
 		       status.pid == space->attached_pid;
 	int count = has_all ? 0 : seize_new_threads(space, &error);
+
+	if (count)
+		space->approach.is_alone = space->approach.has_searched = false;
 	int sharer = count || space->approach.is_alone
 			     ? 0
 			     : family_find_sharer(space->attached_pid, helper->tid);
@@ -189,10 +199,6 @@ void attach_complete(struct address_space *space)
 	struct run *run = space->run;
 
 	run_note_start(run);
-	for (guint i = 0; i < space->threads->len; i++)
-		if (((struct thread *)space->threads->pdata[i])->stop.state != THREAD_PARKED)
-			open_calls_settle(space->threads->pdata[i]);
-	approach_complete(space);
 	run->options.on_attached(space->attached_pid, space->threads->len);
 	space->attached_pid = 0;
 }

@@ -50,7 +50,7 @@ static bool unmap(struct injected *injected, struct thread *helper, GError **err
 {
 	struct injector injector;
 
-	if (!injected->control_addr)
+	if (!injected->control_addr && !injected->pool)
 		return true;
 	if (!injected_inject(injected, helper->tid, &injector, error))
 		return false;

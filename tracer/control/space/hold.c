@@ -4,6 +4,7 @@
 #include "tracer/control/space/arm.h"
 #include "tracer/control/space/attach.h"
 #include "tracer/control/space/detach.h"
+#include "tracer/control/space/open_calls.h"
 #include "tracer/control/space/parking.h"
 #include "tracer/control/space/reclaim.h"
 #include "tracer/control/space/rings.h"
@@ -121,6 +122,14 @@ static bool must_wait_for_others(const struct address_space *space)
 	return false;
 }
 
+static void settle_open_calls(struct address_space *space)
+{
+	space->owes_open_calls = false;
+	for (guint i = 0; i < space->threads->len; i++)
+		if (((struct thread *)space->threads->pdata[i])->stop.state != THREAD_PARKED)
+			open_calls_settle(space->threads->pdata[i]);
+}
+
 static void serve(struct address_space *space, struct thread *helper)
 {
 	g_clear_pointer(&space->hold.maps, g_array_unref);
@@ -128,6 +137,11 @@ static void serve(struct address_space *space, struct thread *helper)
 		injected_open(space->injected, helper->tid);
 	if (space->injected && injected_is_stale(space->injected))
 		g_clear_pointer(&space->injected, injected_free);
+	if (space->approach.stage == STAGE_SHARE && !address_space_is_leaving(space)) {
+		approach_share(helper);
+		release_all(space);
+		return;
+	}
 	if (space->attached_pid && space->phase == PHASE_STARTING &&
 	    !is_ready_to_attach(space, helper))
 		return;
@@ -138,6 +152,10 @@ static void serve(struct address_space *space, struct thread *helper)
 		return;
 	}
 	release_all(space);
+	if (space->owes_open_calls)
+		settle_open_calls(space);
+	if (space->attached_pid || space->approach.stage == STAGE_HOLD)
+		approach_complete(space);
 	if (space->attached_pid)
 		attach_complete(space);
 }

@@ -1,7 +1,9 @@
 #include "tracer/control/space/parking.h"
 
+#include <errno.h>
 #include <sys/syscall.h>
 
+#include "disasm/plan/watch.h"
 #include "tracer/control/space/open_calls.h"
 #include "tracer/control/space/rings.h"
 #include "tracer/control/thread/resume.h"
@@ -74,7 +76,7 @@ void parking_on_pause(struct thread *thread, const struct regs *regs)
 	stop->parked_call =
 		regs_syscall(regs) == NO_SYSCALL ? regs_next_syscall(regs) : regs_syscall(regs);
 	stop->snapshot = g_memdup2(&(struct snapshot){ .regs = *regs }, sizeof(struct snapshot));
-	if (thread->space->has_traced)
+	if (thread->space->has_traced || thread->space->approach.stage != STAGE_PARK)
 		return;
 	rings_check_filter(thread);
 	rings_give(thread, true);
@@ -86,11 +88,10 @@ static bool is_same_call(const struct thread *thread, const struct regs *regs)
 {
 	const struct regs *before = &thread->stop.snapshot->regs;
 	const struct ring *ring = thread->stream.ring;
-	long number = regs_syscall(regs), unused;
-	enum syscall_effect effect = syscalls_effect(regs, &unused);
+	long number = regs_syscall(regs);
 
 	return (number == thread->stop.parked_call || number == SYS_restart_syscall) &&
-	       (!effect || effect == EFFECT_WRITE) && !syscalls_is_clone(regs) &&
+	       !(watch_class(number) & ~WATCH_WRITE) && !syscalls_is_clone(regs) &&
 	       regs_sp(regs) == regs_sp(before) &&
 	       regs_pc(regs) - regs_pc(before) <= syscalls_insn_len &&
 	       (!regs_ring(regs) || (ring && regs_ring(regs) == ring->addr));
@@ -112,12 +113,19 @@ static void end_parking(struct thread *thread)
 bool parking_on_stop(struct thread *thread, const struct stop *stop)
 {
 	const struct address_space *space = thread->space;
+	enum stage stage = space->approach.stage;
 	struct regs regs;
 
+	/* Another thread may take the signal that woke it, and then only a pause would hide that.
+	 */
+	if (thread->stop.was_parked && stop->kind == STOP_SYSCALL &&
+	    regs_read(thread->tid, &regs) && regs_syscall_result(&regs) == -EINTR)
+		thread->stop.is_wanted = true;
+	thread->stop.was_parked = false;
 	if (thread->stop.parking <= PARKING_ASKED)
 		return false;
 	bool is_awaited = stop->kind == STOP_SYSCALL && !space->hold.is_active &&
-			  space->approach.stage == STAGE_PARK && !thread->stop.awaited;
+			  (stage == STAGE_SHARE || stage == STAGE_PARK) && !thread->stop.awaited;
 	bool is_exit = thread->stop.state == THREAD_PARKED;
 
 	if (!is_awaited ||
@@ -130,6 +138,7 @@ bool parking_on_stop(struct thread *thread, const struct stop *stop)
 	if (!is_exit)
 		thread->stop.snapshot->regs = regs;
 	thread->stop.parking = PARKING_WATCHED;
+	thread->stop.was_parked = !is_exit;
 	thread_set_state(thread, is_exit ? THREAD_RUNNING : THREAD_PARKED);
 	resume_thread(thread, 0);
 	return true;

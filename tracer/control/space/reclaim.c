@@ -30,9 +30,10 @@ static void unmap(struct address_space *space, const struct leftovers *leftovers
 bool reclaim_space(struct address_space *space, struct thread *helper)
 {
 	g_autoptr(GError) error = NULL;
-	struct leftovers *leftovers = space->injected && !space->injected->control_addr
-					      ? leftovers_find(space->injected, helper->tid, &error)
-					      : NULL;
+	struct leftovers *leftovers =
+		space->injected && !space->injected->control_addr && !space->injected->pool
+			? leftovers_find(space->injected, helper->tid, &error)
+			: NULL;
 
 	for (guint i = 0; leftovers && i < space->threads->len; i++)
 		leftovers_visit_thread(leftovers, tid_at(space, i));

@@ -13,6 +13,24 @@ enum {
 	POPULATED_PROGRAMS = 3
 };
 
+static struct pool *new_pool(struct thread *helper, struct injector *injector, GError **error)
+{
+	struct run *run = helper->run;
+
+	return pool_new(injector, &run->tracer_alive, run->catalog->needs.only_counts, error);
+}
+
+void rings_share(struct thread *helper)
+{
+	struct injected *injected = helper->space->injected;
+	struct injector injector;
+
+	if (!injected_inject(injected, helper->tid, &injector, NULL))
+		return;
+	injected->pool = new_pool(helper, &injector, NULL);
+	inject_end(&injector);
+}
+
 /* A forked child has its probes already, so it goes on by breakpoints if it cannot have rings. */
 bool rings_set_up(struct thread *helper, GError **error)
 {
@@ -21,20 +39,20 @@ bool rings_set_up(struct thread *helper, GError **error)
 	g_autoptr(GError) failure = NULL;
 	struct injector injector;
 
-	if (injected->pool)
+	if (injected->pool && injected->control_addr)
 		return true;
 	if (injected_inject(injected, helper->tid, &injector, &failure)) {
-		if (injected_set_up(injected, &injector, &failure) && !space->has_no_rings)
-			injected->pool = pool_new(&injector, &space->run->tracer_alive,
-						  space->run->catalog->needs.only_counts, &failure);
+		if (injected_set_up(injected, &injector, &failure) && !space->has_no_rings &&
+		    !injected->pool)
+			injected->pool = new_pool(helper, &injector, &failure);
 		inject_end(&injector);
 	}
-	if (injected->pool)
-		undo_notes_set_rings(injected->memory, injected->control_addr, injected->pool);
 	if (failure && (!injected->control_addr || failure->code == ESRCH)) {
 		g_propagate_error(error, g_steal_pointer(&failure));
 		return false;
 	}
+	if (injected->pool)
+		undo_notes_set_rings(injected->memory, injected->control_addr, injected->pool);
 	if (failure)
 		request_drop_rings(space, failure->message);
 	return true;

@@ -3,6 +3,8 @@
 
 #include "tracer/state/thread.h"
 
+/* Maps the pool. That takes a descriptor for a moment, so every thread must be still. */
+void rings_share(struct thread *helper);
 /* Maps the control page and the pool, unless it has them. With no pool it goes on by breakpoints.
  */
 bool rings_set_up(struct thread *helper, GError **error);
