@@ -103,7 +103,7 @@ def test_tracer_is_killed_in_every_phase(sleepers, build, attach):
 
 
 def test_planning_for_one_process_does_not_stall_another(build, start, tmp_path):
-    """A debuginfod server keeps the planning of bash waiting until the other has overrun its ring."""
+    """A debuginfod server holds up the planning of bash until the other has overrun its ring."""
     server, shell = start(build("programs/server.c")), start("sh")
     is_armed, answers = threading.Event(), []
 
@@ -119,7 +119,8 @@ def test_planning_for_one_process_does_not_stall_another(build, start, tmp_path)
         threading.Thread(target=debuginfod.serve_forever, args=(0.02,), daemon=True).start()
         env = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{debuginfod.server_port}",
                "DEBUGINFOD_CACHE_PATH": str(tmp_path), "DEBUGINFOD_TIMEOUT": "600"}
-        tracer = start(CTRACE, "-c", "--json", "-o", "-", "-p", f"{server.pid} {shell.pid}", env=env)
+        pids = f"{server.pid} {shell.pid}"
+        tracer = start(CTRACE, "-c", "--json", "-o", "-", "-p", pids, env=env)
         assert all("attached" in tracer.stderr.readline() for _ in range(2))
         is_armed.set()
         assert shell.communicate("exec bash -c 'echo ran'\n", timeout=TIMEOUT_S)[0] == "ran\n"

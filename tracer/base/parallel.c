@@ -24,7 +24,7 @@ static void take_work(struct team *team)
 
 		for (size_t i = first; i < end; i++)
 			team->work(team->context, worker, i);
-		if ((team->done += end - first) == team->count)
+		if (atomic_fetch_add(&team->done, end - first) == team->count - (end - first))
 			g_async_queue_push(team->end, team);
 	}
 }

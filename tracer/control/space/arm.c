@@ -108,11 +108,18 @@ static bool is_worth_a_draft(const struct address_space *space)
 	       loaded_modules_count_changes(space->injected->modules) >= FUNCTIONS_WORTH_A_DRAFT;
 }
 
+static bool is_drafting(const struct address_space *space)
+{
+	return space->injected && !draft_is_done(space->injected->draft);
+}
+
 /* False while it waits. */
 static bool try_to_arm(struct address_space *space, struct thread *helper, GError **error)
 {
 	int tid = helper->tid;
 
+	if (is_drafting(space))
+		return false;
 	if (space->phase == PHASE_STARTING) {
 		if (!arm_open(space, tid, error))
 			return true;
@@ -141,8 +148,7 @@ static bool try_to_arm(struct address_space *space, struct thread *helper, GErro
 bool arm_space(struct address_space *space, struct thread *helper)
 {
 	g_autoptr(GError) error = NULL;
-	bool is_done = (!space->injected || draft_is_done(space->injected->draft)) &&
-		       try_to_arm(space, helper, &error);
+	bool is_done = try_to_arm(space, helper, &error);
 	struct regs regs;
 
 	/* A process that has been killed meanwhile needs no explanation. */
