@@ -80,7 +80,13 @@ $(BUILD)/generated/%.pb-c.c $(BUILD)/generated/%.pb-c.h: tracer/view/paths/%.pro
 	@mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
+$(BUILD)/generated/syscall_names.h: Makefile | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(CC) -E -dM -include asm/unistd.h -x c /dev/null >$@.all
+	sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/NAME(\1)/p' $@.all | grep -v '(syscalls)\|(arch_spec' >$@
+
 # What -MMD cannot see.
+$(call objects,tracer/syscall/table.c): $(BUILD)/generated/syscall_names.h
 $(call objects,tracer/view/paths/pprof.c): $(PPROF_CODE).c $(PPROF_CODE).h
 $(call objects,tracer/view/paths/flame_assets.S): $(addprefix tracer/view/paths/flame.,css js)
 

@@ -7,5 +7,6 @@ FEATURE(values)
 FEATURE(usdt)
 FEATURE(managed)
 FEATURE(budget)
-
 FEATURE(sample)
+FEATURE(waits)
+FEATURE(syscalls)

@@ -8,6 +8,7 @@
 #include "cmd/options/idle_options.h"
 #include "cmd/options/parse.h"
 #include "cmd/report.h"
+#include "cmd/stacks.h"
 #include "cmd/status.h"
 #include "cmd/trace.h"
 
@@ -31,7 +32,8 @@ static int run(const struct options *options)
 	case COMMAND_LIST:
 		return W_EXITCODE(list_run(options), 0);
 	default:
-		return trace_run(options);
+		return options->wants_stacks ? W_EXITCODE(stacks_run(options), 0)
+					     : trace_run(options);
 	}
 }
 

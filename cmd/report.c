@@ -23,6 +23,8 @@ struct report {
 	int64_t progress_due_us;
 	bool has_shown_progress;
 	bool has_lines;
+	bool has_syscalls;
+	bool adds_syscalls;
 	enum limit_result result;
 };
 
@@ -35,11 +37,14 @@ static bool choose(void *context, struct function *function)
 		spellings_add_symbol(spellings, *symbol);
 	struct candidate candidate = { .module = function->module,
 				       .soname = function->soname,
+				       .is_included = function->is_syscall &&
+						      ((struct report *)context)->adds_syscalls,
 				       .spellings = (const struct spelling *)spellings->data,
 				       .spelling_count = spellings->len };
 	struct match match = selection_judge(((struct report *)context)->selection, &candidate);
 
 	((struct report *)context)->has_lines |= !!function->file;
+	((struct report *)context)->has_syscalls |= function->is_syscall;
 	function->focus = match.is_focus;
 	return match.level != MATCH_NO;
 }
@@ -69,6 +74,17 @@ static void warn_unmatched(const struct selection *selection)
 			   (const char *)patterns->pdata[i]);
 }
 
+static void warn_of_absences(const struct options *options, const struct report *report,
+			     bool has_waits)
+{
+	if (options->features.lines && options->format->shows_lines && !report->has_lines)
+		wiring_warn("the trace has no source lines, which only record --lines keeps");
+	if (report->adds_syscalls && !report->has_syscalls)
+		wiring_warn("the trace has no system calls, which only record --syscalls keeps");
+	if ((options->features.waits || options->view.sort > SORT_NAME) && !has_waits)
+		wiring_warn("the trace has no waits, which only record --waits keeps");
+}
+
 static bool show(const struct options *options, struct report *report, int fd, GError **error)
 {
 	struct output *output = output_new(fd, true);
@@ -86,26 +102,24 @@ static bool show(const struct options *options, struct report *report, int fd, G
 				       : NULL,
 		.context = report,
 	};
-	bool is_cut;
+	struct replay_findings found;
 
 	signal(SIGPIPE, SIG_IGN);
 	streams_truncate_output(options, fd);
 	report->progress_due_us = g_get_monotonic_time() + PROGRESS_DELAY_US;
-	bool is_read = replay_run(report->file, &replay, &is_cut, error);
+	bool is_read = replay_run(report->file, &replay, &found, error);
 	bool has_reader = output_flush(output);
 
 	wiring_free_sinks(&sinks);
 	report->result = sinks.heap_limits.result;
 	is_read &= streams_close_output(output) && !sinks.heap_limits.has_no_heap;
 	/* An export has said so already. */
-	if (is_cut && options->format->has_json)
+	if (found.is_cut && options->format->has_json)
 		status_say("warning: the trace file was cut short, so the later calls are missing");
-	if (is_read && has_reader && options->features.lines && options->format->shows_lines &&
-	    !report->has_lines)
-		status_say(
-			"warning: the trace has no source lines, which only record --lines keeps");
-	if (is_read && has_reader)
+	if (is_read && has_reader) {
+		warn_of_absences(options, report, found.has_waits);
 		warn_unmatched(report->selection);
+	}
 	return is_read;
 }
 
@@ -114,7 +128,9 @@ int report_run(const struct options *options)
 	const char *path = options->arguments[0] ?: DEFAULT_TRACE_FILE;
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GError) damage = NULL;
-	struct report report = { .selection = wiring_new_selection(options, &error) };
+	struct report report = { .selection = wiring_new_selection(options, &error),
+				 .adds_syscalls =
+					 options->features.syscalls || options->features.locks };
 	int fd = -1;
 
 	report.file = report.selection ? streams_open_input(options, path, &error) : NULL;

@@ -2,6 +2,7 @@
 
 #include "disasm/plan/reader.h"
 #include "disasm/plan/sites.h"
+#include "disasm/plan/syscall_sites.h"
 #include "disasm/plan/windows.h"
 #include "disasm/shared.h"
 #include "disasm/stub/stub.h"
@@ -160,10 +161,13 @@ static enum refusal plan_body(struct plan *plan, struct body *body, struct inspe
 		allow_watch_on_writes(body);
 	enum refusal refusal = sites_find(body, plan, inspector);
 
+	if (plan->request.watches & WATCH_CALLS && !plan->code->is_generated)
+		syscall_sites_find(body, inspector);
 	if (!refusal)
 		refusal = place_probes(plan, body, inspector);
 	if (refusal)
 		return refusal;
+	plan->missed_syscalls = syscall_sites_count_missed(body);
 	collect_moved(plan, body);
 	stub_lay_out(plan);
 	return REFUSE_NONE;

@@ -46,8 +46,13 @@
 #define RING_NEXT_BY_STACK 128
 #define RING_SELF 136
 #define RING_OUT_POINTER 144
+#define RING_CALL 152 /* the latest system call's number */
+#define RING_LAST_BYTES 160 /* where the latest copy went */
+#define RING_LOCAL 168 /* two struct iovec */
+#define RING_REMOTE 184
+#define RING_ARGUMENTS 200
 /* The rest of the header's page holds registers that a system call would destroy. */
-#define RING_SAVE_AREA 192
+#define RING_SAVE_AREA 256
 #define RING_HEADER_SIZE 4096
 
 /*
@@ -78,6 +83,7 @@
 #define DIRECTORY_MISSES 8
 #define DIRECTORY_FEATURES 12 /* of the processor */
 #define DIRECTORY_BY_STACK 64 /* a chain of rings whose threads are on their signal stacks */
+#define DIRECTORY_READS 0x400 /* on any architecture; see below */
 #define DIRECTORY_BY_TID 0x4000 /* chains of rings */
 #define DIRECTORY_TID_BITS 11
 #define DIRECTORY_BY_KEY 0x8000 /* chains too, by the key times the multiplier */
@@ -100,6 +106,13 @@
 #define RECORD_STALL 7
 /* Likewise: the slot has the high halves of the records that follow. */
 #define RECORD_HIGHS 15
+/* Likewise: a system call is about to be made, and has been. The values are its number and result.
+ */
+#define RECORD_SYSCALL 23
+#define RECORD_RESULT 31
+/* Likewise: SLOT_VALUE bytes follow, from the address whose halves are in SLOT_TICKS and SLOT_SP.
+ */
+#define RECORD_BYTES 39
 
 /* Added to a site's id: the thread stops, so that ctrace can look at it, and writes no record. */
 #define STOP_FLAG (-0x7fffffff - 1)
@@ -108,6 +121,23 @@
 /* VALUE_OUT_POINTER saves a pointer. VALUE_STORED records its target, if the result is 0. */
 #define VALUE_OUT_POINTER 30
 #define VALUE_STORED 31
+
+/*
+ * Plus a number under READS: the probe copies memory that a system call reads, or for the later
+ * half, has written. The table at DIRECTORY_READS has a word for each call and each of those: the
+ * size in the low 16 bits, then a byte for the argument that holds the address, and one for an
+ * offset.
+ */
+#define READ_ID (VALUE_ID + 32)
+#define READS_A_SIDE 3
+#define READS 6
+#define READ_CALLS 512
+#define READ_FROM_LAST \
+	6 /* in place of an argument: the address is at that offset in the last copy */
+#define READ_STOPS_BIT 15 /* in place of a size: ctrace is to read for itself */
+#define READ_MOST 1024
+/* A copy does not wrap, but runs on past the ring's end. */
+#define RING_OVERRUN (READ_MOST + 64)
 
 /* In place of a site's id: the probe is a watch, and its value is a set of the bits below. */
 #define WATCH_ID (-1)
@@ -118,6 +148,11 @@
 #define WATCH_EXEC 16
 #define WATCH_RING_REGISTER 32
 #define WATCH_WRITE 64 /* to the watched descriptor */
+/* These only say what a plan is to have: records of all system calls, their arguments, and stops.
+ */
+#define WATCH_CALLS 128
+#define WATCH_ARGUMENTS 256
+#define WATCH_STOPS 512
 
 #ifndef __ASSEMBLER__
 #include <stddef.h>
@@ -157,6 +192,10 @@ struct ring_header {
 	uint64_t next_by_stack;
 	uint64_t self;
 	uint64_t out_pointer;
+	uint64_t call;
+	uint64_t last_bytes;
+	uint64_t vectors[4];
+	uint64_t arguments[6];
 };
 
 struct ring_slot {
@@ -192,6 +231,8 @@ _Static_assert(offsetof(struct ring_header, counts_end) == RING_COUNTS_END, "lay
 _Static_assert(sizeof(struct count) == COUNT_SIZE, "layout");
 _Static_assert(offsetof(struct ring_header, high_value) == RING_HIGH_VALUE, "layout");
 _Static_assert(offsetof(struct ring_header, out_pointer) == RING_OUT_POINTER, "layout");
+_Static_assert(offsetof(struct ring_header, arguments) == RING_ARGUMENTS, "layout");
+_Static_assert(DIRECTORY_READS + READ_CALLS * READS * 4 <= DIRECTORY_BY_TID, "layout");
 _Static_assert(sizeof(struct ring_slot) == SLOT_SIZE, "layout");
 
 static inline struct record slot_highs(const volatile struct ring_slot *slot)

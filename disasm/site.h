@@ -20,6 +20,10 @@ enum site_kind {
 	SITE_SYSCALL,
 	SITE_RING_REGISTER,
 	SITE_SYSCALL_NEXT, /* fires after its instruction, so that the system call stays in place */
+	/* These write the records of a system call. */
+	SITE_CALL,
+	SITE_CALL_NEXT,
+	SITE_RESULT, /* at the instruction after it, before any other */
 };
 
 #define SITE_BIT(kind) (1U << (kind))

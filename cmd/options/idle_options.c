@@ -14,6 +14,7 @@ static void warn_for_format(const struct options *options)
 	const struct feature_options *features = &options->features;
 	bool judges_times = options->filter.slower_ns || options->filter.slowest;
 	bool shows_times = format->has_times && !features->heap;
+	bool has_stamps = format->shows_details && !options->view.json;
 	g_autofree char *where =
 		g_strdup_printf("on --format=%s%s", format->name,
 				features->heap && !format->needs_heap ? " with --heap" : "");
@@ -22,6 +23,10 @@ static void warn_for_format(const struct options *options)
 		status_say("warning: only --format=tree shows what --args and -k ask for");
 	note(options->view.has_sort && !format->can_sort, "--sort", where);
 	note(options->view.per_thread && !format->can_split_threads, "--per-thread", where);
+	note(options->ignores_waits, "--waits", where);
+	note(options->view.stamp && !has_stamps, "-t", options->view.json ? "with --json" : where);
+	note(options->view.shows_gaps && !has_stamps, "-r",
+	     options->view.json ? "with --json" : where);
 	note(features->lines && !format->shows_lines, "--lines", where);
 	note(options->wants_raw_times && !shows_times && !judges_times, "--raw-times", where);
 	note(options->color == COLOR_ALWAYS && !format->has_color, "--color=always", where);
@@ -38,7 +43,7 @@ void idle_options_warn(const struct options *options)
 	note(wants_color && options->view.json, "--color=always", "with --json");
 	note(wants_color && options->command == COMMAND_RECORD, "--color=always", "on record");
 	note(options->takes_descendants && !options->pids->len, "--children", "without -p");
-	note(options->ignores_string_limit, "-s", "without --args");
+	note(options->ignores_string_limit, "-s", "without --args or system calls in the tree");
 	note(options->limits.is_exact && options->limits.calls_percent, "--max-calls",
 	     "with --exact");
 }

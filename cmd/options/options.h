@@ -47,6 +47,9 @@ struct options {
 	bool follows_children;
 	bool takes_descendants;
 	bool has_no_cache;
+	bool wants_stacks; /* and no trace */
+	bool ignores_waits; /* --waits was given, but the format has no room for them */
+	const char *tracing_flag; /* the first that --stacks has no use for, or NULL */
 	bool ignores_details; /* --args or -k was given, but the format has no room for them */
 	bool ignores_string_limit; /* -s was given without --args */
 	const char *needs_calls; /* an option that rules out a sampled profile, or NULL */

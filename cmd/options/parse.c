@@ -37,8 +37,11 @@ enum {
 	OPTION_SLOWER,
 	OPTION_SLOWEST,
 	OPTION_SORT,
+	OPTION_STACKS,
+	OPTION_SYSCALLS,
 	OPTION_TIME_FLOOR,
 	OPTION_TOP,
+	OPTION_WAITS,
 };
 
 /* Sets of commands. */
@@ -48,7 +51,8 @@ enum {
 	LIVE = 1 << COMMAND_TRACE | 1 << COMMAND_RECORD,
 	VIEWS = 1 << COMMAND_TRACE | 1 << COMMAND_REPORT,
 	CALLS = LIVE | VIEWS,
-	ALL = CALLS | DIFF | LIST,
+	STACKS = 1 << (COMMAND_LIST + 1), /* it is not a command, but takes as few options as one */
+	ALL = CALLS | DIFF | LIST | STACKS,
 };
 
 enum {
@@ -76,27 +80,29 @@ static const struct flag {
 	{ "-F", 'F', VALUE, CALLS | LIST, NULL },
 	{ "-k", 'k', NO_VALUE, CALLS, "values" },
 	{ "-o", 'o', VALUE, ALL, NULL },
-	{ "-p", 'p', VALUE, LIVE | LIST, NULL },
+	{ "-p", 'p', VALUE, LIVE | LIST | STACKS, NULL },
 	{ "-q", 'q', NO_VALUE, ALL, NULL },
-	{ "-s", 's', VALUE, LIVE, "values" },
+	{ "-r", 'r', NO_VALUE, VIEWS, NULL },
+	{ "-s", 's', VALUE, LIVE | STACKS, NULL },
+	{ "-t", 't', NO_VALUE, VIEWS, NULL },
 	{ "--args", OPTION_ARGS, NO_VALUE, CALLS, "values" },
 	{ "--budget", OPTION_BUDGET, VALUE, LIVE, "budget" },
 	{ "--by", OPTION_BY, VALUE, DIFF, NULL },
-	{ "--children", OPTION_CHILDREN, NO_VALUE, LIVE, NULL },
+	{ "--children", OPTION_CHILDREN, NO_VALUE, LIVE | STACKS, NULL },
 	{ "--color", OPTION_COLOR, VALUE, ALL, NULL },
 	{ "--duration", OPTION_DURATION, VALUE, LIVE, NULL },
 	{ "--exact", OPTION_EXACT, NO_VALUE, DIFF, NULL },
 	{ "--format", OPTION_FORMAT, VALUE, VIEWS, NULL },
 	{ "--heap", OPTION_HEAP, NO_VALUE, CALLS, "heap" },
 	{ "--help", 'h', NO_VALUE, ALL, NULL },
-	{ "--json", OPTION_JSON, NO_VALUE, VIEWS | DIFF | LIST, NULL },
+	{ "--json", OPTION_JSON, NO_VALUE, VIEWS | DIFF | LIST | STACKS, NULL },
 	{ "--last", OPTION_LAST, VALUE, CALLS, NULL },
 	{ "--lines", OPTION_LINES, NO_VALUE, CALLS | LIST, "values" },
 	{ "--max-calls", OPTION_MAX_CALLS, VALUE, DIFF, NULL },
 	{ "--max-leak", OPTION_MAX_LEAK, VALUE, VIEWS, "heap" },
 	{ "--max-peak", OPTION_MAX_PEAK, VALUE, VIEWS, "heap" },
 	{ "--max-time", OPTION_MAX_TIME, VALUE, DIFF, NULL },
-	{ "--no-cache", OPTION_NO_CACHE, NO_VALUE, LIVE | LIST, NULL },
+	{ "--no-cache", OPTION_NO_CACHE, NO_VALUE, LIVE | LIST | STACKS, NULL },
 	{ "--no-follow", OPTION_NO_FOLLOW, NO_VALUE, LIVE, NULL },
 	{ "--per-thread", OPTION_PER_THREAD, NO_VALUE, VIEWS, NULL },
 	{ "--probe", OPTION_PROBE, VALUE, LIVE | LIST, NULL },
@@ -108,9 +114,12 @@ static const struct flag {
 	{ "--slower", OPTION_SLOWER, VALUE, CALLS, NULL },
 	{ "--slowest", OPTION_SLOWEST, VALUE, CALLS, NULL },
 	{ "--sort", OPTION_SORT, VALUE, VIEWS, NULL },
+	{ "--stacks", OPTION_STACKS, NO_VALUE, 1 << COMMAND_TRACE | STACKS, NULL },
+	{ "--syscalls", OPTION_SYSCALLS, NO_VALUE, CALLS, "syscalls" },
 	{ "--time-floor", OPTION_TIME_FLOOR, VALUE, DIFF, NULL },
 	{ "--top", OPTION_TOP, VALUE, VIEWS, NULL },
 	{ "--version", 'V', NO_VALUE, ALL, NULL },
+	{ "--waits", OPTION_WAITS, NO_VALUE, CALLS, "waits" },
 };
 
 static const char *const command_names[] = {
@@ -163,6 +172,9 @@ static void apply_view(struct options *options, int id, const char *value, GErro
 	options->wants_help |= id == 'h';
 	options->wants_version |= id == 'V';
 	options->wants_raw_times |= id == OPTION_RAW_TIMES;
+	options->wants_stacks |= id == OPTION_STACKS;
+	options->view.shows_gaps |= id == 'r';
+	options->view.stamp = MIN(options->view.stamp + (id == 't'), STAMP_SINCE_1970);
 	options->view.quiet |= id == 'q';
 	options->view.json |= id == OPTION_JSON;
 	options->view.has_sort |= id == OPTION_SORT;
@@ -178,7 +190,7 @@ static void apply_view(struct options *options, int id, const char *value, GErro
 			g_str_equal(value, "all") ? UINT32_MAX : option_values_count(value, error);
 	else if (id == OPTION_SORT)
 		options->view.sort = option_values_one_of(
-			value, "self, total, calls, p50, p99, max, name", error);
+			value, "self, total, calls, p50, p99, max, name, cpu, blocked", error);
 }
 
 static void apply_detail(struct options *options, int id, char *value, GError **error)
@@ -186,6 +198,8 @@ static void apply_detail(struct options *options, int id, char *value, GError **
 	options->features.arguments |= id == OPTION_ARGS || id == OPTION_SIGNATURE;
 	options->ignores_string_limit |= id == 's';
 	options->features.stacks |= id == 'k';
+	options->features.syscalls |= id == OPTION_SYSCALLS;
+	options->features.waits |= id == OPTION_WAITS;
 	options->features.lines |= id == OPTION_LINES;
 	options->features.heap |=
 		id == OPTION_HEAP || id == OPTION_MAX_LEAK || id == OPTION_MAX_PEAK;
@@ -238,6 +252,8 @@ static bool apply(struct options *options, int result, const char *word, GError 
 				 command_names[options->command]);
 	if (!settle_check_built(options, flag->name, flag->feature, error))
 		return false;
+	if (!(flag->commands & STACKS))
+		options->tracing_flag = options->tracing_flag ?: flag->name;
 	apply_source(options, flag->id, optarg, error);
 	apply_view(options, flag->id, optarg, error);
 	apply_detail(options, flag->id, optarg, error);

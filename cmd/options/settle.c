@@ -23,7 +23,6 @@ static bool settle_format(struct options *options, GError **error)
 {
 	bool wants_details = options->features.arguments || options->features.stacks;
 
-	options->ignores_string_limit &= !options->features.arguments;
 	if (options->command == COMMAND_RECORD && !options->output)
 		options->output = DEFAULT_TRACE_FILE;
 	if (options->command != COMMAND_TRACE && options->command != COMMAND_REPORT)
@@ -71,6 +70,8 @@ static const char *find_need_for_calls(const struct options *options)
 		{ features->arguments, "--args" },
 		{ features->stacks, "-k" },
 		{ features->heap, "--heap" },
+		{ features->syscalls, "--syscalls" },
+		{ features->waits, "--waits" },
 		{ features->runtime, "--runtime" },
 		{ features->budget_percent > 0, "--budget" },
 		{ options->filter.slower_ns, "--slower" },
@@ -126,8 +127,51 @@ static bool settle_filters(struct options *options, GError **error)
 	return true;
 }
 
+static bool names_syscalls(const GPtrArray *patterns)
+{
+	for (guint i = 0; i < patterns->len; i++)
+		if (g_str_has_prefix(patterns->pdata[i], "syscall:"))
+			return true;
+	return false;
+}
+
+static bool settle_waiting(struct options *options, GError **error)
+{
+	struct feature_options *features = &options->features;
+	const struct view *format = options->format;
+	bool has_syscalls = features->syscalls || names_syscalls(options->patterns) ||
+			    names_syscalls(options->focus);
+
+	features->locks = format ? format->needs_locks : has_syscalls;
+	features->spells_syscalls = !format || format->shows_details || format->needs_locks;
+	options->ignores_string_limit &=
+		!features->arguments && !(has_syscalls && features->spells_syscalls);
+	options->ignores_waits =
+		features->waits && format && (!format->shows_waits || features->only_heap);
+	features->waits &= !options->ignores_waits;
+	if (features->syscalls && features->only_heap)
+		return error_set(error, "--syscalls does not apply to the heap");
+	if (options->view.sort > SORT_NAME && format && format->can_sort &&
+	    (!format->shows_waits || (!features->waits && options->command != COMMAND_REPORT)))
+		return error_set(error, "that --sort needs --waits, and the summary");
+	return !format || !format->needs_locks ||
+	       settle_check_built(options, "that format", "syscalls", error);
+}
+
+static bool check_stacks(const struct options *options, GError **error)
+{
+	if (options->tracing_flag)
+		return error_set(error, "%s does not apply to --stacks", options->tracing_flag);
+	return options->pids->len || error_set(error, "--stacks needs -p PID");
+}
+
 bool settle_options(struct options *options, GError **error)
 {
+	if (options->wants_stacks) {
+		options->ignores_string_limit = false;
+		return check_stacks(options, error);
+	}
 	return settle_sampling(options, error) && settle_format(options, error) &&
-	       settle_limits(&options->limits, error) && settle_filters(options, error);
+	       settle_waiting(options, error) && settle_limits(&options->limits, error) &&
+	       settle_filters(options, error);
 }

@@ -5,13 +5,13 @@
 _ctrace_options() {
 	local live='-f -p= -s= --budget= --duration= --no-cache --no-follow --probe= --runtime='
 	live+=' --children --program= --sample --signature='
-	local calls='-D= -e= -F= -k --args --heap --last= --lines --slower= --slowest='
+	local calls='-D= -e= -F= -k --args --heap --last= --lines --slower= --slowest= --syscalls --waits'
 	local views='-c --format= --json --max-leak= --max-peak= --per-thread --raw-times'
-	views+=' --sort= --top='
+	views+=' -r -t --sort= --top='
 
 	echo '-o= -q --color= --help --version'
 	case $1 in
-	trace) echo "$live $calls $views" ;;
+	trace) echo "$live $calls $views --stacks" ;;
 	record) echo "$live $calls" ;;
 	report) echo "$calls $views" ;;
 	diff) echo '--by= --exact --json --max-calls= --max-time= --time-floor=' ;;
@@ -75,12 +75,12 @@ _ctrace_value() {
 	--by) _ctrace_offer path function ;;
 	--color) _ctrace_offer auto always never ;;
 	--format)
-		_ctrace_offer tree summary graph paths chrome folded flame callgrind pprof heap massif
+		_ctrace_offer tree summary graph paths chrome folded flame callgrind pprof heap massif locks
 		;;
 	--top) _ctrace_offer all ;;
 	--probe) _ctrace_offer auto trap jump ;;
 	--runtime) _ctrace_offer jvm python dotnet ;;
-	--sort) _ctrace_offer self total calls p50 p99 max name ;;
+	--sort) _ctrace_offer self total calls p50 p99 max name cpu blocked ;;
 	esac
 	return 0
 }

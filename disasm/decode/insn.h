@@ -59,6 +59,9 @@ struct abi {
 	uint64_t jump_reach;
 	bool reaches_data_further; /* so a stub need only be near its module's code */
 	bool has_mapping_symbols; /* $x and $d mark where code and data start */
+	int syscall_number; /* DWARF numbers again */
+	int syscall_result;
+	int syscall_arguments[6];
 	long own_watched_syscall; /* or -2 */
 };
 

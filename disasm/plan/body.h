@@ -21,6 +21,8 @@ struct step {
 	bool pinned : 1; /* must keep its address, so it can only start a window */
 	bool overlapped : 1; /* shares bytes with another instruction */
 	bool stays_inside : 1; /* an indirect jump that is a switch */
+	bool wants_call : 1; /* a system call that is to be recorded */
+	bool wants_result : 1;
 	bool must_move : 1;
 	bool moved : 1;
 	bool starts_window : 1;

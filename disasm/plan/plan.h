@@ -94,6 +94,8 @@ struct stub_mark {
 	bool is_aside : 1; /* it lies within a probe, but is not the way back out of it */
 	bool probed : 1; /* the probes at `vaddr` have fired */
 	bool only_entered : 1; /* of those probes, only the entry's has fired */
+	bool owes_call : 1; /* only probes are left before the system call at `vaddr`: its own, */
+	bool owes_watch : 1; /* and its watch */
 	bool is_equivalent : 1; /* resuming at `vaddr` would have the same effect */
 };
 
@@ -115,6 +117,7 @@ struct plan {
 	uint32_t stub_size;
 	uint32_t jump_sites;
 	uint32_t trap_sites;
+	uint32_t missed_syscalls; /* instructions that lack a probe that was asked for */
 	bool has_springboards;
 	bool is_borrowed; /* its three arrays are another's, and read-only */
 	bool is_worth_keeping; /* for whoever caches plans */

@@ -5,8 +5,8 @@
 
 /* A probe leaves every register and flag as it was. */
 void emit_probe(struct writer *w, const struct moved *moved, enum site_kind kind, int32_t id);
-/* `slot` is a register's place in a set, or a VALUE_ number. Firing one again does no harm. */
-void emit_value_probe(struct writer *w, unsigned slot);
+/* Its value is a register's. `slot` is that one's place in a set, or a VALUE_ number. */
+void emit_value_probe(struct writer *w, unsigned slot, int32_t id);
 void emit_jump(struct writer *w, uint64_t addr);
 /* Writes what follows a conditional branch when it is taken. */
 typedef void emit_taken_path(struct writer *w, const struct moved *moved);

@@ -4,10 +4,15 @@
 #include "disasm/shared.h"
 #include "disasm/stub/emit.h"
 
+static void put_value(struct writer *w, unsigned slot)
+{
+	emit_value_probe(w, slot, VALUE_ID + (int32_t)slot);
+}
+
 static void put_registers(struct writer *w, uint32_t registers)
 {
 	for (; registers; registers &= registers - 1)
-		emit_value_probe(w, __builtin_ctz(registers));
+		put_value(w, __builtin_ctz(registers));
 }
 
 /* Returns what to add to the site's id. */
@@ -17,12 +22,12 @@ static int32_t put_captures(struct writer *w, bool is_entry)
 	uint32_t registers = is_entry ? capture->at_entry : capture->at_return;
 
 	if (is_entry && capture->has_out_pointer)
-		emit_value_probe(w, VALUE_OUT_POINTER);
+		put_value(w, VALUE_OUT_POINTER);
 	if (is_entry ? capture->stops_at_entry : capture->stops_at_return)
 		return STOP_FLAG;
 	put_registers(w, registers);
 	if (!is_entry && capture->has_out_pointer)
-		emit_value_probe(w, VALUE_STORED);
+		put_value(w, VALUE_STORED);
 	return 0;
 }
 
@@ -51,6 +56,38 @@ static void put_probe(struct writer *w, const struct moved *moved, enum site_kin
 	w->state.probed = true;
 	w->state.only_entered = kind == SITE_ENTRY;
 	w->state.is_equivalent = false;
+}
+
+static void put_reads(struct writer *w, int first)
+{
+	for (int i = 0; i < READS_A_SIDE && w->plan->request.watches & WATCH_ARGUMENTS; i++)
+		emit_value_probe(w, 0, READ_ID + first + i);
+}
+
+static void put_call(struct writer *w, const struct moved *moved, enum site_kind kind)
+{
+	unsigned watches = w->plan->request.watches;
+
+	if (!(moved->sites & SITE_BIT(kind)))
+		return;
+	for (size_t i = 0;
+	     i < G_N_ELEMENTS(insn_abi.syscall_arguments) && watches & WATCH_ARGUMENTS; i++)
+		put_registers(w, insn_register_bit(insn_abi.syscall_arguments[i]));
+	put_reads(w, 0);
+	emit_value_probe(w, __builtin_ctz(insn_register_bit(insn_abi.syscall_number)),
+			 RECORD_SYSCALL + (watches & WATCH_STOPS ? STOP_FLAG : 0));
+	w->state.probed = true;
+	w->state.only_entered = w->state.is_equivalent = w->state.owes_call = false;
+}
+
+/* Firing these again does no harm, since the call has ended by then. */
+static void put_result(struct writer *w, const struct moved *moved)
+{
+	if (!(moved->sites & SITE_BIT(SITE_RESULT)))
+		return;
+	put_reads(w, READS_A_SIDE);
+	emit_value_probe(w, __builtin_ctz(insn_register_bit(insn_abi.syscall_result)),
+			 RECORD_RESULT);
 }
 
 static void put_jump_back(struct writer *w, uint64_t vaddr)
@@ -86,9 +123,11 @@ static void put_moved(struct writer *w, struct moved *moved)
 	w->state =
 		(struct stub_mark){ .vaddr = insn->vaddr, .is_equivalent = moved->starts_window };
 	moved->probes_at = w->at;
+	put_result(w, moved);
 	put_probe(w, moved, SITE_ENTRY);
 	moved->after_entry_at = w->at;
 	put_probe(w, moved, SITE_MARKER);
+	put_call(w, moved, SITE_CALL);
 	for (enum site_kind kind = SITE_RETURN; kind < SITE_SYSCALL_NEXT; kind++)
 		if (!insn_is_direct_jump(insn) && kind != SITE_MARKER)
 			put_probe(w, moved, kind);
@@ -104,7 +143,13 @@ static void put_moved(struct writer *w, struct moved *moved)
 		emit_call(w, insn);
 	else
 		emit_copy(w, insn);
-	w->state = (struct stub_mark){ .vaddr = insn_end(insn) };
+	bool has_call = moved->sites & SITE_BIT(SITE_CALL_NEXT);
+
+	w->state = (struct stub_mark){ .vaddr = insn_end(insn),
+				       .owes_call = has_call,
+				       .owes_watch = has_call };
+	/* The watch comes last, since it may have the very next system call followed. */
+	put_call(w, moved, SITE_CALL_NEXT);
 	put_probe(w, moved, SITE_SYSCALL_NEXT);
 }
 

@@ -6,7 +6,7 @@ import pytest
 import signatures
 from batch import BOOT_TIMEOUT_S, HERE, PROTECTED, Batch, pinning
 from guest import CROSS, SYSROOT
-from harness import FIXTURES
+from harness import CTRACE, FIXTURES, must
 from test_heap import FORMS, FORMS_BYTES, FORMS_LEAK, FORMS_PEAK, totals, under
 from test_sample import EDGES, assert_profile, edges_of
 from test_stacks import callers_of
@@ -95,6 +95,12 @@ def features(tmp_path_factory):
     trace("aapcs64", "programs/aapcs64.c", [], "--args", *(f"-e{name}" for name in AAPCS64))
     trace("callers", "programs/callers.c", [], "-k", "-e", "leaf")
     trace("heap", "programs/heap_forms.c", ["-fno-builtin"], "--heap")
+    trace("syscalls", "programs/syscalls.c", [], "-e", "syscall:*")
+    batch.compile("waiting", FIXTURES / "programs/waiting.c", PROTECTED)
+    batch.add_traced("waiting", "./waiting locks", by_each_probe("--syscalls", "--waits"))
+    batch.add("stacks", "(sleep 60 | ./waiting hang & echo $! >$OUT/pid) >$OUT/ready; "
+              "until ctrace --stacks -p $(cat $OUT/pid) | grep Deadlock; do :; done; "
+              "kill $(cat $OUT/pid)")
     batch.compile("phases", FIXTURES / "programs/phases.c", PROTECTED)
     (batch.work / "line").write_text("\n")
     batch.add_traced("phases", "./phases <line", {"auto": ["--sample"]})
@@ -153,6 +159,31 @@ def test_usdt_probes_fire_with_their_arguments(features, level, probe):
                                           for name in ("order", "stock", "bare")}}
     assert arguments(trace, "order") == ORDERS
     assert arguments(trace, "stock") == [{"arg0": 30, "arg1": n} for n in (20, 30, 40)]
+
+
+@ON_FEATURES
+@pytest.mark.parametrize("probe", PROBES)
+def test_system_calls_have_their_arguments_and_results(features, probe):
+    text = must(CTRACE, "report", "--format=tree", features.traced("syscalls", probe).folder / "data")
+    for line in ['openat(AT_FDCWD, "missing", O_WRONLY|O_APPEND|O_NOFOLLOW) = -1 ENOENT',
+                 'pread64(4</work/folder/file>, "at", 256, 100) = 2',
+                 'writev(4</work/folder/file>, [{iov_base="one ", iov_len=4}, {iov_base="two',
+                 "write(4</work/folder/file>, 0x8, 1) = -1 EFAULT", "exit_group(0) = ?"]:
+        assert f"syscall:{line}" in text
+
+
+@ON_FEATURES
+@pytest.mark.parametrize("probe", PROBES)
+def test_waits_and_locks(features, probe):
+    step = features.traced("waiting", probe)
+    rows = {row["function"]: row for row in step.report("-c", "--waits").of("function")}
+    assert rows["usleep"]["blocked_ns"] > 3e8
+    assert {"accounts", "settings"} <= {row["name"] for row in step.report("--format=locks").of("lock")}
+
+
+@ON_FEATURES
+def test_deadlock_is_found(features):
+    assert features.succeeded("stacks").stdout == "Deadlock:\n"
 
 
 @ON_FEATURES

@@ -10,11 +10,12 @@ from sampling import footer, sampled, true_shares
 from server import redis
 from stalls import stalls
 from start_up import start_up
+from syscalls import syscalls
 from waiting import idle
 
 BENCHMARKS = {run.__name__: run
               for run in (hot, traps, sqlite, real, sampled, true_shares, footer, clang, true_times,
-                          start_up, stalls, redis, idle, heap, runtimes)}
+                          start_up, stalls, redis, idle, syscalls, heap, runtimes)}
 
 
 def main(names: list[str]) -> None:

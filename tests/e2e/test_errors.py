@@ -169,12 +169,12 @@ def test_program_inherits_what_it_would_untraced(command, tmp_path):
     assert must("bash", "-c", script, "bash", CTRACE, "-o", tmp_path / "out") == plain
 
 
-def test_help_fits_a_screen():
+def test_help_fits_two_screens():
     result = ctrace("--help")
     assert (result.returncode, result.stderr, result.stdout) == (0, "", ctrace("-h").stdout)
     lines = result.stdout.splitlines()
     assert lines[0].startswith("Usage: ctrace")
-    assert len(lines) <= 24 and max(map(len, lines)) <= 80
+    assert len(lines) <= 48 and max(map(len, lines)) <= 80
 
 
 @pytest.mark.parametrize("flag", ["-V", "--version"])

@@ -21,7 +21,7 @@ def test_options_are_the_parsers(options):
     items = re.findall(r"^\.It Fl .*", MANUAL, re.MULTILINE)
     documented = {f"-{name}" for name in re.findall(r"Fl (\S+)", " ".join(items))}
     offered = set(re.findall(r"(?<![\w-])--?[A-Za-z][a-z-]*", must(CTRACE, "--help")))
-    assert documented == {*options, "-h", "-V"}
+    assert documented == {*options, "-h", "-V", "-tt", "-ttt"}
     assert offered == documented - {"-f", "-h", "--help", "--version"}
 
 
@@ -47,6 +47,8 @@ def test_examples_run(page, demo, start, tmp_path):
         if "--runtime" in line:
             # The runtimes are only there for tests/heavy, so the parser alone judges this.
             must(CTRACE, *shlex.split(line.split(" -- ")[0])[1:], "--help")
+        elif "--stacks" in line:
+            assert "redis-server" in must(*shlex.split(line), **place)
         elif line != example:
             tracer = start(*shlex.split(line), **place)
             assert tracer.stderr.readline().startswith("ctrace: attached"), example

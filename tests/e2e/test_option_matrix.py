@@ -6,13 +6,13 @@ import pytest
 from harness import CTRACE, FIXTURES, ROOT, Trace, ctrace, must
 
 FORMATS = re.findall(r'^\t\{ "(\w+)", ', (ROOT / "tracer/view/views.c").read_text(), re.M)
-VIEWS = [[f"--format={name}"] for name in FORMATS] + [
+VIEWS = [[f"--format={name}"] for name in FORMATS if name != "locks"] + [
     *([f"--format={name}", "--json"] for name in ("tree", "summary", "graph", "heap")),
     *([f"--format={name}", "--heap"] for name in ("folded", "flame", "pprof"))]
 # Each of these would change what any view shows of the recordings below, if it applied.
 OF_REPORT = ["--sort=name", "--top=1", "--per-thread", "--raw-times", "--color=always", "--json",
              "--heap", "-D1", "-Fmoved", "-emoved", "--last=1", "--slower=1h", "--max-leak=0",
-             "--max-peak=0"]
+             "--max-peak=0", "-tt", "-r"]
 # These need a live trace, and each leaves a sign in what is shown.
 OF_RECORD = {"--args": rb'main\(\)|"args":\{\}', "-k": rb"\b_start", "--lines": rb"heap_forms\.c"}
 
@@ -37,10 +37,20 @@ def report(*words):
 
 @pytest.mark.parametrize("view", VIEWS, ids=" ".join)
 def test_option_acts_or_says_that_it_does_not(view, recorded):
+    assert_each_acts_or_says(view, recorded)
+
+
+def test_options_of_the_locks(build, tmp_path):
+    must(CTRACE, "record", "--syscalls", "-o", tmp_path / "data", build("programs/waiting.c"), "locks")
+    # What tracing adds to a wait is lost in the rounding.
+    assert_each_acts_or_says(["--format=locks"], tmp_path / "data", "--raw-times")
+
+
+def assert_each_acts_or_says(view, recorded, *unseen):
     plain = report(*view, recorded)
     assert (plain.returncode, plain.stderr) == (0, b"")
     implied = {*view, *(["--heap"] if view[0] in ("--format=heap", "--format=massif") else [])}
-    for option in sorted(set(OF_REPORT) - implied):
+    for option in sorted(set(OF_REPORT) - implied - set(unseen)):
         result = report(*view, option, recorded)
         is_idle = (result.returncode, result.stdout) == (0, plain.stdout)
         assert (b"has no effect" in result.stderr) == is_idle, option

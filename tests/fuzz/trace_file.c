@@ -167,8 +167,8 @@ static void show(FILE *file, const struct settings *settings)
 		.choose = settings->filters ? choose : NULL,
 	};
 	g_autoptr(GError) error = NULL;
-	bool is_cut;
-	bool is_read = replay_run(file, &replay, &is_cut, &error);
+	struct replay_findings found = { 0 };
+	bool is_read = replay_run(file, &replay, &found, &error);
 
 	g_assert(is_read == !error);
 	for (size_t i = 0; i < G_N_ELEMENTS(sinks); i++)

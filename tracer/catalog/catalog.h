@@ -16,6 +16,7 @@ struct needs {
 	bool serial_planning; /* an adjust_plan hook is not thread-safe */
 	bool register_values; /* some probes record registers, so their price must be measured */
 	bool only_counts; /* probes count calls in the target, and nothing is paired */
+	bool waits; /* a feature keeps each task's time off the processor */
 	unsigned watches; /* WATCH_ bits, for every function's plan */
 };
 

@@ -258,6 +258,7 @@ void module_free(struct module *module)
 	g_hash_table_unref(module->exports);
 	g_hash_table_unref(module->resolvers);
 	g_clear_pointer(&module->overloads, g_hash_table_unref);
+	g_clear_pointer(&module->variables, g_hash_table_unref);
 	debug_free(module->debug);
 	entry_clear(&module->entry);
 	g_free(module->cache_name);

@@ -44,6 +44,7 @@ struct module {
 	GHashTable *exports; /* name to a GSList of struct routine */
 	GHashTable *resolvers; /* vaddr to a GSList of the struct routine that it can choose */
 	GHashTable *overloads; /* filled when first needed */
+	GHashTable *variables; /* likewise: vaddr to a name */
 	GArray *semaphores; /* uint64_t: the USDT semaphores to raise in each process */
 	enum role role;
 	bool has_renewed; /* a feature wants more of its plans than when they were ordered */

@@ -138,6 +138,8 @@ struct match selection_judge(struct selection *selection, const struct candidate
 							      : MATCH_NO };
 	bool is_excluded = false;
 
+	if (candidate->is_included)
+		match.level = MATCH_YES;
 	for (guint i = 0; i < selection->patterns->len; i++) {
 		struct pattern *pattern = &g_array_index(selection->patterns, struct pattern, i);
 		const char *symbol = NULL;

@@ -28,6 +28,7 @@ struct candidate {
 	const char *soname; /* or NULL */
 	enum role role;
 	bool is_start_up;
+	bool is_included; /* another option selects it, unless a pattern excludes it */
 	const char *prefix; /* if set, such as "usdt:", only a pattern that starts so selects it */
 	const struct spelling *spellings;
 	size_t spelling_count;

@@ -107,9 +107,13 @@ static char *warn(const struct catalog *catalog, const char *pattern)
 			? without_wildcards(at + 1, strlen(at + 1))
 			: without_wildcards(pattern, at ? (size_t)(at - pattern) : strlen(pattern));
 	g_autoptr(GArray) best = g_array_new(false, false, sizeof(struct suggestion));
+	g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func(g_free);
 	GString *text = g_string_new(NULL);
 
 	g_array_set_clear_func(best, clear_suggestion);
+	FEATURES_CALL(&catalog->features, list_names, others);
+	for (guint i = 0; i < others->len && !lacks_module; i++)
+		consider(best, wanted, others->pdata[i]);
 	for (guint i = 0; i < catalog->modules->len; i++) {
 		const struct module *module = catalog->modules->pdata[i];
 		const GArray *symbols = module->image->symbols;

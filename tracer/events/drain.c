@@ -12,7 +12,7 @@ enum {
 	NAME_LONGEST_NS = 200000000,
 };
 
-/* A thread whose next record is a change of stack. */
+/* A thread whose next record must be taken in order with those of others. */
 struct waiter {
 	struct thread *thread;
 	uint64_t end;
@@ -68,7 +68,7 @@ static uint64_t take(struct thread *thread, uint64_t end, uint64_t last_ticks)
 		uint64_t part = MIN(end - ring->tail, MAX(ring->size / 2, LEAST_RELEASE));
 
 		if (part)
-			next_ticks = records_take(thread, ring->tail + part, last_ticks);
+			next_ticks = records_take(thread, ring->tail + part, end, last_ticks);
 		ring_release(ring);
 	} while (ring->tail != end && !next_ticks);
 	return next_ticks;
@@ -82,7 +82,7 @@ static int earliest_first(const void *left, const void *right, void *context G_G
 }
 
 /*
- * Whatever led to a change of stack before `horizon` was in its ring by then. A later change is
+ * Whatever led to such a record before `horizon` was in its ring by then. A later one is
  * left for next time, since its cause may be in a ring that has already been looked at.
  */
 static void take_in_order(const struct address_space *space)
@@ -132,7 +132,7 @@ bool drain_thread(struct thread *thread)
 
 void drain_record(struct thread *thread, struct record record, const struct regs *regs)
 {
-	if (records_changes_stack(record))
+	if (records_need_order(record))
 		take_in_order(thread->space);
 	records_take_fired(thread, record, regs);
 }

@@ -77,6 +77,7 @@ void overhead_end_stall(struct thread *thread, uint64_t ts_ns)
 		FEATURES_CALL(run->features, on_cost, thread, stall->trapped_in, cost_ns);
 	}
 	thread->stream.task.overhead_ns += cost_ns;
+	thread->stream.stalled_ns += cost_ns;
 	run->cost.stalls_ns += cost_ns;
 	stall->resumed_ns = ts_ns;
 	stall->since_ns = stall->unseen_ns = 0;

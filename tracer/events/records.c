@@ -131,6 +131,18 @@ static void take_marker(struct thread *thread, const struct marker *marker, uint
 			feature->on_marker(feature, thread, marker, sp);
 }
 
+static void take_syscall(struct thread *thread, struct record record)
+{
+	recall_values(thread, record.sp);
+	pairing_settle(&thread->stream.pairing, HOW_RETURN);
+	if (record.site == RECORD_SYSCALL)
+		FEATURES_CALL(thread->run->features, on_syscall, thread, (uint32_t)record.value,
+			      record.sp);
+	else
+		FEATURES_CALL(thread->run->features, on_result, thread, (int64_t)record.value,
+			      record.sp);
+}
+
 /* The slow way, which can take any record. */
 static void take_any(struct thread *thread, struct record record, uint64_t now_ticks, bool is_timed)
 {
@@ -140,13 +152,14 @@ static void take_any(struct thread *thread, struct record record, uint64_t now_t
 	uint64_t number = site_number_of(record.site);
 	bool is_site = kind < SITE_MARKER && number < catalog->routines->len;
 	bool is_marker = kind == SITE_MARKER && number < catalog->markers->len;
+	bool is_syscall = record.site == RECORD_SYSCALL || record.site == RECORD_RESULT;
 	struct routine *routine = is_site ? catalog->routines->pdata[number] : NULL;
 	struct pairing *pairing = &thread->stream.pairing;
 	uint64_t ts_ns = is_timed ? clock_convert(&run->clock, MIN(record.ticks, now_ticks))
 				  : pairing->now_ns;
 
 	FEATURES_CALL(run->features, on_cost, thread, routine, run->prices.probe_ns);
-	if (!is_site && !is_marker) {
+	if (!is_site && !is_marker && !is_syscall) {
 		take_other(thread, record, ts_ns);
 		return;
 	}
@@ -157,7 +170,11 @@ static void take_any(struct thread *thread, struct record record, uint64_t now_t
 		pairing->now_ns = pairing_next_time(pairing->now_ns, ts_ns);
 		thread->stream.task.overhead_ns += run->prices.probe_ns;
 	}
-	if (is_marker)
+	if (thread->stream.task.has_waits)
+		FEATURES_CALL(run->features, on_time, thread, pairing->now_ns);
+	if (is_syscall)
+		take_syscall(thread, record);
+	else if (is_marker)
 		take_marker(thread, catalog->markers->pdata[number], record.sp);
 	else
 		pair(thread, routine, kind, record.sp, record.value, is_timed ? record.ticks : 0);
@@ -236,6 +253,7 @@ static void learn(const struct thread *thread, struct burst *burst, struct recor
 static bool can_burst(const struct thread *thread, struct record first)
 {
 	return first.site < (uint64_t)SITE_MAX_FUNCTIONS << SITE_KIND_BITS &&
+	       site_kind_of(first.site) < SITE_MARKER &&
 	       !pairing_is_on_signal_stack(&thread->stream.pairing, first.sp) &&
 	       !thread->run->has_no_fast_drain && !thread->stream.stall.since_ns &&
 	       !thread->stream.site_watchers && pairing_can_burst(&thread->stream.pairing);
@@ -258,7 +276,7 @@ static bool take_burst(struct ring *ring, struct burst *burst, uint64_t end)
 	return burst->at == burst->end;
 }
 
-uint64_t records_take(struct thread *thread, uint64_t end, uint64_t last_ticks)
+uint64_t records_take(struct thread *thread, uint64_t part_end, uint64_t end, uint64_t last_ticks)
 {
 	struct run *run = thread->run;
 	struct ring *ring = thread->stream.ring;
@@ -276,13 +294,20 @@ uint64_t records_take(struct thread *thread, uint64_t end, uint64_t last_ticks)
 	};
 
 	burst.now_ns = clock_convert(&run->clock, burst.now_ticks);
-	for (struct record record; ring_peek(ring, end, &record);) {
+	for (struct record record;
+	     (int64_t)(part_end - ring->tail) > 0 && ring_peek(ring, part_end, &record);) {
 		bool is_bursting = can_burst(thread, record);
 
 		if (is_bursting &&
-		    (take_burst(ring, &burst, end) || !ring_peek(ring, end, &record)))
+		    (take_burst(ring, &burst, part_end) || !ring_peek(ring, part_end, &record)))
 			continue;
-		if (records_changes_stack(record) && record.ticks > last_ticks)
+		if (record.site == RECORD_BYTES) {
+			struct ring_bytes copy = ring_take_bytes(ring, end);
+
+			FEATURES_CALL(run->features, on_bytes, thread, &copy);
+			continue;
+		}
+		if (records_need_order(record) && record.ticks > last_ticks)
 			return record.ticks;
 		ring->tail += SLOT_SIZE;
 		take_any(thread, record, burst.now_ticks, is_timed);

@@ -11,6 +11,10 @@ struct feature_options {
 	bool stops_only_in_focus; /* most calls will be thrown away, and are not worth a stop */
 	uint32_t max_string; /* 0 means that memory is not read at all */
 	GPtrArray *signatures; /* as --signature gave them */
+	bool syscalls;
+	bool spells_syscalls; /* something shows their arguments */
+	bool locks; /* each wait for one is to be marked */
+	bool waits;
 	bool heap;
 	bool only_heap; /* no call is shown, except as part of an allocation's stack */
 	unsigned sample_hz; /* 0 unless calls are only counted, and the time is sampled */

@@ -19,6 +19,7 @@ struct module;
 struct plan_request;
 struct record;
 struct regs;
+struct ring_bytes;
 struct routine;
 struct run;
 struct sink;
@@ -46,6 +47,9 @@ struct feature {
 	void (*count)(struct feature *feature, struct stats *stats);
 	/* Appends a struct listing for each thing of its own that can be traced. */
 	void (*list)(struct feature *feature, GArray *listings);
+	/* Appends each name of its own that a mistaken pattern may have meant. The array frees it.
+	 */
+	void (*list_names)(struct feature *feature, GPtrArray *names);
 	/* Appends a sentence, which the array frees, for each name that matched nothing. */
 	void (*warn)(struct feature *feature, GPtrArray *warnings);
 
@@ -59,6 +63,21 @@ struct feature {
 	/* For the markers that the feature has added. The thread's time has been stamped. */
 	void (*on_marker)(struct feature *feature, struct thread *thread,
 			  const struct marker *marker, uint64_t sp);
+	/*
+	 * Under WATCH_CALLS, around each system call. A result may also come with no call before
+	 * it, or come twice. Copies of memory come before the one of these that they are for.
+	 */
+	void (*on_syscall)(struct feature *feature, struct thread *thread, uint64_t number,
+			   uint64_t sp);
+	void (*on_result)(struct feature *feature, struct thread *thread, int64_t result,
+			  uint64_t sp);
+	void (*on_bytes)(struct feature *feature, struct thread *thread,
+			 const struct ring_bytes *copy);
+	/* The system call that an attach has found the thread in, once its open calls are known. */
+	void (*on_open_syscall)(struct feature *feature, struct thread *thread, uint64_t number,
+				const struct regs *regs);
+	/* Before each event of a task that has waits. This hook slows the drain. */
+	void (*on_time)(struct feature *feature, struct thread *thread, uint64_t now_ns);
 	/* What each record or breakpoint cost. `routine` may be NULL. This hook slows the drain. */
 	void (*on_cost)(struct feature *feature, struct thread *thread, struct routine *routine,
 			uint64_t cost_ns);
@@ -91,6 +110,8 @@ struct feature {
 	/* All threads are held, and patches are about to be changed, or removed if it is leaving.
 	 */
 	void (*before_patching)(struct feature *feature, struct address_space *space);
+	/* It has a new pool of rings, which no probe has used yet. */
+	void (*on_rings)(struct feature *feature, struct address_space *space);
 	void (*on_fork)(struct feature *feature, struct address_space *parent,
 			struct address_space *child);
 	/* These two let it free what its state points to. The core frees the state itself. */

@@ -72,8 +72,8 @@ static size_t size_through(const struct pool *pool, unsigned tier_count)
 	size_t size = FIRST_RING_AT;
 
 	for (unsigned i = 0; i < tier_count; i++)
-		size += (size_t)tiers[i].count *
-			(ring_slots_at(table_size_of(pool, i)) + ring_size_of(pool, i));
+		size += (size_t)tiers[i].count * (ring_slots_at(table_size_of(pool, i)) +
+						  ring_size_of(pool, i) + RING_OVERRUN);
 	return size;
 }
 
@@ -95,7 +95,7 @@ static void add_view(struct pool *pool, char *ours, uint64_t theirs)
 
 	*view = (struct view){ ours, theirs, size_through(pool, pool->count),
 			       g_new(struct ring, count) };
-	for (unsigned i = 0; i < count; i++, at += ring_slots_at(table_size) + size)
+	for (unsigned i = 0; i < count; i++, at += ring_slots_at(table_size) + size + RING_OVERRUN)
 		view->rings[i] = (struct ring){
 			.header = (struct ring_header *)(ours + at),
 			.slots = (const struct ring_slot *)(ours + at + ring_slots_at(table_size)),
@@ -274,6 +274,11 @@ uint64_t pool_tracer_alive(const struct pool *pool)
 uint32_t *pool_bell(const struct pool *pool)
 {
 	return (uint32_t *)(pool->views->ours + OWNER_BELL);
+}
+
+uint32_t *pool_reads(const struct pool *pool)
+{
+	return (uint32_t *)(pool->views->ours + DIRECTORY_READS);
 }
 
 struct directory *pool_directory(const struct pool *pool)

@@ -37,3 +37,5 @@ uint32_t *pool_bell(const struct pool *pool);
  * for threads that are not idle. */
 struct ring *pool_take(struct pool *pool, bool is_idle);
 struct directory *pool_directory(const struct pool *pool);
+/* The table of what probes copy for each system call. */
+uint32_t *pool_reads(const struct pool *pool);

@@ -46,6 +46,7 @@ void ring_reset(struct ring *ring)
 		.mask = ring->size - 1,
 		.data = ring->addr + ring_slots_at(ring->table_size),
 		.self = ring->addr,
+		.last_bytes = ring->addr,
 		.counts_used = ring->header->counts_used,
 		.limit = ring->size - SLOT_SPARE_BYTES,
 	};
@@ -67,8 +68,23 @@ uint64_t ring_backlog(struct ring *ring, bool *is_corrupt)
 
 void ring_skip(struct ring *ring, uint64_t end)
 {
-	for (struct record record; ring_peek(ring, end, &record);)
-		ring->tail += SLOT_SIZE;
+	for (struct record record; ring_peek(ring, end, &record);) {
+		if (record.site == RECORD_BYTES)
+			ring_take_bytes(ring, end);
+		else
+			ring->tail += SLOT_SIZE;
+	}
+}
+
+struct ring_bytes ring_take_bytes(struct ring *ring, uint64_t end)
+{
+	const volatile struct ring_slot *slot = ring_tail_slot(ring);
+	uint32_t size = slot->value;
+
+	size = MIN(MIN(size, READ_MOST), end - ring->tail - SLOT_SIZE);
+	ring->tail += (size + 2 * SLOT_SIZE - 1) & -SLOT_SIZE;
+	return (struct ring_bytes){ (uint64_t)slot->sp << 32 | slot->ticks,
+				    (const void *)(slot + 1), size };
 }
 
 void ring_release(struct ring *ring)

@@ -19,6 +19,13 @@ struct ring {
 	bool is_populated;
 };
 
+/* A copy of some of the target's memory, which is good until the ring is released. */
+struct ring_bytes {
+	uint64_t addr;
+	const uint8_t *bytes;
+	size_t size;
+};
+
 /* From the header to the slots. */
 static inline uint32_t ring_slots_at(uint32_t table_size)
 {
@@ -33,10 +40,17 @@ const volatile struct count *ring_counts(const struct ring *ring, uint32_t *used
 /* Bytes waiting. If the head makes no sense, what it covered is skipped and `is_corrupt` set. */
 uint64_t ring_backlog(struct ring *ring, bool *is_corrupt);
 void ring_skip(struct ring *ring, uint64_t end);
+/* Moves the tail past a RECORD_BYTES, and what follows it before `end`. */
+struct ring_bytes ring_take_bytes(struct ring *ring, uint64_t end);
 /* Hands what has been read back to the thread, and wakes it if it waits. */
 void ring_release(struct ring *ring);
 bool ring_has_stop_request(const struct ring *ring);
 void ring_clear_stop_request(struct ring *ring);
+
+static inline bool ring_has_records(const struct ring *ring)
+{
+	return __atomic_load_n(&ring->header->head, __ATOMIC_ACQUIRE) != ring->tail;
+}
 
 static inline bool ring_has_news(const struct ring *ring)
 {

@@ -6,6 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "tracer/sampler/perf_regs.h"
@@ -32,24 +33,17 @@ struct sampler {
 	uint64_t record[(UINT16_MAX + 1) / sizeof(uint64_t)];
 };
 
-struct sampler *sampler_new(unsigned hz, unsigned stack_size)
+static struct sampler *new_for(const struct perf_event_attr *attr)
 {
 	struct sampler *sampler = g_new0(struct sampler, 1);
 
-	sampler->attr = (struct perf_event_attr){
-		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof(sampler->attr),
-		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = 1000000000 / hz,
-		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_REGS_USER |
-			       (stack_size ? PERF_SAMPLE_STACK_USER : 0),
-		.sample_regs_user = perf_regs_mask,
-		.sample_stack_user = stack_size,
-		.exclude_hv = true,
-		/* Nothing waits for a wake-up, so there should be few. */
-		.watermark = true,
-		.wakeup_watermark = ALL_STACK_BUFFERS,
-	};
+	sampler->attr = *attr;
+	sampler->attr.type = PERF_TYPE_SOFTWARE;
+	sampler->attr.size = sizeof(*attr);
+	sampler->attr.exclude_hv = true;
+	/* Nothing waits for a wake-up, so there should be few. */
+	sampler->attr.watermark = true;
+	sampler->attr.wakeup_watermark = ALL_STACK_BUFFERS;
 	sampler->count = (int)sysconf(_SC_NPROCESSORS_CONF);
 	sampler->buffers = g_new(struct buffer, sampler->count);
 	for (int i = 0; i < sampler->count; i++)
@@ -63,6 +57,31 @@ struct sampler *sampler_new(unsigned hz, unsigned stack_size)
 	sampler->attr.disabled = false;
 	sampler->attr.inherit = true;
 	return sampler;
+}
+
+struct sampler *sampler_new(unsigned hz, unsigned stack_size)
+{
+	return new_for(&(struct perf_event_attr){
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = 1000000000 / hz,
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_REGS_USER |
+			       (stack_size ? PERF_SAMPLE_STACK_USER : 0),
+		.sample_regs_user = perf_regs_mask,
+		.sample_stack_user = stack_size,
+	});
+}
+
+struct sampler *sampler_new_for_switches(void)
+{
+	return new_for(&(struct perf_event_attr){
+		.config = PERF_COUNT_SW_DUMMY,
+		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+		.exclude_kernel = true,
+		.sample_id_all = true,
+		.context_switch = true,
+		.use_clockid = true,
+		.clockid = CLOCK_MONOTONIC,
+	});
 }
 
 void sampler_free(struct sampler *sampler)
@@ -95,7 +114,7 @@ static int open_event(struct sampler *sampler, int tid, int cpu)
 
 static bool map_buffer(const struct sampler *sampler, struct buffer *buffer, int fd)
 {
-	size_t size = sampler->attr.sample_stack_user
+	size_t size = sampler->attr.sample_stack_user || sampler->attr.context_switch
 			      ? MAX(ALL_STACK_BUFFERS >> g_bit_storage(sampler->count),
 				    LEAST_STACK_BUFFER)
 			      : PLAIN_BUFFER;
@@ -169,12 +188,12 @@ static bool read_sample(const struct sampler *sampler, struct cpu_sample *sample
 	return true;
 }
 
-bool sampler_next(struct sampler *sampler, struct cpu_sample *sample)
+static bool find_record(struct sampler *sampler, unsigned wanted)
 {
 	while (sampler->at < sampler->count) {
 		unsigned type = take_record(sampler, sampler->buffers[sampler->at].page);
 
-		if (type == PERF_RECORD_SAMPLE && read_sample(sampler, sample))
+		if (type == wanted)
 			return true;
 		if (type == PERF_RECORD_LOST)
 			sampler->lost += sampler->record[2];
@@ -182,6 +201,28 @@ bool sampler_next(struct sampler *sampler, struct cpu_sample *sample)
 	}
 	sampler->at = 0;
 	return false;
+}
+
+bool sampler_next(struct sampler *sampler, struct cpu_sample *sample)
+{
+	while (find_record(sampler, PERF_RECORD_SAMPLE))
+		if (read_sample(sampler, sample))
+			return true;
+	return false;
+}
+
+/* The words are the header, pid and tid, and the time. */
+bool sampler_next_switch(struct sampler *sampler, struct cpu_switch *change)
+{
+	if (!find_record(sampler, PERF_RECORD_SWITCH))
+		return false;
+	unsigned misc = (uint16_t)(sampler->record[0] >> 32);
+
+	*change = (struct cpu_switch){ sampler->record[2], (int)(sampler->record[1] >> 32),
+				       !(misc & PERF_RECORD_MISC_SWITCH_OUT)	    ? CPU_RUNNING
+				       : misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? CPU_RUNNABLE
+										    : CPU_BLOCKED };
+	return true;
 }
 
 uint64_t sampler_lost(const struct sampler *sampler)

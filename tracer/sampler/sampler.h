@@ -17,16 +17,32 @@ struct cpu_sample {
 	size_t stack_size;
 };
 
+enum cpu_state {
+	CPU_BLOCKED,
+	CPU_RUNNABLE,
+	CPU_RUNNING,
+};
+
+struct cpu_switch {
+	uint64_t ts_ns;
+	int tid;
+	enum cpu_state state; /* from then on */
+};
+
 struct sampler;
 
 /* `stack_size` may be 0. */
 struct sampler *sampler_new(unsigned hz, unsigned stack_size);
+/* This kind tells when threads come onto a processor and leave it, and takes no samples. */
+struct sampler *sampler_new_for_switches(void);
 void sampler_free(struct sampler *sampler);
 /* errno says why not. */
 bool sampler_add(struct sampler *sampler, int tid);
 /* The sample's stack is good until the next call. */
 bool sampler_next(struct sampler *sampler, struct cpu_sample *sample);
-/* The samples that found their buffer full. */
+/* They are in order for each processor, but not overall. */
+bool sampler_next_switch(struct sampler *sampler, struct cpu_switch *change);
+/* The records that found their buffer full. */
 uint64_t sampler_lost(const struct sampler *sampler);
 /* An ordinary user gets no samples of the time that a thread spends in the kernel. */
 bool sampler_sees_kernel(const struct sampler *sampler);

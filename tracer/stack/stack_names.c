@@ -50,7 +50,7 @@ static void describe(struct thread *thread, const struct unwound *unwound, GArra
 	}
 }
 
-static GArray *describe_all(struct thread *thread, const GArray *frames, guint first)
+GArray *stack_names_of_frames(struct thread *thread, const GArray *frames, guint first)
 {
 	GArray *stack = g_array_new(false, false, sizeof(struct stack_frame));
 
@@ -63,17 +63,19 @@ GArray *stack_names_of_thread(struct thread *thread)
 {
 	g_autoptr(GArray) frames = stack_walk(thread, MAX_SHOWN_FRAMES);
 
-	return describe_all(thread, frames, 0);
+	return stack_names_of_frames(thread, frames, 0);
 }
 
-GArray *stack_names_of_callers(struct thread *thread, unsigned max_frames, bool *is_cut)
+GArray *stack_names_of_callers(struct thread *thread, bool is_at_entry, unsigned max_frames,
+			       bool *is_cut)
 {
 	struct regs regs = *thread->stream.regs_at_site;
 
 	regs_set_pc(&regs, position_of(thread->space->injected, regs_pc(&regs)).addr);
-	g_autoptr(GArray) frames = stack_walk_from(thread, &regs, true, max_frames + 2);
+	g_autoptr(GArray) frames =
+		stack_walk_from(thread, &regs, is_at_entry, max_frames + 1 + is_at_entry);
 
-	*is_cut = frames->len > max_frames + 1;
+	*is_cut = frames->len > max_frames + is_at_entry;
 	g_array_set_size(frames, frames->len - *is_cut);
-	return describe_all(thread, frames, 1);
+	return stack_names_of_frames(thread, frames, is_at_entry);
 }

@@ -1,5 +1,5 @@
 /*
- * A stopped thread's stack as people read it. Both functions return an array of struct stack_frame,
+ * A stopped thread's stack as people read it. Each function returns an array of struct stack_frame,
  * innermost first, whose names live as long as the catalog.
  */
 #pragma once
@@ -7,5 +7,8 @@
 #include "tracer/state/thread.h"
 
 GArray *stack_names_of_thread(struct thread *thread);
-/* The callers of the function at whose entry site the thread is. */
-GArray *stack_names_of_callers(struct thread *thread, unsigned max_frames, bool *is_cut);
+/* Names an array of struct unwound, from its `first`. */
+GArray *stack_names_of_frames(struct thread *thread, const GArray *frames, guint first);
+/* The callers of the function at whose entry site the thread is, or of its system call. */
+GArray *stack_names_of_callers(struct thread *thread, bool is_at_entry, unsigned max_frames,
+			       bool *is_cut);

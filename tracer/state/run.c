@@ -47,6 +47,8 @@ struct run *run_new(struct catalog *catalog, const struct run_options *options)
 	tracer_alive_start(&run->tracer_alive);
 	FEATURES_WITH(feature, run->features, on_cost)
 		run->has_no_fast_drain = true;
+	run->has_no_fast_drain |= catalog->needs.waits;
+	run->epoch_ns = g_get_real_time() * 1000 - clock_now(&run->clock);
 	FEATURES_WITH(feature, run->features, wrap_sink)
 		run->calls.sink = feature->wrap_sink(feature, run->calls.sink);
 	FEATURES_CALL(run->features, start, run);

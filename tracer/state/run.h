@@ -85,6 +85,7 @@ struct run {
 	uint32_t armed_programs; /* address spaces that were given probes, and not by a fork */
 	GArray *ended; /* int: processes that ended before their attach was complete */
 	GError *failure;
+	uint64_t epoch_ns; /* as a task has it */
 	uint64_t deadline_ns;
 	bool has_no_fast_drain; /* every record must take the drain's slow way */
 	bool wants_tick; /* before its time */

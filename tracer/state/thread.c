@@ -7,7 +7,10 @@ struct thread *thread_new(struct address_space *space, struct process *process, 
 	struct thread *thread = g_new0(struct thread, 1);
 	struct run *run = space->run;
 
-	thread->stream.task = (struct task){ .pid = process->pid, .tid = tid };
+	thread->stream.task = (struct task){ .pid = process->pid,
+					     .tid = tid,
+					     .epoch_ns = run->epoch_ns,
+					     .has_waits = run->catalog->needs.waits };
 	thread->stream.born_ns = clock_now(&run->clock);
 	thread->tid = tid;
 	thread->run = run;

@@ -27,6 +27,7 @@ struct stream {
 	struct recorded_values interrupted_values; /* set aside while a signal handler runs */
 	uint64_t out_pointer; /* the running call's, set by the feature that captures it */
 	uint64_t side_effect_ns; /* of its recent probes, still to be found in its own samples */
+	uint64_t stalled_ns; /* in all */
 	uint64_t born_ns;
 	uint64_t active_ns; /* when it last had news; 0 unless it is in the run's `active` */
 	bool has_named_itself;
@@ -53,6 +54,7 @@ enum parking {
 /* What is needed to unwind a thread after it has been let run. */
 struct snapshot {
 	struct regs regs;
+	long call; /* the system call that it is in, or NO_SYSCALL */
 	GBytes *stack; /* from its stack pointer; NULL if the stack cannot change */
 };
 
@@ -66,7 +68,6 @@ struct stop_state {
 
 	enum parking parking;
 	bool was_parked; /* its next stop is at the end of that call, even if the parking is over */
-	long parked_call;
 	struct snapshot *snapshot; /* while it is being parked, or its open calls are owed */
 
 	/* The watched system call that it is about to make. */

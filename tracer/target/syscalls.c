@@ -87,3 +87,11 @@ struct clone_request syscalls_clone_request(const struct regs *regs, int tid)
 					       false };
 	}
 }
+
+/* Some kernels have made ready to restart it by then. */
+long syscalls_interrupted(const struct regs *regs)
+{
+	if (!syscalls_is_interrupted(regs))
+		return NO_SYSCALL;
+	return regs_syscall(regs) == NO_SYSCALL ? regs_next_syscall(regs) : regs_syscall(regs);
+}

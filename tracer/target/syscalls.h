@@ -71,3 +71,5 @@ struct interruption {
 bool syscalls_hide_interruption(struct regs *regs, int signal, struct interruption *last);
 /* Whether the stop has woken the thread from a call in which it slept. */
 bool syscalls_is_interrupted(const struct regs *regs);
+/* The number of the call that a pause has interrupted, or NO_SYSCALL. */
+long syscalls_interrupted(const struct regs *regs);

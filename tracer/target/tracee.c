@@ -22,6 +22,11 @@ bool tracee_seize(int tid)
 	return !ptrace(PTRACE_SEIZE, tid, 0, OPTIONS);
 }
 
+bool tracee_seize_plainly(int tid)
+{
+	return !ptrace(PTRACE_SEIZE, tid, 0, 0);
+}
+
 bool tracee_interrupt(int tid)
 {
 	return !ptrace(PTRACE_INTERRUPT, tid, 0, 0);

@@ -36,6 +36,8 @@ enum resume {
 
 /* errno says why not. */
 bool tracee_seize(int tid);
+/* Its forks, execs and exit are not followed. */
+bool tracee_seize_plainly(int tid);
 bool tracee_interrupt(int tid);
 bool tracee_resume(int tid, enum resume how, int signal);
 /* Leaves a thread in its group stop, but lets SIGCONT be seen. */

@@ -18,9 +18,16 @@ struct function {
 	bool is_unnamed; /* it has no symbol */
 	bool is_inlined; /* these two appear in samples, and their calls are not counted */
 	bool is_untraced;
+	bool is_syscall;
 	bool has_no_native_stack; /* a managed method: the native stack is only its runtime's */
 	const char *soname; /* these two may be NULL, and serve only to match patterns */
 	char **symbols;
+};
+
+/* Time off the processor. */
+struct waits {
+	uint64_t blocked_ns;
+	uint64_t runnable_ns;
 };
 
 struct task {
@@ -29,6 +36,9 @@ struct task {
 	char name[16];
 	void *view; /* the sink's own; NULL at first, and the sink's to free in task_end */
 	uint64_t overhead_ns; /* what tracing has cost the thread so far */
+	uint64_t epoch_ns; /* added to a time, gives the time since 1970; 0 if that is not known */
+	struct waits waited; /* so far */
+	bool has_waits;
 	const char *detail; /* of the entry or the end that a hook is being given, or NULL */
 };
 
@@ -42,6 +52,9 @@ struct call {
 	uint32_t depth; /* 0 for a root */
 	bool was_open; /* predates an attach or fork: a parent, but not counted */
 	bool recursive; /* an ancestor is a counted call of the same function */
+	bool has_waits; /* the rest is set only if so, and at leave */
+	struct waits waits; /* part of the duration; what is left of that is CPU time */
+	struct waits child_waits;
 };
 
 enum how {
@@ -58,4 +71,22 @@ static inline uint64_t call_duration(const struct call *call, uint64_t end_ns)
 	int64_t own_ns = (int64_t)(end_ns - call->start_ns - call->overhead_ns - call->child_ns);
 
 	return call->child_ns + (own_ns > 0 ? own_ns : 0);
+}
+
+static inline uint64_t waits_sum(struct waits waits)
+{
+	return waits.blocked_ns + waits.runnable_ns;
+}
+
+static inline void waits_add(struct waits *sum, struct waits more)
+{
+	sum->blocked_ns += more.blocked_ns;
+	sum->runnable_ns += more.runnable_ns;
+}
+
+/* What its shown children do not account for. */
+static inline struct waits call_own_waits(const struct call *call)
+{
+	return (struct waits){ call->waits.blocked_ns - call->child_waits.blocked_ns,
+			       call->waits.runnable_ns - call->child_waits.runnable_ns };
 }

@@ -86,7 +86,8 @@ static const char *check_value(const char *at, int depth)
 		return at && *at ? detail_next(at) : NULL;
 	}
 	bool is_scalar = *at == TOKEN_WORD || *at == TOKEN_STRING || *at == TOKEN_CUT_STRING ||
-			 *at == TOKEN_UNAVAILABLE || (*at == TOKEN_LITERAL && is_literal(at + 1));
+			 *at == TOKEN_BYTES || *at == TOKEN_CUT_BYTES || *at == TOKEN_UNAVAILABLE ||
+			 (*at == TOKEN_LITERAL && is_literal(at + 1));
 
 	return is_scalar ? detail_next(at) : NULL;
 }

@@ -1,5 +1,6 @@
 /*
- * What is known of a call beyond its time: `args` and `stack` at its entry, `result` at its end.
+ * What is known of a call beyond its time: `args` and `stack` at its entry, and `result`, `errno`
+ * and `outputs` at its end. A system call on a lock has `lock` or `wakes` too.
  * It is flat, so that it is cheap to make, keep and record: tokens that are each a kind, some text
  * and a NUL. A detail is pairs of a key and a value, and then one more NUL.
  */
@@ -15,6 +16,8 @@ enum token {
 	TOKEN_WORD = 'w', /* an address, the name of a constant, inf or nan */
 	TOKEN_STRING = 's',
 	TOKEN_CUT_STRING = 'c',
+	TOKEN_BYTES = 'b', /* with C's escapes, since they may hold NUL */
+	TOKEN_CUT_BYTES = 'B',
 	TOKEN_UNAVAILABLE = '?',
 	TOKEN_RECORD = '{', /* pairs follow */
 	TOKEN_LIST = '[', /* values follow */
@@ -22,6 +25,8 @@ enum token {
 };
 
 #define DETAIL_MAX_NESTING 32
+/* As the text of a record: people know its values by their places, and need no keys. */
+#define DETAIL_BY_PLACE "-"
 
 void detail_put(GString *detail, enum token kind, const char *text);
 void detail_printf(GString *detail, enum token kind, const char *format, ...) G_GNUC_PRINTF(3, 4);

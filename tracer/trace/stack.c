@@ -39,3 +39,29 @@ void stack_pass_count(struct calls *calls, struct task *task, const struct funct
 	if (calls->sink->count)
 		calls->sink->count(calls->sink, task, caller, callee, count);
 }
+
+static uint64_t own_part(uint64_t now_ns, uint64_t before_ns, uint64_t child_ns, uint64_t most_ns)
+{
+	int64_t own_ns = (int64_t)(now_ns - before_ns - child_ns);
+
+	return MIN((uint64_t)MAX(own_ns, 0), most_ns);
+}
+
+void stack_split_duration(struct frame *frame, const struct task *task, uint64_t duration_ns)
+{
+	struct call *call = &frame->call;
+	uint64_t self_ns = duration_ns - call->child_ns;
+	struct waits own = { .blocked_ns = self_ns };
+
+	/* A coroutine that has come from another thread was suspended meanwhile. */
+	if (frame->tid == task->tid) {
+		own.blocked_ns = own_part(task->waited.blocked_ns, call->waits.blocked_ns,
+					  call->child_waits.blocked_ns, self_ns);
+		own.runnable_ns = own_part(task->waited.runnable_ns, call->waits.runnable_ns,
+					   call->child_waits.runnable_ns, self_ns - own.blocked_ns);
+	}
+	call->waits = call->child_waits;
+	waits_add(&call->waits, own);
+	if (call->depth && frame[-1].call.has_waits)
+		waits_add(&frame[-1].call.child_waits, call->waits);
+}

@@ -51,6 +51,8 @@ bool stack_grow(struct stack *stack, struct calls *calls);
 void stack_free(struct stack *stack);
 void stack_pass_count(struct calls *calls, struct task *task, const struct function *caller,
 		      const struct function *callee, uint64_t count);
+/* Works out the waits of a call that is ending, and adds them to its parent's. */
+void stack_split_duration(struct frame *frame, const struct task *task, uint64_t duration_ns);
 void stack_fill_stats(const struct calls *calls, struct stats *stats);
 
 static inline uint64_t stack_count(const struct calls *calls)
@@ -123,6 +125,11 @@ G_ALWAYS_INLINE static inline struct frame *stack_push(struct stack *stack, stru
 	frame->call.overhead_ns = task->overhead_ns;
 	frame->call.was_open = was_open;
 	frame->call.recursive = false;
+	frame->call.has_waits = task->has_waits;
+	if (G_UNLIKELY(task->has_waits)) {
+		frame->call.waits = task->waited;
+		frame->call.child_waits = (struct waits){ 0 };
+	}
 	calls->open_count += was_open;
 	if (!sink->ignores_recursion && !was_open)
 		stack_note_recursion(stack, frame, function);
@@ -150,6 +157,8 @@ G_ALWAYS_INLINE static inline void stack_pop(struct stack *stack, struct calls *
 
 	uint64_t duration_ns = call_duration(call, ts_ns);
 
+	if (G_UNLIKELY(call->has_waits))
+		stack_split_duration(frame, task, duration_ns);
 	if (call->depth) {
 		frame[-1].call.child_ns += duration_ns;
 	} else {

@@ -13,6 +13,16 @@ enum sort_key {
 	SORT_P99,
 	SORT_MAX,
 	SORT_NAME,
+	SORT_CPU,
+	SORT_BLOCKED,
+};
+
+/* What each line of the tree starts with. The first three are -t, given so many times. */
+enum stamp {
+	STAMP_NONE,
+	STAMP_SECONDS,
+	STAMP_MICROSECONDS,
+	STAMP_SINCE_1970,
 };
 
 enum limit_result {
@@ -36,6 +46,8 @@ struct view_options {
 	bool heap;
 	bool expects_arguments; /* these two were asked of a recording, which may lack them */
 	bool expects_stacks;
+	bool shows_gaps; /* -r */
+	enum stamp stamp;
 	bool has_sort; /* it was given, and is not just the default */
 	enum sort_key sort;
 	uint32_t top; /* the most rows that a summary shows, or 0 */
@@ -51,6 +63,7 @@ struct view {
 	bool is_binary;
 	bool is_timeless;
 	bool needs_heap;
+	bool needs_locks;
 	/* The rest say which options apply. */
 	bool can_show_samples;
 	bool has_json;
@@ -62,6 +75,7 @@ struct view {
 	bool has_times; /* for --raw-times */
 	bool shows_details; /* arguments and stacks */
 	bool shows_lines;
+	bool shows_waits;
 };
 
 /* Ends with a NULL name. */
@@ -69,6 +83,10 @@ extern const struct view view_table[];
 
 struct sink *tree_new(struct output *output, const struct view_options *options);
 struct sink *summary_new(struct output *output, const struct view_options *options);
+struct sink *locks_view_new(struct output *output, const struct view_options *options);
+/* `threads` holds struct thread_report. */
+void threads_print(struct output *output, const struct view_options *options, const GArray *threads,
+		   const struct stats *stats);
 /* `listings` holds struct listing, in the order to print. */
 void list_print(struct output *output, const struct view_options *options, const GArray *listings,
 		const struct stats *stats);

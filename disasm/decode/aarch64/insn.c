@@ -35,6 +35,8 @@ const struct abi insn_abi = {
 	.jump_reach = (128 << 20) - INSN_LEN,
 	.reaches_data_further = true,
 	.has_mapping_symbols = true,
+	.syscall_number = 8,
+	.syscall_arguments = { 0, 1, 2, 3, 4, 5 },
 	.own_watched_syscall = -2,
 };
 

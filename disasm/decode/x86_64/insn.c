@@ -26,6 +26,7 @@ const struct abi insn_abi = {
 	.trap_len = 1,
 	.trap = { 0xcc },
 	.jump_reach = INT32_MAX,
+	.syscall_arguments = { 5, 4, 1, 10, 8, 9 },
 	.own_watched_syscall = SYS_arch_prctl,
 };
 

@@ -102,14 +102,14 @@ static void end_probe(struct writer *w, uint32_t id)
 	close_frame(w);
 }
 
-void emit_value_probe(struct writer *w, unsigned slot)
+void emit_value_probe(struct writer *w, unsigned slot, int32_t id)
 {
 	bool is_vector = slot >= FIRST_VECTOR_BIT && slot < VALUE_OUT_POINTER;
 
 	open_frame(w, slot < FIRST_VECTOR_BIT ? slot : 0, true);
 	if (is_vector)
 		put_in_frame(w, OP_STORE_D, slot - FIRST_VECTOR_BIT, FRAME_VALUE, sizeof(uint64_t));
-	end_probe(w, VALUE_ID + (int32_t)slot);
+	end_probe(w, id);
 }
 
 /* Runs the instruction with x30 as its destination. */

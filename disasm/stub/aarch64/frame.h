@@ -7,5 +7,6 @@
 #define FRAME_FLAGS 24
 #define FRAME_X0 32 /* to x3 */
 #define FRAME_X8 64 /* and x9 */
-#define FRAME_GAP 80 /* never written: Go keeps its frame pointer just under sp */
-#define FRAME_END 96 /* the program's stack pointer */
+#define FRAME_X4 80 /* and x5, only while memory is being copied */
+#define FRAME_GAP 96 /* never written: Go keeps its frame pointer just under sp */
+#define FRAME_END 112 /* the program's stack pointer */

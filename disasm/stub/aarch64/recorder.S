@@ -10,6 +10,8 @@
 #include <asm/unistd.h>
 
 #define FUTEX_OWNER_DIED_BIT 30
+#define MAX_ERRNO 4095
+#define READ_BIT 5 /* which tells READ_ID from VALUE_ID */
 #define SIGTRAP 5
 #define SIG_UNBLOCK 1
 #define SIG_SETMASK 2
@@ -241,7 +243,7 @@ ringless:
 	b.ne done
 	/* Without a ring, values are skipped: the site's own probe stops, and ctrace reads them. */
 unringed:
-	and w0, w3, #~VALUE_STORED
+	and w0, w3, #~(2 * (READ_ID - VALUE_ID) - 1)
 	mov w1, #VALUE_ID
 	cmp w0, w1
 	b.eq done
@@ -270,6 +272,8 @@ find_by_tid:
 	ldr w0, [x8, #CONTROL_MAY_SLEEP]
 	cbz w0, missing
 	/* Before a system call of the program's own, SVE state is as good as lost. */
+	cmp w3, #RECORD_SYSCALL
+	b.eq ask_tid
 	ldr w0, [sp, #FRAME_VALUE]
 	cmn w3, #-WATCH_ID
 	b.ne 1f
@@ -315,6 +319,7 @@ special:
 	b request_stop
 
 value:
+	tbnz w3, #READ_BIT, read
 	compare_head
 	b.hs stall
 	find_slot
@@ -338,6 +343,82 @@ value:
 	cbnz w0, unstamped
 	read_counter
 	b stamped
+
+/* The registers may no longer tell of the call once it has been made, so the header does. */
+read:
+	ands w3, w3, #(1 << READ_BIT) - 1
+	b.ne 1f
+	ldp x0, x1, [sp, #FRAME_X0]
+	stp x0, x1, [x9, #RING_ARGUMENTS]
+	ldp x0, x1, [sp, #FRAME_X0 + 16]
+	stp x0, x1, [x9, #RING_ARGUMENTS + 16]
+	stp x4, x5, [x9, #RING_ARGUMENTS + 32]
+	ldr w0, [sp, #FRAME_X8]
+	str w0, [x9, #RING_CALL]
+1:	cmp w3, #READS_A_SIDE
+	b.lo 2f
+	ldr x0, [sp, #FRAME_X0]
+	cmn x0, #MAX_ERRNO
+	b.hs done
+2:	ldr w0, [x9, #RING_CALL]
+	cmp w0, #READ_CALLS
+	b.hs done
+	mov w1, #READS
+	madd w0, w0, w1, w3
+	ldr x1, [x8, #CONTROL_OWNER]
+	add x1, x1, #DIRECTORY_READS
+	ldr w3, [x1, x0, lsl #2]
+	cbz w3, done
+	tbnz w3, #READ_STOPS_BIT, request_stop
+	ldr w0, [x8, #CONTROL_MAY_SLEEP]
+	cbz w0, request_stop
+	compare_head
+	add x2, x1, #READ_MOST
+	cmp x2, x0
+	b.hs stall
+	and w0, w3, #0xffff
+	str x0, [x9, #RING_LOCAL + 8]
+	str x0, [x9, #RING_REMOTE + 8]
+	ubfx w0, w3, #16, #8
+	lsr w2, w3, #24
+	add x3, x9, x0, lsl #3
+	ldr x3, [x3, #RING_ARGUMENTS]
+	cmp w0, #READ_FROM_LAST
+	b.ne 3f
+	ldr x0, [x9, #RING_LAST_BYTES]
+	ldr x3, [x0, x2]
+3:	cbz x3, done
+	str x3, [x9, #RING_REMOTE]
+	find_slot
+	mov w0, #RECORD_BYTES
+	stp w3, w0, [x2, #SLOT_TICKS]
+	lsr x3, x3, #32
+	str w3, [x2, #SLOT_SP]
+	add x2, x2, #SLOT_SIZE
+	str x2, [x9, #RING_LOCAL]
+	str x2, [x9, #RING_LAST_BYTES]
+	stp x4, x5, [sp, #FRAME_X4]
+/* The kernel gives an error where a load would fault. */
+copying:
+	ldr w0, [x9, #RING_TID]
+	add x1, x9, #RING_LOCAL
+	mov x2, #1
+	add x3, x9, #RING_REMOTE
+	mov x4, #1
+	mov x5, #0
+	system_call __NR_process_vm_readv
+	ldp x4, x5, [sp, #FRAME_X4]
+copied:
+	cmp x0, #0
+	b.le done
+	ldr x2, [x9, #RING_LOCAL]
+	stur w0, [x2, #SLOT_VALUE - SLOT_SIZE]
+	add w0, w0, #2 * SLOT_SIZE - 1
+	and w0, w0, #-SLOT_SIZE
+	ldr x1, [x9, #RING_HEAD]
+	add x1, x1, x0
+	stlr x1, [x9]
+	b done
 
 request_stop:
 	mov w0, #1
@@ -508,6 +589,10 @@ recorder_layout:
 	.globl recorder_counted_at
 recorder_counted_at:
 	.long counted - recorder_code
+
+	.globl recorder_copying
+recorder_copying:
+	.long copying - recorder_code, copied - recorder_code
 
 	.globl sve_layout
 sve_layout:

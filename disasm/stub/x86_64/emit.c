@@ -133,15 +133,15 @@ static void push_value(struct writer *w, const struct moved *moved, enum site_ki
 	case SITE_SWITCH:
 		push_new_stack_pointer(w, &moved->insn);
 		break;
-	case SITE_MARKER:
-		push_constant(w, 0);
-		break;
 	case SITE_SYSCALL:
 	case SITE_SYSCALL_NEXT:
 		push_constant(w, w->plan->request.watches);
 		break;
 	case SITE_RING_REGISTER:
 		push_constant(w, WATCH_RING_REGISTER);
+		break;
+	default:
+		push_constant(w, 0);
 		break;
 	}
 }
@@ -163,7 +163,7 @@ static void end_probe(struct writer *w, int32_t id, uint32_t detour)
 	put_relative(w, w->placement.recorder + detour, 0);
 }
 
-void emit_value_probe(struct writer *w, unsigned slot)
+void emit_value_probe(struct writer *w, unsigned slot, int32_t id)
 {
 	unsigned number = slot >= VALUE_OUT_POINTER ? DWARF_RDI : slot;
 	static const uint8_t encodings[] = { 0, 2, 1, 3, 6, 7, 5, 4 };
@@ -181,7 +181,7 @@ void emit_value_probe(struct writer *w, unsigned slot)
 		writer_put(w, (uint8_t[]){ 0x66, 0x0f, 0xd6, 4 | (number - DWARF_XMM0) << 3, 0x24 },
 			   5);
 	}
-	end_probe(w, VALUE_ID + (int32_t)slot, 0);
+	end_probe(w, id, 0);
 }
 
 void emit_branch(struct writer *w, const struct moved *moved, emit_taken_path *put_taken_path)

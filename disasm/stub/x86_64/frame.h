@@ -1,6 +1,8 @@
 /* Offsets from the stack pointer inside the recorder. Assembly includes this file too. */
 #pragma once
 
+#define FRAME_R9 (-80)
+#define FRAME_R8 (-72)
 #define FRAME_R11 (-64)
 #define FRAME_R10 (-56)
 #define FRAME_RSI (-48)

@@ -11,6 +11,7 @@
 #define WRITE_AHEAD 512 /* the line is still in the cache of the core that ctrace read it on */
 #define FUTEX_OWNER_DIED 0x40000000
 #define FUTEX_WAKE 1
+#define MAX_ERRNO 4095
 #define CLOCK_MONOTONIC 1
 #define SIGTRAP 5
 #define SIG_UNBLOCK 1
@@ -40,6 +41,8 @@
 	\action %rsi, FRAME_RSI(%rsp)
 	\action %r10, FRAME_R10(%rsp)
 	\action %r11, FRAME_R11(%rsp)
+	\action %r8, FRAME_R8(%rsp)
+	\action %r9, FRAME_R9(%rsp)
 .endm
 
 .macro restore register, slot
@@ -181,6 +184,8 @@ special:
 	jmp done
 
 value:
+	cmpl $READ_ID, FRAME_SITE(%rsp)
+	jae read
 	mov %gs:RING_HEAD, %rcx
 	cmp %gs:RING_LIMIT, %rcx
 	jae stall
@@ -203,6 +208,66 @@ value:
 2:	cmpl $CLOCK_BY_NOTHING, CONTROL_CLOCK(%rdx)
 	jne unstamped
 	jmp timed
+
+/* The registers may no longer tell of the call once it has been made, so the header does. */
+read:
+	mov FRAME_SITE(%rsp), %ecx
+	sub $READ_ID, %ecx
+	jnz 1f
+	mov FRAME_RAX(%rsp), %eax
+	mov %eax, %gs:RING_CALL
+	mov FRAME_RDX(%rsp), %rax
+	.set at, RING_ARGUMENTS
+	.irp register, rdi, rsi, rax, r10, r8, r9
+	mov %\register, %gs:at
+	.set at, at + 8
+	.endr
+1:	cmp $READS_A_SIDE, %ecx
+	jb 2f
+	cmpq $-MAX_ERRNO, FRAME_RAX(%rsp)
+	jae done
+2:	mov %gs:RING_CALL, %eax
+	cmp $READ_CALLS, %eax
+	jae done
+	imul $READS, %eax
+	add %ecx, %eax
+	mov CONTROL_OWNER(%rdx), %rcx
+	mov DIRECTORY_READS(%rcx, %rax, 4), %eax
+	test %eax, %eax
+	jz done
+	test $1 << READ_STOPS_BIT, %eax
+	jnz request_stop
+	cmpl $0, CONTROL_MAY_SLEEP(%rdx)
+	je request_stop
+	mov %gs:RING_HEAD, %rcx
+	add $READ_MOST, %rcx
+	cmp %gs:RING_LIMIT, %rcx
+	jae stall
+	movzwl %ax, %edx
+	mov %rdx, %gs:RING_LOCAL + 8
+	mov %rdx, %gs:RING_REMOTE + 8
+	shr $16, %eax
+	movzbl %al, %ecx
+	movzbl %ah, %edx
+	mov %gs:RING_ARGUMENTS(, %rcx, 8), %rax
+	cmp $READ_FROM_LAST, %ecx
+	jne 3f
+	add %gs:RING_LAST_BYTES, %rdx
+	mov (%rdx), %rax
+3:	test %rax, %rax
+	jz done
+	mov %rax, %gs:RING_REMOTE
+	mov %gs:RING_HEAD, %rcx
+	find_slot
+	mov %eax, SLOT_TICKS(%rcx)
+	movl $RECORD_BYTES, SLOT_SITE(%rcx)
+	shr $32, %rax
+	mov %eax, SLOT_SP(%rcx)
+	add $SLOT_SIZE, %rcx
+	mov %rcx, %gs:RING_LOCAL
+	mov %rcx, %gs:RING_LAST_BYTES
+	for_syscall mov
+	jmp copy
 
 ask_kernel:
 	for_syscall mov
@@ -264,6 +329,24 @@ read_clock:
 	shr $32, %rdx
 	for_syscall restore
 	jmp stamped
+/* The kernel gives an error where a load would fault. */
+copy:
+	mov %gs:RING_TID, %edi
+	mov %gs:RING_SELF, %rsi
+	lea RING_REMOTE(%rsi), %r10
+	add $RING_LOCAL, %rsi
+	mov $1, %edx
+	mov %edx, %r8d
+	xor %r9d, %r9d
+	mov $__NR_process_vm_readv, %eax
+	syscall
+	test %rax, %rax
+	jle abandon
+	mov %gs:RING_LOCAL, %rcx
+	mov %eax, SLOT_VALUE - SLOT_SIZE(%rcx)
+	add $2 * SLOT_SIZE - 1, %eax
+	and $-SLOT_SIZE, %eax
+	add %rax, %gs:RING_HEAD
 abandon: /* where a later ctrace sends a signal frame whose ring it is about to unmap */
 	for_syscall restore
 	jmp done

@@ -1,6 +1,7 @@
 #include "tracer/control/space/open_calls.h"
 
 #include "tracer/catalog/functions.h"
+#include "tracer/control/space/rings.h"
 #include "tracer/events/records.h"
 #include "tracer/patch/position.h"
 #include "tracer/stack/stack_walk.h"
@@ -25,7 +26,6 @@ void open_calls_settle(struct thread *thread)
 	const struct loaded_modules *modules = thread->space->injected->modules;
 	g_autoptr(GArray) frames = stack_walk_snapshot(thread, MAX_OPEN_FRAMES);
 
-	thread_drop_snapshot(thread);
 	for (guint i = frames->len; i-- > 1;) {
 		const struct unwound *caller = &g_array_index(frames, struct unwound, i),
 				     *frame = caller - 1;
@@ -44,6 +44,11 @@ void open_calls_settle(struct thread *thread)
 		pairing_open(&thread->stream.pairing, &event,
 			     records_entry_kind(modules, routine, caller->pc));
 	}
+	pairing_stamp(&thread->stream.pairing, thread->space->attached_ns);
+	if (thread->stop.snapshot->call != NO_SYSCALL)
+		FEATURES_CALL(thread->run->features, on_open_syscall, thread,
+			      thread->stop.snapshot->call, &thread->stop.snapshot->regs);
+	thread_drop_snapshot(thread);
 }
 
 /* A goroutine's stack is a small part of a large mapping, and Go's handlers have none of it. */
@@ -64,10 +69,12 @@ void open_calls_note(struct thread *thread)
 
 	if (thread->stop.state != THREAD_HELD || !regs_read(thread->tid, &snapshot.regs))
 		return;
+	snapshot.call = syscalls_interrupted(&snapshot.regs);
 	snapshot.stack = signal_frames_copy_stack(space->injected->memory,
 						  address_space_maps(space, thread->tid),
 						  regs_sp(&snapshot.regs));
 	thread->stop.snapshot = g_memdup2(&snapshot, sizeof(snapshot));
+	rings_note_call(thread);
 	if (is_whole(thread, &snapshot))
 		return;
 	g_clear_pointer(&thread->stop.snapshot->stack, g_bytes_unref);

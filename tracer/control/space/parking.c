@@ -73,13 +73,13 @@ void parking_on_pause(struct thread *thread, const struct regs *regs)
 	if (!is_plainly_asleep(thread, regs))
 		return;
 	stop->parking = PARKING_RETURNING;
-	stop->parked_call =
-		regs_syscall(regs) == NO_SYSCALL ? regs_next_syscall(regs) : regs_syscall(regs);
-	stop->snapshot = g_memdup2(&(struct snapshot){ .regs = *regs }, sizeof(struct snapshot));
+	stop->snapshot = g_memdup2(&(struct snapshot){ *regs, .call = syscalls_interrupted(regs) },
+				   sizeof(struct snapshot));
 	if (thread->space->has_traced || thread->space->approach.stage != STAGE_PARK)
 		return;
 	rings_check_filter(thread);
 	rings_give(thread, true);
+	rings_note_call(thread);
 	sigtrap_read_mask(thread);
 }
 
@@ -90,7 +90,7 @@ static bool is_same_call(const struct thread *thread, const struct regs *regs)
 	const struct ring *ring = thread->stream.ring;
 	long number = regs_syscall(regs);
 
-	return (number == thread->stop.parked_call || number == SYS_restart_syscall) &&
+	return (number == thread->stop.snapshot->call || number == SYS_restart_syscall) &&
 	       !(watch_class(number) & ~WATCH_WRITE) && !syscalls_is_clone(regs) &&
 	       regs_sp(regs) == regs_sp(before) &&
 	       regs_pc(regs) - regs_pc(before) <= syscalls_insn_len &&

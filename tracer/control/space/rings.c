@@ -115,6 +115,7 @@ void rings_give(struct thread *thread, bool is_idle)
 {
 	struct address_space *space = thread->space;
 	g_autoptr(GError) error = NULL;
+	struct proc_status status;
 	struct regs regs;
 
 	if (thread->stream.ring || space->has_no_rings || !regs_read(thread->tid, &regs))
@@ -130,11 +131,25 @@ void rings_give(struct thread *thread, bool is_idle)
 		return;
 	}
 	populate(thread);
+	if (thread->run->catalog->needs.watches & WATCH_ARGUMENTS &&
+	    proc_read_status(thread->tid, &status))
+		thread->stream.ring->header->tid = status.own_tid ?: thread->tid;
 	regs_set_ring(&regs, thread->stream.ring->addr);
 	regs_write(thread->tid, &regs);
 	directory_add(pool_directory(space->injected->pool), thread->stream.ring, thread->tid);
 	thread->stop.has_ring_register = true;
 	sigtrap_read_mask(thread);
+}
+
+void rings_note_call(struct thread *thread)
+{
+	const struct snapshot *snapshot = thread->stop.snapshot;
+
+	if (!thread->stream.ring)
+		return;
+	thread->stream.ring->header->call = snapshot->call;
+	for (unsigned i = 0; i < SYSCALL_ARGS; i++)
+		thread->stream.ring->header->arguments[i] = regs_syscall_arg(&snapshot->regs, i);
 }
 
 void rings_clear_register(struct thread *thread)

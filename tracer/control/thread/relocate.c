@@ -25,6 +25,26 @@ bool relocate_leave_recorder(struct thread *thread, struct regs *regs)
 	return exit != RECORDER_UNREADABLE;
 }
 
+void relocate_skip_to_syscall(struct thread *thread, struct regs *regs)
+{
+	const struct injected *injected = thread->space->injected;
+	struct position position = position_of(injected, regs_pc(regs));
+
+	if (!position.stub || !position.mark->owes_watch)
+		return;
+	position_rewind(injected, &position, regs);
+	if (!position.mark->owes_watch)
+		return;
+	if (position.mark->owes_call)
+		drain_record(thread,
+			     (struct record){ .site = RECORD_SYSCALL,
+					      .sp = regs_sp(regs),
+					      .value = regs_next_syscall(regs) },
+			     regs);
+	watched_before(thread, regs, position.stub->plan->request.watches);
+	regs_set_pc(regs, position.addr);
+}
+
 void relocate_undo_go_entry(struct thread *thread, struct regs *regs)
 {
 	const struct injected *injected = thread->space->injected;
@@ -71,6 +91,7 @@ static void relocate_thread(struct thread *thread, const GArray *maps)
 		return;
 	before = regs;
 	relocate_leave_recorder(thread, &regs);
+	relocate_skip_to_syscall(thread, &regs);
 	struct position position = position_of(injected, regs_pc(&regs));
 
 	position_rewind(injected, &position, &regs);

@@ -5,6 +5,9 @@
 
 /* Finishes the probe, if the thread is in the recorder. True if `regs` changed. */
 bool relocate_leave_recorder(struct thread *thread, struct regs *regs);
+/* Fires the probes that are left before a system call, if it is among those, and leaves the stub.
+ */
+void relocate_skip_to_syscall(struct thread *thread, struct regs *regs);
 /* Serves a thread that has asked for a stop through its ring. It does nothing to any other. */
 void relocate_answer_stop_request(struct thread *thread);
 /* Puts each held thread, and each signal frame, where the planted probes need it. */

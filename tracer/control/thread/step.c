@@ -56,6 +56,7 @@ static enum step_result step_once(const struct thread *thread, struct regs *regs
 static struct position settle(struct thread *thread, struct regs *regs, bool may_rewind)
 {
 	relocate_leave_recorder(thread, regs);
+	relocate_skip_to_syscall(thread, regs);
 	position_leave_springboard(thread->space->injected, regs);
 	struct position position = position_of(thread->space->injected, regs_pc(regs));
 

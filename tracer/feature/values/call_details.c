@@ -27,10 +27,11 @@ static void put_text(GString *detail, const char *key, enum token kind, const ch
 	detail_put(detail, kind, text);
 }
 
-static void put_stack(GString *detail, struct thread *thread)
+static void put_stack(GString *detail, struct thread *thread, const struct function *function)
 {
 	bool is_cut;
-	g_autoptr(GArray) frames = stack_names_of_callers(thread, MAX_FRAMES, &is_cut);
+	g_autoptr(GArray) frames =
+		stack_names_of_callers(thread, !function->is_syscall, MAX_FRAMES, &is_cut);
 
 	put_text(detail, "stack", TOKEN_LIST, "");
 	for (guint i = 0; i < frames->len; i++) {
@@ -120,7 +121,7 @@ static void enter(struct sink *sink, struct task *task, struct call *call,
 	if (signature && !call->was_open)
 		put_arguments(detail, &source, signature->parameters);
 	if (source.regs && wants_stack(details->options, call))
-		put_stack(detail, thread);
+		put_stack(detail, thread, call->function);
 	task->detail = detail->len ? detail->str : NULL;
 	relay_enter(sink, task, call, parent);
 	task->detail = NULL;

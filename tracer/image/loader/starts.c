@@ -96,6 +96,13 @@ static bool do_most_exports_lack_unwind(const struct image *image)
 	return balance > 0;
 }
 
+/* musl is built without unwind entries, whatever the program that it is linked into has. */
+static bool has_bare_c_library(const struct image *image)
+{
+	return image->is_program && !image->interpreter && image->code.is_stripped &&
+	       !image->code.is_go && !has_unwind(&image->code, image->entry);
+}
+
 void starts_find(struct image *image, const struct dynamic *dynamic)
 {
 	const uint64_t *tags = dynamic->tags;
@@ -110,6 +117,6 @@ void starts_find(struct image *image, const struct dynamic *dynamic)
 	if (image->is_program && add_start(image, image->entry) && !main)
 		main = (code->is_go ? 0 : find_main(image)) ?: image->entry;
 	/* In a small program most unwind entries are the C library's, so main decides. */
-	code->lacks_unwind = are_unwind_entries_scarce(code) ||
+	code->lacks_unwind = are_unwind_entries_scarce(code) || has_bare_c_library(image) ||
 			     (main ? !has_unwind(code, main) : do_most_exports_lack_unwind(image));
 }

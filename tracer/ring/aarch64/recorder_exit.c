@@ -9,7 +9,7 @@
 #define FLAGS UINT64_C(0xf0000000)
 #define WORD sizeof(uint64_t)
 
-extern const uint32_t recorder_counted_at;
+extern const uint32_t recorder_counted_at, recorder_copying[2];
 
 enum recorder_exit recorder_exit(struct regs *regs, int memory, uint64_t recorder,
 				 struct record *record)
@@ -25,6 +25,8 @@ enum recorder_exit recorder_exit(struct regs *regs, int memory, uint64_t recorde
 		memcpy(&raw->regs[0], &frame[FRAME_X0 / WORD], 4 * WORD);
 		memcpy(&raw->regs[8], &frame[FRAME_X8 / WORD], 2 * WORD);
 	}
+	if (at >= recorder_copying[0] && at < recorder_copying[1])
+		memcpy(&raw->regs[4], &frame[FRAME_X4 / WORD], 2 * WORD);
 	if (at >= recorder_layout.flags_saved)
 		raw->pstate = (raw->pstate & ~FLAGS) | (frame[FRAME_FLAGS / WORD] & FLAGS);
 	/* The stub's next instruction closes the frame, which is done here. */

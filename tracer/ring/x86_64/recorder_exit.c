@@ -27,10 +27,10 @@ static uint32_t offset_of(uint64_t recorder, uint64_t pc)
 
 static bool restore_scratch(struct user_regs_struct *raw, int memory, uint32_t at)
 {
-	uint64_t frame[-FRAME_R11 / WORD];
-	const uint64_t *sp = frame - FRAME_R11 / WORD;
+	uint64_t frame[-FRAME_R9 / WORD];
+	const uint64_t *sp = frame - FRAME_R9 / WORD;
 
-	if (!memory_read(memory, raw->rsp + FRAME_R11, frame, sizeof(frame)))
+	if (!memory_read(memory, raw->rsp + FRAME_R9, frame, sizeof(frame)))
 		return false;
 	raw->rax = sp[FRAME_RAX / WORD];
 	raw->rcx = sp[FRAME_RCX / WORD];
@@ -46,6 +46,8 @@ static bool restore_scratch(struct user_regs_struct *raw, int memory, uint32_t a
 		raw->rsi = sp[FRAME_RSI / WORD];
 		raw->r10 = sp[FRAME_R10 / WORD];
 		raw->r11 = sp[FRAME_R11 / WORD];
+		raw->r8 = sp[FRAME_R8 / WORD];
+		raw->r9 = sp[FRAME_R9 / WORD];
 	}
 	return true;
 }

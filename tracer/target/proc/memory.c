@@ -29,6 +29,13 @@ bool memory_read(int memory, uint64_t addr, void *bytes, size_t size)
 	return is_whole(pread(memory, bytes, size, (off_t)addr), size);
 }
 
+size_t memory_read_some(int memory, uint64_t addr, void *bytes, size_t size)
+{
+	ssize_t done = pread(memory, bytes, size, (off_t)addr);
+
+	return MAX(done, 0);
+}
+
 size_t memory_peek(int tid, uint64_t addr, void *bytes, size_t size)
 {
 	ssize_t done = process_vm_readv(tid, &(struct iovec){ bytes, size }, 1,

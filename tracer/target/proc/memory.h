@@ -13,3 +13,5 @@ size_t memory_peek(int tid, uint64_t addr, void *bytes, size_t size);
 /* False only if no page there is a written copy that this process alone maps. */
 bool memory_has_own_pages(int tid, uint64_t addr, uint64_t size);
 bool memory_write(int memory, uint64_t addr, const void *bytes, size_t size);
+/* As much as is mapped. */
+size_t memory_read_some(int memory, uint64_t addr, void *bytes, size_t size);

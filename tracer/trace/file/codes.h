@@ -10,6 +10,7 @@ enum code {
 	CODE_FACT,
 	CODE_DETAIL,
 	CODE_HEAP,
+	CODE_WAITS,
 	CODE_ENTER = 16, /* plus a function's number */
 };
 

@@ -82,6 +82,7 @@ GVariant *facts_of_function(const struct function *function)
 	put_number(&fact, "in_library", function->in_library);
 	put_number(&fact, "unnamed", function->is_unnamed);
 	put_number(&fact, "inlined", function->is_inlined);
+	put_number(&fact, "syscall", function->is_syscall);
 	put_number(&fact, "untraced", function->is_untraced);
 	if (function->symbols)
 		put(&fact, "symbols", g_variant_new("^aay", function->symbols));
@@ -100,6 +101,7 @@ struct function facts_to_function(GVariant *fact)
 		.in_library = get_number(fact, "in_library"),
 		.is_unnamed = get_number(fact, "unnamed"),
 		.is_inlined = get_number(fact, "inlined"),
+		.is_syscall = get_number(fact, "syscall"),
 		.is_untraced = get_number(fact, "untraced"),
 	};
 
@@ -114,6 +116,8 @@ GVariant *facts_of_task(const struct task *task)
 	put_number(&fact, "pid", task->pid);
 	put_number(&fact, "tid", task->tid);
 	put_text(&fact, "name", task->name);
+	put_number(&fact, "epoch", task->epoch_ns);
+	put_number(&fact, "waits", task->has_waits);
 	return g_variant_builder_end(&fact);
 }
 
@@ -121,6 +125,8 @@ void facts_to_task(GVariant *fact, struct task *task)
 {
 	task->pid = get_number(fact, "pid") & INT_MAX;
 	task->tid = get_number(fact, "tid") & INT_MAX;
+	task->epoch_ns = get_number(fact, "epoch");
+	task->has_waits = get_number(fact, "waits");
 	g_strlcpy(task->name, get_text(fact, "name") ?: "", sizeof(task->name));
 }
 

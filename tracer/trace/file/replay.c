@@ -50,6 +50,7 @@ struct replay {
 	struct stats stats;
 	GPtrArray *omissions;
 	bool has_ended;
+	bool has_waits;
 	bool is_refused; /* it is a sampled profile, which the options rule out */
 };
 
@@ -147,6 +148,7 @@ static bool end_task(struct replay *replay)
 		return false;
 	replay->calls.sink->task_end(replay->calls.sink, &thread->task);
 	thread->task.overhead_ns = thread->ts_ns = 0;
+	thread->task.waited = (struct waits){ 0 };
 	thread->is_live = false;
 	return true;
 }
@@ -297,6 +299,7 @@ static bool read_fact(struct replay *replay)
 		pass_notice(replay, fact);
 	else
 		facts_to_stats(fact, &replay->stats, replay->omissions);
+	replay->has_waits |= kind == FACT_TASK && replay->thread->task.has_waits;
 	replay->has_ended = kind == FACT_STATS;
 	return true;
 }
@@ -345,6 +348,17 @@ static bool play_detail(struct replay *replay)
 	return is_good;
 }
 
+static bool play_waits(struct replay *replay)
+{
+	struct waits more;
+
+	if (!replay->thread || !get(replay->columns, &more.blocked_ns) ||
+	    !get(replay->columns, &more.runnable_ns))
+		return false;
+	waits_add(&replay->thread->task.waited, more);
+	return true;
+}
+
 static bool play_rare(struct replay *replay, uint64_t code)
 {
 	switch (code) {
@@ -358,6 +372,8 @@ static bool play_rare(struct replay *replay, uint64_t code)
 		return play_detail(replay);
 	case CODE_HEAP:
 		return play_heap(replay);
+	case CODE_WAITS:
+		return play_waits(replay);
 	case CODE_TASK_END:
 		return end_task(replay);
 	default:
@@ -430,7 +446,8 @@ static void free_known(void *data)
 	g_free(known);
 }
 
-bool replay_run(FILE *file, const struct replay_options *options, bool *is_cut, GError **error)
+bool replay_run(FILE *file, const struct replay_options *options, struct replay_findings *found,
+		GError **error)
 {
 	g_autoptr(GPtrArray) functions = g_ptr_array_new_with_free_func(free_known);
 	g_autoptr(GPtrArray) threads = g_ptr_array_new_with_free_func(g_free);
@@ -459,14 +476,16 @@ bool replay_run(FILE *file, const struct replay_options *options, bool *is_cut, 
 	chunks_free(chunks);
 	if (!*error && replay.has_ended && getc(file) != EOF)
 		error_set(error, "it is corrupt: something follows its end");
-	*is_cut = !*error && has_reader && !replay.has_ended;
+	*found = (struct replay_findings){ !*error && has_reader && !replay.has_ended,
+					   replay.has_waits };
 	if (replay.is_refused)
 		end_tasks(&replay);
 	else
 		finish(&replay,
-		       *error	 ? "the trace file is corrupt, and was read up to the damage"
-		       : *is_cut ? "the trace file was cut short, so the later calls are missing"
-				 : NULL);
+		       *error ? "the trace file is corrupt, and was read up to the damage"
+		       : found->is_cut
+			       ? "the trace file was cut short, so the later calls are missing"
+			       : NULL);
 	heap_sites_free(replay.kept_sites);
 	return !*error;
 }

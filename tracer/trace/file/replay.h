@@ -14,9 +14,15 @@ struct replay_options {
 	const char *needs_calls; /* an option that rules out a sampled profile, or NULL */
 };
 
+struct replay_findings {
+	bool is_cut;
+	bool has_waits;
+};
+
 /*
  * The caller has read the header. Unless it cannot take a sampled profile, the sink is always
  * finished: it gets every whole chunk, and `partial` is set if the end is missing. A corrupt file
  * is an error; one that was cut short is not.
  */
-bool replay_run(FILE *file, const struct replay_options *options, bool *is_cut, GError **error);
+bool replay_run(FILE *file, const struct replay_options *options, struct replay_findings *found,
+		GError **error);

@@ -26,6 +26,7 @@ struct written_thread {
 	uint32_t number;
 	uint64_t ts_ns;
 	uint64_t overhead_ns;
+	struct waits waited;
 	char name[sizeof(((struct task *)NULL)->name)];
 };
 
@@ -152,6 +153,18 @@ static inline void put_time(struct writer *writer, struct written_thread *thread
 	put(&writer->columns[COLUMN_TIMES], elapsed_ns);
 }
 
+static void put_waits(struct writer *writer, const struct task *task)
+{
+	struct written_thread *thread = task->view;
+
+	if (waits_sum(task->waited) == waits_sum(thread->waited))
+		return;
+	put(writer->columns, CODE_WAITS);
+	put(writer->columns, task->waited.blocked_ns - thread->waited.blocked_ns);
+	put(writer->columns, task->waited.runnable_ns - thread->waited.runnable_ns);
+	thread->waited = task->waited;
+}
+
 /* All that comes before an event's own code. */
 static void put_event_prefix(struct writer *writer, struct task *task, uintptr_t stack,
 			     uint64_t ts_ns)
@@ -159,6 +172,7 @@ static void put_event_prefix(struct writer *writer, struct task *task, uintptr_t
 	if (task != writer->task || stack != writer->stack)
 		put_switch(writer, task, stack);
 	put_overhead(writer, task);
+	put_waits(writer, task);
 	if (task->detail) {
 		put(writer->columns, CODE_DETAIL);
 		put_bytes(writer->columns, task->detail, detail_size(task->detail));
@@ -194,7 +208,7 @@ G_ALWAYS_INLINE static inline bool try_plain(struct writer *writer, const struct
 					     uintptr_t stack, uint64_t ts_ns, uint32_t code)
 {
 	if (G_UNLIKELY(task != writer->task || stack != writer->stack || task->detail ||
-		       is_full(writer)))
+		       task->has_waits || is_full(writer)))
 		return false;
 	put_overhead(writer, task);
 	put_time(writer, task->view, ts_ns);

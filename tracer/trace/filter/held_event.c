@@ -11,6 +11,7 @@ struct held_event held_event_of(struct task *task, const struct call *call, uint
 		.detail = task->detail ? g_memdup2(task->detail, detail_size(task->detail)) : NULL,
 		.ts_ns = ts_ns,
 		.overhead_ns = task->overhead_ns,
+		.waited = task->waited,
 		.root = root,
 		.depth = call->depth,
 		.was_open = call->was_open,

@@ -42,6 +42,7 @@ void replayer_replay(struct replayer *replayer, struct held_event *event)
 	struct task *task = &event->task->task;
 
 	task->overhead_ns = event->overhead_ns;
+	task->waited = event->waited;
 	task->detail = event->detail;
 	if (!event->is_leave) {
 		if (!stack)

@@ -12,6 +12,8 @@ enum {
 	/* Where calls push nothing, a callee of a frameless function is put this far under it. */
 	FRAMELESS_STEP = 2,
 	FRAMELESS_REACH = 8,
+	/* vfork makes its call with its return address in a register. */
+	SYSCALL_SLACK = 16,
 	/* More than the frames between a method and the code that announces it. */
 	METHOD_REACH = 64 << 10,
 };
@@ -426,6 +428,42 @@ void pairing_leave_method(struct pairing *pairing, const struct function *functi
 	pairing->is_leaving = true;
 	pairing->left_ns = pairing->now_ns;
 	pairing->left_overhead_ns = pairing->task->overhead_ns;
+}
+
+/* Like a method, it has an odd stack pointer. It keeps the true one in place of a return address.
+ */
+void pairing_enter_syscall(struct pairing *pairing, const struct function *function, uint64_t sp,
+			   const char *detail, bool was_open)
+{
+	sp = pairing_level(pairing, sp);
+	unwind_to(pairing, sp - MIN(sp, SYSCALL_SLACK));
+	const struct frame *top = stack_top(pairing->stack);
+
+	/* It is being made again, or its end had no probe. */
+	if (top && top->call.function->is_syscall && top->return_address <= sp)
+		pop(pairing, pairing->stack, HOW_TAIL);
+	top = stack_top(pairing->stack);
+	pairing->task->detail = detail;
+	push(pairing, &(struct event){ function, .value = sp },
+	     (MIN(sp, top ? top->sp : sp) - 2) | 1, false, was_open);
+	pairing->task->detail = NULL;
+}
+
+void pairing_leave_syscall(struct pairing *pairing, uint64_t sp, const char *detail)
+{
+	const struct frame *frames = pairing->stack->frames;
+	uint32_t len = pairing->stack->len;
+
+	sp = pairing_level(pairing, sp);
+	while (len && frames[len - 1].sp < sp &&
+	       !(frames[len - 1].call.function->is_syscall && frames[len - 1].return_address == sp))
+		len--;
+	if (!len || frames[len - 1].sp >= sp)
+		return;
+	close_down_to(pairing, len, HOW_UNWIND);
+	pairing->task->detail = detail;
+	pop(pairing, pairing->stack, HOW_RETURN);
+	pairing->task->detail = NULL;
 }
 
 void pairing_settle(struct pairing *pairing, enum how how)

@@ -78,6 +78,10 @@ void pairing_instant(struct pairing *pairing, const struct function *function, u
 /* A managed method has no stack pointer of its own, so it is paired by name. */
 void pairing_enter_method(struct pairing *pairing, const struct function *function, uint64_t sp);
 void pairing_leave_method(struct pairing *pairing, const struct function *function, uint64_t sp);
+/* These two use the stamped time too. A result with no call to end is ignored. */
+void pairing_enter_syscall(struct pairing *pairing, const struct function *function, uint64_t sp,
+			   const char *detail, bool was_open);
+void pairing_leave_syscall(struct pairing *pairing, uint64_t sp, const char *detail);
 /* Closes the method that has just left, if one has. Call it before each later event. */
 void pairing_settle(struct pairing *pairing, enum how how);
 

@@ -31,13 +31,13 @@ static bool read_trace(struct diff_input *input, FILE *file, GError **error)
 	struct gatherer gatherer = { sink_idle, input };
 	struct replay_options options = { .calls = { .sink = &gatherer.sink,
 						     .max_depth = UINT32_MAX } };
-	bool is_cut;
+	struct replay_findings found = { 0 };
 
 	gatherer.sink.enter = gather_enter;
 	gatherer.sink.leave = call_paths_leave;
 	gatherer.sink.finish = gather_stats;
-	return chunks_read_header(file, error) && replay_run(file, &options, &is_cut, error) &&
-	       (!is_cut || error_set(error, "it was cut short"));
+	return chunks_read_header(file, error) && replay_run(file, &options, &found, error) &&
+	       (!found.is_cut || error_set(error, "it was cut short"));
 }
 
 static bool has_calls(const struct call_paths *paths)

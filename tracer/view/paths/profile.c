@@ -15,6 +15,31 @@ static void profile_enter(struct sink *sink, struct task *task G_GNUC_UNUSED, st
 	call_paths_enter(((struct profile *)sink)->paths, call, parent);
 }
 
+static void add_wait(struct call_paths *paths, struct call_path *path, const struct function *kind,
+		     uint64_t ns)
+{
+	if (!ns)
+		return;
+	path->self -= ns;
+	call_paths_follow(paths, path, kind)->self += ns;
+}
+
+/* A call's own waits become frames under it. */
+static void profile_leave(struct sink *sink, struct task *task, const struct call *call,
+			  uint64_t end_ns, enum how how)
+{
+	static const struct function blocked = { "[blocked]", .module = "waits" },
+				     runnable = { "[runnable]", .module = "waits" };
+	struct call_paths *paths = ((struct profile *)sink)->paths;
+
+	call_paths_leave(sink, task, call, end_ns, how);
+	if (!call->has_waits || call->was_open)
+		return;
+	add_wait(paths, (struct call_path *)call->view, &blocked, call_own_waits(call).blocked_ns);
+	add_wait(paths, (struct call_path *)call->view, &runnable,
+		 call_own_waits(call).runnable_ns);
+}
+
 struct walk {
 	struct burst *burst;
 	const struct call_path_step *recent;
@@ -107,7 +132,7 @@ struct sink *profile_new(struct output *output, const struct view_options *optio
 
 	end_report_init(&profile->report, output, options, true);
 	sink->enter = profile_enter;
-	sink->leave = rules == CALL_PATHS_EXACT ? call_paths_leave : NULL;
+	sink->leave = rules == CALL_PATHS_EXACT ? profile_leave : NULL;
 	sink->burst = profile_burst;
 	sink->count = profile_count;
 	sink->sample = rules == CALL_PATHS_EXACT ? profile_sample : NULL;

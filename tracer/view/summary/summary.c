@@ -16,6 +16,9 @@ struct function_totals {
 	struct histogram durations;
 	const struct function *function;
 	const struct task *task;
+	struct waits waits; /* in the total */
+	uint64_t self_waits_ns;
+	bool has_waits;
 	uint64_t counted; /* the rest is for a sampled profile */
 	uint64_t self_samples;
 	uint64_t total_samples;
@@ -75,6 +78,12 @@ static void totals_add(struct function_totals *totals, const struct call *call, 
 	totals_add_times(totals,
 			 (struct burst_times){ call_duration(call, end_ns), call->overhead_ns },
 			 call->child_ns, call->recursive);
+	if (!call->has_waits)
+		return;
+	totals->has_waits = true;
+	totals->self_waits_ns += waits_sum(call_own_waits(call));
+	if (!call->recursive)
+		waits_add(&totals->waits, call->waits);
 }
 
 static struct summary_row totals_to_row(const struct function_totals *totals, bool is_sampled)
@@ -91,6 +100,9 @@ static struct summary_row totals_to_row(const struct function_totals *totals, bo
 		.p50_ns = histogram_percentile(&totals->durations, 50),
 		.p99_ns = histogram_percentile(&totals->durations, 99),
 		.max_ns = totals->durations.max,
+		.waits = totals->waits,
+		.self_waits_ns = totals->self_waits_ns,
+		.has_waits = totals->has_waits,
 		.samples = totals->self_samples,
 		.is_self_rough = is_sampled ? rough_if_sampled(totals->self_samples) : is_rough,
 		.is_total_rough = is_sampled ? rough_if_sampled(totals->total_samples) : is_rough,

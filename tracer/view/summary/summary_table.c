@@ -18,6 +18,7 @@ struct layout {
 	int name_width;
 	double all_self_ns;
 	bool is_sampled;
+	bool has_waits;
 };
 
 static int compare_numbers(uint64_t a, uint64_t b)
@@ -25,16 +26,29 @@ static int compare_numbers(uint64_t a, uint64_t b)
 	return (a > b) - (a < b);
 }
 
+/* Where the waits are known, the table goes by the time that was spent running. */
+static uint64_t self_cpu_ns(const struct summary_row *row)
+{
+	return row->self_ns - row->self_waits_ns;
+}
+
+static uint64_t cpu_ns(const struct summary_row *row)
+{
+	return row->total_ns - waits_sum(row->waits);
+}
+
 static uint64_t sort_value(const struct summary_row *row, enum sort_key key)
 {
 	const uint64_t values[] = {
-		[SORT_SELF] = row->self_ns,
+		[SORT_SELF] = self_cpu_ns(row),
 		[SORT_TOTAL] = row->total_ns,
 		[SORT_CALLS] = row->calls,
 		[SORT_P50] = row->p50_ns,
 		[SORT_P99] = row->p99_ns,
 		[SORT_MAX] = row->max_ns,
 		[SORT_NAME] = 0,
+		[SORT_CPU] = cpu_ns(row),
+		[SORT_BLOCKED] = row->waits.blocked_ns,
 	};
 
 	return values[key];
@@ -72,6 +86,12 @@ static void append_json_row(GString *line, const struct summary_row *row, bool i
 		json_object_set_new(object, "partial", json_true());
 	jsonl_set_number(object, "total_ns", row->total_ns);
 	jsonl_set_number(object, "self_ns", row->self_ns);
+	if (row->has_waits) {
+		jsonl_set_number(object, "cpu_ns", cpu_ns(row));
+		jsonl_set_number(object, "blocked_ns", row->waits.blocked_ns);
+		jsonl_set_number(object, "runnable_ns", row->waits.runnable_ns);
+		jsonl_set_number(object, "self_cpu_ns", self_cpu_ns(row));
+	}
 	if (is_sampled) {
 		jsonl_set_number(object, "samples", row->samples);
 	} else {
@@ -85,17 +105,25 @@ static void append_json_row(GString *line, const struct summary_row *row, bool i
 	jsonl_append_line(line, object);
 }
 
+static bool has_waits(const GArray *rows)
+{
+	for (unsigned i = 0; i < rows->len; i++)
+		if (g_array_index(rows, struct summary_row, i).has_waits)
+			return true;
+	return false;
+}
+
 static struct layout measure(const GArray *rows, unsigned shown, bool is_sampled)
 {
 	struct layout layout = { strlen("calls"), strlen("thread"), strlen("function"), 0,
-				 is_sampled };
+				 is_sampled,	  has_waits(rows) };
 
 	for (unsigned i = 0; i < rows->len; i++) {
 		const struct summary_row *row = &g_array_index(rows, struct summary_row, i);
 		g_autofree char *thread = row->task ? format_task(row->task) : NULL;
 		int calls_width = g_snprintf(NULL, 0, "%" PRIu64, row->calls);
 
-		layout.all_self_ns += row->self_ns;
+		layout.all_self_ns += self_cpu_ns(row);
 		if (i >= shown)
 			continue;
 		layout.calls_width = MAX(layout.calls_width, calls_width);
@@ -110,8 +138,11 @@ static void append_heading(GString *line, const struct layout *layout,
 			   const struct view_options *options)
 {
 	format_style(line, options->color, STYLE_HEADING);
-	g_string_append_printf(line, "self%%    self   total  %*s %s  ", layout->calls_width,
-			       "calls", layout->is_sampled ? "samples" : "    p50     p99     max");
+	g_string_append_printf(line, "%s   total  %*s %s  ",
+			       layout->has_waits ? "self% self cpu     cpu blocked runnable"
+						 : "self%    self",
+			       layout->calls_width, "calls",
+			       layout->is_sampled ? "samples" : "    p50     p99     max");
 	if (options->per_thread)
 		format_cell(line, "thread", layout->thread_width);
 	format_cell(line, "function", layout->name_width);
@@ -129,9 +160,16 @@ static void append_duration(GString *line, uint64_t ns, bool is_rough)
 static void append_text_row(GString *line, const struct layout *layout,
 			    const struct summary_row *row, bool color)
 {
-	g_string_append_printf(line, "%5.1f", 100.0 * row->self_ns / MAX(layout->all_self_ns, 1));
+	g_string_append_printf(line, "%5.1f",
+			       100.0 * self_cpu_ns(row) / MAX(layout->all_self_ns, 1));
 	format_style(line, color, STYLE_DURATION);
-	append_duration(line, row->self_ns, row->is_self_rough);
+	format_spaces(line, layout->has_waits);
+	append_duration(line, self_cpu_ns(row), row->is_self_rough);
+	if (layout->has_waits) {
+		append_duration(line, cpu_ns(row), row->is_total_rough);
+		append_duration(line, row->waits.blocked_ns, false);
+		append_duration(g_string_append_c(line, ' '), row->waits.runnable_ns, false);
+	}
 	append_duration(line, row->total_ns, row->is_total_rough);
 	format_style(line, color, STYLE_NONE);
 	if (row->function->is_inlined)
@@ -169,7 +207,7 @@ static void append_rest(GString *line, const struct layout *layout, const GArray
 	double self_ns = 0;
 
 	for (unsigned i = shown; i < rows->len; i++)
-		self_ns += g_array_index(rows, struct summary_row, i).self_ns;
+		self_ns += self_cpu_ns(&g_array_index(rows, struct summary_row, i));
 	g_string_append_printf(line,
 			       "# %u more row%s, with %.1f%% of self time; --top=all shows all\n",
 			       rows->len - shown, text_plural(rows->len - shown),
@@ -183,7 +221,9 @@ void summary_table_print(struct output *output, const struct view_options *optio
 	struct layout layout = { 0 };
 	unsigned shown = MIN(rows->len, options->top ?: UINT32_MAX);
 
-	g_array_sort_with_data(rows, compare_rows, GINT_TO_POINTER(options->sort));
+	g_array_sort_with_data(
+		rows, compare_rows,
+		GINT_TO_POINTER(!options->has_sort && has_waits(rows) ? SORT_CPU : options->sort));
 	if (!options->json) {
 		layout = measure(rows, shown, is_sampled);
 		append_heading(lines, &layout, options);

@@ -13,6 +13,9 @@ struct summary_row {
 	uint64_t p99_ns;
 	uint64_t max_ns;
 	uint64_t samples; /* in the function itself */
+	struct waits waits; /* in the total */
+	uint64_t self_waits_ns;
+	bool has_waits;
 	bool is_self_rough;
 	bool is_total_rough;
 };

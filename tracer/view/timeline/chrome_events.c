@@ -3,6 +3,7 @@
 #include "tracer/view/text/format.h"
 #include "tracer/view/text/jsonl.h"
 #include "tracer/view/text/notice.h"
+#include "tracer/view/text/waits.h"
 
 static void render_name(GString *text, const struct function *function, bool color G_GNUC_UNUSED)
 {
@@ -52,8 +53,14 @@ void chrome_events_call(GString *line, struct names *names, enum chrome_phase ph
 		g_string_append_c(line, '"');
 	}
 	names_append(names, line, call->function);
-	if (call->was_open)
+	if (call->has_waits && phase != CHROME_ASYNC_END) {
+		g_string_append(line, call->was_open ? ",\"args\":{\"open\":true"
+						     : ",\"args\":{\"open\":false");
+		waits_append_json(line, call->waits, call_duration(call, end_ns));
+		g_string_append_c(line, '}');
+	} else if (call->was_open) {
 		g_string_append(line, ",\"args\":{\"open\":true}");
+	}
 	g_string_append_c(line, '}');
 }
 

@@ -7,24 +7,40 @@
 
 static const char *append_text(GString *line, const char *value);
 
-/* Returns what follows the container. */
-static const char *append_text_items(GString *line, const char *container, const char *brackets)
+/* Returns what follows the container. The pairs in `newer`, if any, replace its own. */
+static const char *append_text_items(GString *line, const char *container, const char *brackets,
+				     const char *newer)
 {
 	const char *first = detail_next(container), *at = first;
 
 	g_string_append_c(line, brackets[0]);
 	while (*at != TOKEN_END) {
 		g_string_append(line, at == first ? "" : ", ");
-		if (*at == TOKEN_KEY) {
+		const char *replacement = *at == TOKEN_KEY ? detail_find(newer, at + 1) : NULL;
+
+		if (*at == TOKEN_KEY && !g_str_equal(container + 1, DETAIL_BY_PLACE)) {
 			format_printable(line, at + 1);
 			g_string_append_c(line, '=');
-			at = detail_next(at);
 		}
-		at = append_text(line, at);
+		at = *at == TOKEN_KEY ? detail_next(at) : at;
+		if (replacement)
+			append_text(line, replacement);
+		at = replacement ? detail_skip(at) : append_text(line, at);
 	}
 	g_string_append(line, !at[1] ? "" : at == first ? "..." : ", ...");
 	g_string_append_c(line, brackets[1]);
 	return detail_next(at);
+}
+
+static bool is_cut_text(const char *value)
+{
+	return *value == TOKEN_CUT_STRING || *value == TOKEN_CUT_BYTES;
+}
+
+static void append_bytes(GString *line, const char *escaped)
+{
+	format_printable(g_string_append_c(line, '"'), escaped);
+	g_string_append_c(line, '"');
 }
 
 static void append_quoted(GString *line, const char *bytes)
@@ -41,30 +57,37 @@ static void append_quoted(GString *line, const char *bytes)
 static const char *append_text(GString *line, const char *value)
 {
 	if (*value == TOKEN_RECORD || *value == TOKEN_LIST)
-		return append_text_items(line, value, *value == TOKEN_RECORD ? "{}" : "[]");
+		return append_text_items(line, value, *value == TOKEN_RECORD ? "{}" : "[]", NULL);
 	if (*value == TOKEN_STRING || *value == TOKEN_CUT_STRING)
 		append_quoted(line, value + 1);
+	else if (*value == TOKEN_BYTES || *value == TOKEN_CUT_BYTES)
+		append_bytes(line, value + 1);
 	else if (*value == TOKEN_UNAVAILABLE)
 		g_string_append(line, UNAVAILABLE);
 	else
 		format_printable(line, g_str_equal(value, "lnull") ? "NULL" : value + 1);
-	g_string_append(line, *value == TOKEN_CUT_STRING ? "..." : "");
+	g_string_append(line, is_cut_text(value) ? "..." : "");
 	return detail_next(value);
 }
 
-bool details_append_arguments(GString *line, const char *detail)
+bool details_append_arguments(GString *line, const char *detail, const char *end_detail)
 {
-	const char *args = detail_find(detail, "args");
+	const char *args = detail_find(detail, "args"),
+		   *outputs = detail_find(end_detail, "outputs");
 
-	return args && *args == TOKEN_RECORD && append_text_items(line, args, "()");
+	return args && *args == TOKEN_RECORD &&
+	       append_text_items(line, args, "()",
+				 outputs && *outputs == TOKEN_RECORD ? detail_next(outputs) : NULL);
 }
 
 void details_append_result(GString *line, const char *detail)
 {
-	const char *result = detail_find(detail, "result");
+	const char *result = detail_find(detail, "result"), *code = detail_find(detail, "errno");
 
 	if (result)
 		append_text(g_string_append(line, " = "), result);
+	if (code)
+		append_text(g_string_append_c(line, ' '), code);
 }
 
 static const char *text_of(const char *frame, const char *key)
@@ -98,13 +121,38 @@ void details_append_stack(GString *lines, const char *prefix, const char *detail
 		g_string_append_printf(lines, "%s> ...\n", prefix);
 }
 
+/* Each byte becomes the character with its number, so that none is lost. */
+static void append_json_bytes(GString *line, const char *escaped)
+{
+	static const char letters[] = "tnvfr", meanings[] = "\t\n\v\f\r";
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (const char *at = escaped; *at; at++) {
+		unsigned byte = (uint8_t)*at;
+
+		if (*at == '\\' && at[1] && !g_ascii_isdigit(at[1])) {
+			const char *letter = strchr(letters, *++at);
+
+			byte = (uint8_t)(letter ? meanings[letter - letters] : *at);
+		} else if (*at == '\\') {
+			byte = 0;
+			for (int i = 0; i < 3 && at[1] >= '0' && at[1] <= '7'; i++)
+				byte = byte * 8 + *++at - '0';
+		}
+		g_string_append_unichar(text, byte);
+	}
+	jsonl_append(line, json_stringn(text->str, text->len));
+}
+
 static const char *append_json(GString *line, const char *value, bool *is_cut)
 {
 	const char *first = detail_next(value), *at = first;
 
-	*is_cut |= *value == TOKEN_CUT_STRING;
+	*is_cut |= is_cut_text(value);
 	if (*value == TOKEN_LITERAL) {
 		g_string_append(line, value + 1);
+	} else if (*value == TOKEN_BYTES || *value == TOKEN_CUT_BYTES) {
+		append_json_bytes(line, value + 1);
 	} else if (*value != TOKEN_RECORD && *value != TOKEN_LIST) {
 		jsonl_append(line,
 			     jsonl_string(*value == TOKEN_UNAVAILABLE ? UNAVAILABLE : value + 1));
@@ -127,7 +175,7 @@ static const char *append_json(GString *line, const char *value, bool *is_cut)
 
 void details_append_json(GString *line, const char *detail)
 {
-	static const char *const keys[] = { "args", "result", "stack" };
+	static const char *const keys[] = { "args", "result", "errno", "outputs", "stack" };
 	bool is_cut = false;
 
 	for (size_t i = 0; detail && i < G_N_ELEMENTS(keys); i++) {

@@ -3,9 +3,9 @@
 
 #include "tracer/trace/detail.h"
 
-/* Such as (x=1, s="a"). False if there are no arguments to show. */
-bool details_append_arguments(GString *line, const char *detail);
-/* Such as " = 5". */
+/* Such as (x=1, s="a"), with any outputs of the call's end. False if there are none to show. */
+bool details_append_arguments(GString *line, const char *detail, const char *end_detail);
+/* Such as " = 5", or " = -1 ENOENT". */
 void details_append_result(GString *line, const char *detail);
 /* A line for each caller, which starts with `prefix`. */
 void details_append_stack(GString *lines, const char *prefix, const char *detail, bool color);

@@ -18,6 +18,7 @@ struct tree {
 	struct tree_text *text; /* NULL for JSON */
 	struct names *json_names;
 	bool has_calls;
+	bool lacks_time_of_day;
 	uint64_t dropped_calls;
 	uint64_t dropped_notices;
 };
@@ -27,6 +28,7 @@ static void strike_expected(struct tree *tree, const struct task *task)
 	struct view_options *options = &tree->options;
 
 	tree->has_calls = true;
+	tree->lacks_time_of_day |= !task->epoch_ns;
 	if (options->expects_arguments && detail_find(task->detail, "args"))
 		options->expects_arguments = false;
 	if (options->expects_stacks && detail_find(task->detail, "stack"))
@@ -115,6 +117,8 @@ static void tree_finish(struct sink *sink, const struct stats *stats)
 		footer_print(tree->output, &tree->options, &shown, omission);
 	if (tree->has_calls && tree->options.expects_arguments)
 		tree->options.warn("these calls have no arguments, which only record --args keeps");
+	if (tree->text && tree->lacks_time_of_day && tree->options.stamp)
+		tree->options.warn("this trace is too old to have the time of day");
 	if (tree->has_calls && tree->options.expects_stacks)
 		tree->options.warn("these calls have no stacks, which only record -k keeps");
 }
@@ -149,6 +153,6 @@ struct sink *tree_new(struct output *output, const struct view_options *options)
 	if (options->json)
 		tree->json_names = tree_json_names();
 	else
-		tree->text = tree_text_new(output_buffer(output), options->color);
+		tree->text = tree_text_new(output_buffer(output), &tree->options);
 	return &tree->sink;
 }

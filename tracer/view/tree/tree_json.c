@@ -2,6 +2,7 @@
 
 #include "tracer/view/text/format.h"
 #include "tracer/view/text/jsonl.h"
+#include "tracer/view/text/waits.h"
 #include "tracer/view/tree/details.h"
 
 static void render_name(GString *text, const struct function *function, bool color G_GNUC_UNUSED)
@@ -63,6 +64,8 @@ void tree_json_leave(GString *line, struct names *names, const struct task *task
 	append_when_and_who(line, end_ns, task);
 	names_append(names, line, call->function);
 	append_number(line, ",\"duration_ns\":", call_duration(call, end_ns));
+	if (call->has_waits)
+		waits_append_json(line, call->waits, call_duration(call, end_ns));
 	details_append_json(line, task->detail);
 	g_string_append(line, endings[how]);
 }

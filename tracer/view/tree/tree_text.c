@@ -5,7 +5,9 @@
 #include "tracer/view/text/format.h"
 #include "tracer/view/text/names.h"
 #include "tracer/view/text/notice.h"
+#include "tracer/view/text/waits.h"
 #include "tracer/view/tree/details.h"
+#include "tracer/view/tree/stamps.h"
 
 enum {
 	HOLD_NS = 100 * 1000 * 1000,
@@ -22,10 +24,14 @@ struct thread_state {
 	int label_width;
 	struct call held; /* none while its id is 0 */
 	GString *held_arguments; /* empty if it has none to show */
+	GString *syscall_detail; /* of the latest one's entry, which its outputs will complete */
+	uint64_t syscall_id;
+	uint64_t printed_ns;
 };
 
 struct tree_text {
 	GString *lines;
+	const struct view_options *options;
 	bool color;
 	int label_width; /* the widest so far */
 	struct names *opening_names;
@@ -64,9 +70,10 @@ static void render_closing(GString *line, const struct function *function, bool 
 		format_module(line, function->module, color);
 }
 
-static void append_with_arguments(const struct tree_text *text, const struct thread_state *thread)
+static void append_with_arguments(const struct tree_text *text, const struct thread_state *thread,
+				  const struct call *call)
 {
-	format_printable(text->lines, thread->held.function->name);
+	format_printable(text->lines, call->function->name);
 	g_string_append(text->lines, thread->held_arguments->str);
 }
 
@@ -76,6 +83,7 @@ static void thread_free(void *data)
 
 	g_string_free(thread->label, true);
 	g_string_free(thread->held_arguments, true);
+	g_string_free(thread->syscall_detail, true);
 	g_free(thread);
 }
 
@@ -88,6 +96,7 @@ static struct thread_state *take_thread(struct tree_text *text)
 	thread = g_new0(struct thread_state, 1);
 	thread->label = g_string_new(NULL);
 	thread->held_arguments = g_string_new(NULL);
+	thread->syscall_detail = g_string_new(NULL);
 	g_ptr_array_add(text->threads, thread);
 	return thread;
 }
@@ -117,11 +126,16 @@ static struct thread_state *thread_of(struct tree_text *text, struct task *task)
 	return thread;
 }
 
-static void append_label(const struct tree_text *text, GString *line,
-			 const struct thread_state *thread)
+static void append_label(const struct tree_text *text, GString *line, struct thread_state *thread,
+			 uint64_t ts_ns)
 {
 	g_string_append_len(line, thread->label->str, thread->label->len);
 	format_spaces(line, text->label_width - thread->label_width);
+	if (!text->options->stamp && !text->options->shows_gaps)
+		return;
+	stamps_append(g_string_append_c(line, ' '), text->options, &thread->labelled, ts_ns,
+		      thread->printed_ns);
+	thread->printed_ns = ts_ns;
 }
 
 static void append_indent(const struct tree_text *text, uint32_t depth)
@@ -157,11 +171,11 @@ static void print_held(struct tree_text *text, struct thread_state *thread)
 {
 	if (!thread->held.id)
 		return;
-	append_label(text, text->lines, thread);
+	append_label(text, text->lines, thread, thread->held.start_ns);
 	format_spaces(text->lines, DURATION_WIDTH);
 	append_indent(text, thread->held.depth);
 	if (thread->held_arguments->len) {
-		append_with_arguments(text, thread);
+		append_with_arguments(text, thread, &thread->held);
 		append_origin(text->lines, thread->held.function, text->color);
 	} else {
 		names_append(text->opening_names, text->lines, thread->held.function);
@@ -171,11 +185,13 @@ static void print_held(struct tree_text *text, struct thread_state *thread)
 	thread->held.id = 0;
 }
 
-struct tree_text *tree_text_new(GString *lines, bool color)
+struct tree_text *tree_text_new(GString *lines, const struct view_options *options)
 {
+	bool color = options->color;
 	struct tree_text *text = g_new0(struct tree_text, 1);
 
 	text->lines = lines;
+	text->options = options;
 	text->color = color;
 	text->opening_names = names_new(render_opening, color);
 	text->closing_names = names_new(render_closing, color);
@@ -222,13 +238,21 @@ void tree_text_enter(struct tree_text *text, struct task *task, struct call *cal
 	print_held(text, thread);
 	call->view = (uintptr_t)thread;
 	thread->held = *call;
-	details_append_arguments(g_string_truncate(thread->held_arguments, 0), task->detail);
+	details_append_arguments(g_string_truncate(thread->held_arguments, 0), task->detail, NULL);
+	if (call->function->is_syscall && task->detail) {
+		thread->syscall_id = call->id;
+		g_string_append_len(g_string_truncate(thread->syscall_detail, 0), task->detail,
+				    (gssize)detail_size(task->detail));
+	}
 	if (!detail_find(task->detail, "stack"))
 		return;
 	g_autoptr(GString) prefix = g_string_new(NULL);
 
 	print_held(text, thread);
-	append_label(text, prefix, thread);
+	append_label(text, prefix, thread, call->start_ns);
+	size_t stamp_at = thread->label->len;
+
+	memset(prefix->str + stamp_at, ' ', prefix->len - stamp_at);
 	format_spaces(prefix,
 		      DURATION_WIDTH + INDENT_WIDTH * (3 + MIN(call->depth, MAX_INDENT_LEVELS)));
 	details_append_stack(text->lines, prefix->str, task->detail, text->color);
@@ -246,23 +270,34 @@ void tree_text_leave(struct tree_text *text, struct task *task, const struct cal
 		tree_text_release(text, call);
 		print_held(text, thread);
 	}
-	append_label(text, text->lines, thread);
+	bool has_outputs = thread->syscall_id == call->id && detail_find(task->detail, "outputs");
+
+	if (has_outputs)
+		details_append_arguments(g_string_truncate(thread->held_arguments, 0),
+					 thread->syscall_detail->str, task->detail);
+	append_label(text, text->lines, thread, is_leaf ? call->start_ns : end_ns);
 	format_style(text->lines, text->color, STYLE_DURATION);
 	format_duration(text->lines, call_duration(call, end_ns), DURATION_WIDTH);
 	format_style(text->lines, text->color, STYLE_NONE);
 	append_indent(text, call->depth);
 	if (!is_leaf)
 		format_styled(text->lines, text->color, STYLE_DIM, "} ");
-	if (is_leaf && thread->held_arguments->len) {
-		append_with_arguments(text, thread);
+	if ((is_leaf || has_outputs) && thread->held_arguments->len) {
+		append_with_arguments(text, thread, call);
 		if (call->function->in_library)
 			format_module(text->lines, call->function->module, text->color);
 	} else {
 		names_append(text->closing_names, text->lines, call->function);
 	}
 	details_append_result(text->lines, task->detail);
+	/* Such a call is not meant to return, so its end needs no remark. */
+	if (call->function->is_syscall && how == HOW_EXIT) {
+		g_string_append(text->lines, " = ?");
+		how = HOW_RETURN;
+	}
 	if (is_leaf)
 		format_place(text->lines, call->function->file, call->function->line, text->color);
+	waits_append_text(text->lines, call, call_duration(call, end_ns), text->color);
 	append_remark(text->lines, call->was_open, how);
 }
 
@@ -272,7 +307,7 @@ void tree_text_notice(struct tree_text *text, struct task *task, const struct no
 	g_autoptr(GString) prefix = g_string_new(NULL);
 
 	print_held(text, thread);
-	append_label(text, prefix, thread);
+	append_label(text, prefix, thread, notice->ts_ns);
 	format_spaces(prefix, DURATION_WIDTH + INDENT_WIDTH);
 	notice_append_text(text->lines, prefix->str, notice, text->color);
 }
@@ -284,5 +319,6 @@ void tree_text_task_end(struct tree_text *text, struct task *task)
 	if (!thread)
 		return;
 	print_held(text, thread);
+	thread->printed_ns = 0;
 	g_queue_push_head(&text->spare_threads, thread);
 }

@@ -4,12 +4,12 @@
  */
 #pragma once
 
-#include "tracer/trace/sink.h"
+#include "tracer/view/view.h"
 
 struct tree_text;
 
-/* Appends whole lines to `lines`, which the caller owns. */
-struct tree_text *tree_text_new(GString *lines, bool color);
+/* Appends whole lines to `lines`, which the caller owns, as it does the options. */
+struct tree_text *tree_text_new(GString *lines, const struct view_options *options);
 void tree_text_free(struct tree_text *text);
 void tree_text_enter(struct tree_text *text, struct task *task, struct call *call,
 		     const struct call *parent);

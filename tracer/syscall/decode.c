@@ -1,0 +1,85 @@
+#include "tracer/syscall/decode.h"
+
+#include "tracer/syscall/table.h"
+
+enum {
+	MAX_ERRNO = 4095
+};
+
+static void put_parameter(GString *detail, const struct syscall *call,
+			  const struct syscall_source *source, unsigned index, bool is_after)
+{
+	const struct syscall_parameter *parameter = &table_row(call->number)->parameters[index];
+	struct argument argument = { detail,
+				     source,
+				     call,
+				     parameter->constants,
+				     index,
+				     call->args[index],
+				     parameter->is_output };
+
+	detail_put(detail, TOKEN_KEY, parameter->name);
+	if (parameter->is_output && !is_after)
+		argument_put_address(detail, NULL, argument.value);
+	else
+		parameter->kind->put(&argument);
+}
+
+void decode_arguments(GString *detail, const struct syscall *call,
+		      const struct syscall_source *source)
+{
+	const struct syscall_row *row = table_row(call->number);
+
+	detail_put(detail, TOKEN_KEY, "args");
+	detail_put(detail, TOKEN_RECORD, DETAIL_BY_PLACE);
+	if (!row->name)
+		argument_put_number(detail, "number", (int64_t)call->number);
+	for (unsigned i = 0; i < row->count; i++) {
+		const struct kind *kind = row->parameters[i].kind;
+
+		if (kind->is_used && !kind->is_used(call, i))
+			break;
+		put_parameter(detail, call, source, i, false);
+	}
+	detail_put(detail, TOKEN_END, "");
+}
+
+static void put_outputs(GString *detail, const struct syscall *call,
+			const struct syscall_source *source)
+{
+	const struct syscall_row *row = table_row(call->number);
+	bool has_any = false;
+
+	for (unsigned i = 0; i < row->count; i++) {
+		if (!row->parameters[i].is_output || !call->args[i])
+			continue;
+		if (!has_any) {
+			detail_put(detail, TOKEN_KEY, "outputs");
+			detail_put(detail, TOKEN_RECORD, "");
+		}
+		has_any = true;
+		put_parameter(detail, call, source, i, true);
+	}
+	if (has_any)
+		detail_put(detail, TOKEN_END, "");
+}
+
+void decode_result(GString *detail, const struct syscall *call, const struct syscall_source *source)
+{
+	if (call->result < 0 && call->result >= -MAX_ERRNO) {
+		const char *name = strerrorname_np((int)-call->result);
+
+		argument_put_number(detail, "result", -1);
+		detail_put(detail, TOKEN_KEY, "errno");
+		if (name)
+			detail_put(detail, TOKEN_WORD, name);
+		else
+			detail_printf(detail, TOKEN_WORD, "E%d", (int)-call->result);
+		return;
+	}
+	const struct kind *kind = table_row(call->number)->result_kind;
+
+	detail_put(detail, TOKEN_KEY, "result");
+	kind->put(&(struct argument){ detail, source, call, .value = call->result });
+	put_outputs(detail, call, source);
+}

@@ -1,0 +1,58 @@
+#include "tracer/syscall/table.h"
+
+#include <asm/unistd.h>
+
+#include "tracer/syscall/descriptions.h"
+
+#define UNDESCRIBED "hex arg1, hex arg2, hex arg3, hex arg4, hex arg5, hex arg6"
+
+static const char *const names[TABLE_CALLS] = {
+#define NAME(name) [__NR_##name] = #name,
+#include <syscall_names.h>
+};
+
+static struct syscall_parameter parse_parameter(const char *text)
+{
+	g_auto(GStrv) words = g_strsplit(text + (*text == '>'), " ", 2);
+	struct syscall_parameter parameter = { g_intern_string(words[1]), kinds_find(words[0]),
+					       constants_find(words[0]), *text == '>' };
+
+	if (parameter.constants)
+		parameter.kind = kinds_find("constants");
+	g_assert(parameter.kind);
+	return parameter;
+}
+
+static void fill(struct syscall_row *row, const char *name)
+{
+	const struct description *description = descriptions;
+
+	while (description->name && g_strcmp0(description->name, name))
+		description++;
+	g_auto(GStrv) halves = g_strsplit(description->text ?: UNDESCRIBED, " = ", 2);
+	g_auto(GStrv) parameters = g_strsplit(*halves ?: "", ", ", SYSCALL_ARGS);
+
+	row->name = name;
+	row->is_known = name;
+	row->result = g_intern_string(*halves && halves[1] ? halves[1] : "");
+	row->result_kind = kinds_find(
+		g_str_equal(row->result, "ptr") || g_str_equal(row->result, "mode") ? row->result
+										    : "long");
+	for (; parameters[row->count]; row->count++)
+		row->parameters[row->count] = parse_parameter(parameters[row->count]);
+}
+
+const struct syscall_row *table_row(uint64_t number)
+{
+	static struct syscall_row rows[TABLE_CALLS + 1];
+	struct syscall_row *row = &rows[MIN(number, TABLE_CALLS)];
+
+	if (!row->result)
+		fill(row, number < TABLE_CALLS ? names[number] : NULL);
+	if (!row->name && number < TABLE_CALLS) {
+		g_autofree char *name = g_strdup_printf("syscall_%#x", (unsigned)number);
+
+		row->name = g_intern_string(name);
+	}
+	return row;
+}
