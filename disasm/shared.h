@@ -46,13 +46,15 @@
 #define RING_NEXT_BY_STACK 128
 #define RING_SELF 136
 #define RING_OUT_POINTER 144
-#define RING_CALL 152 /* the latest system call's number */
-#define RING_LAST_BYTES 160 /* where the latest copy went */
+#define RING_GATE 152
+#define RING_DEFERRED_TOP 160
+#define RING_LONGEST_COPY 164
 #define RING_LOCAL 168 /* two struct iovec */
 #define RING_REMOTE 184
-#define RING_ARGUMENTS 200
+#define RING_COPIES 200 /* where the words are, and then the latest copy at each depth, or 0 */
+#define RING_WORDS 256
 /* The rest of the header's page holds registers that a system call would destroy. */
-#define RING_SAVE_AREA 256
+#define RING_SAVE_AREA 576
 #define RING_HEADER_SIZE 4096
 
 /*
@@ -83,7 +85,6 @@
 #define DIRECTORY_MISSES 8
 #define DIRECTORY_FEATURES 12 /* of the processor */
 #define DIRECTORY_BY_STACK 64 /* a chain of rings whose threads are on their signal stacks */
-#define DIRECTORY_READS 0x400 /* on any architecture; see below */
 #define DIRECTORY_BY_TID 0x4000 /* chains of rings */
 #define DIRECTORY_TID_BITS 11
 #define DIRECTORY_BY_KEY 0x8000 /* chains too, by the key times the multiplier */
@@ -114,30 +115,68 @@
  */
 #define RECORD_BYTES 39
 
-/* Added to a site's id: the thread stops, so that ctrace can look at it, and writes no record. */
+/* Likewise: as RECORD_SYSCALL, where there was no room for the probe of its result. */
+#define RECORD_LONE_SYSCALL 47
+
+/* Alone on a site's id: the thread stops, so that ctrace can look at it, and writes no record. */
 #define STOP_FLAG (-0x7fffffff - 1)
-/* Plus a register's number: the value is that register's, for the site that comes next. */
+/* These bits may go with it. With any of them, the thread does not stop for that. */
+#define ID_VALUE_BIT 30
+#define ID_GATED_BIT 29 /* nothing is done while the gate is closed */
+#define ID_RECIPE_BIT 28 /* the thread's recipe is followed first */
+#define ID_OPENS_BIT 27 /* with the gate's bit: the site opens it */
+#define ID_SITE_MASK 0x7ffffff
+/* Plus a word's number: the value is for the site that comes next. Registers are also recorded. */
 #define VALUE_ID (-0x40000000)
 /* VALUE_OUT_POINTER saves a pointer. VALUE_STORED records its target, if the result is 0. */
 #define VALUE_OUT_POINTER 30
 #define VALUE_STORED 31
+#define WORD_RECIPE 32 /* the step that comes next, or 0 */
+#define WORD_SP 33
+#define WORD_KEPT 34 /* by the step that deferred this recipe */
+#define WORD_ERRNO 35 /* ctrace sets these two addresses at a stop */
+#define WORD_STACK_END 36
+#define WORD_ZERO 37
+#define WORDS 40
 
 /*
- * Plus a number under READS: the probe copies memory that a system call reads, or for the later
- * half, has written. The table at DIRECTORY_READS has a word for each call and each of those: the
- * size in the low 16 bits, then a byte for the argument that holds the address, and one for an
- * offset.
+ * The gate is 0 while it is closed. The entry of a focus sets it to the stack pointer, and the
+ * return there closes it. After a change of stack it stays open, until ctrace sets it right.
  */
-#define READ_ID (VALUE_ID + 32)
-#define READS_A_SIDE 3
-#define READS 6
-#define READ_CALLS 512
-#define READ_FROM_LAST \
-	6 /* in place of an argument: the address is at that offset in the last copy */
-#define READ_STOPS_BIT 15 /* in place of a size: ctrace is to read for itself */
-#define READ_MOST 1024
-/* A copy does not wrap, but runs on past the ring's end. */
-#define RING_OVERRUN (READ_MOST + 64)
+#define GATE_STUCK (-1)
+#define GATE_NEAR 0x10000 /* a jump up the stack by less than this is no change of stack */
+
+/*
+ * A recipe says what memory a site copies into the ring. It is known by its offset among the steps,
+ * which follow the directory. Each step first takes a word from the copy at its depth.
+ */
+#define RECIPES_AT DIRECTORY_SIZE
+#define STEP_KIND 0
+#define STEP_DEPTH 1
+#define STEP_OFFSET 2
+#define STEP_SIZE 4
+#define STEP_NUMBER 8
+#define STEP_BYTES 12
+#define STEP_DEPTHS 6
+#define DO_COPY 0 /* `size` bytes, from `number` past the word, as the copy at the next depth */
+#define DO_JUMP 1 /* to the step at `size`; 0 ends the recipe */
+#define DO_DEFER \
+	2 /* keeps the word, and the recipe `size`, for `number` past this stack pointer \
+	   */
+#define DO_RESUME 3 /* follows a recipe that was deferred to there, which then comes back here */
+#define DO_SKIP 4 /* `size` bytes of steps, if the word's low half is `number` */
+#define DO_CHOOSE 5 /* skips as many steps as the word says, and at most `size` */
+#define DO_STACK 6 /* copies the probe's frame, and the stack up to the word */
+#define DO_STOP 7
+#define LOWEST_COPY 4096 /* no address is lower */
+
+/* Where there are recipes, a stack of deferred ones follows the header. It wraps around. */
+#define RING_DEFERRED RING_HEADER_SIZE
+#define RING_DEFERRED_BYTES 0x4000
+#define DEFERRED_SP 0 /* its low half */
+#define DEFERRED_RECIPE 4
+#define DEFERRED_WORD 8
+#define DEFERRED_SIZE 16
 
 /* In place of a site's id: the probe is a watch, and its value is a set of the bits below. */
 #define WATCH_ID (-1)
@@ -148,11 +187,9 @@
 #define WATCH_EXEC 16
 #define WATCH_RING_REGISTER 32
 #define WATCH_WRITE 64 /* to the watched descriptor */
-/* These only say what a plan is to have: records of all system calls, their arguments, and stops.
- */
+/* These only say what a plan is to have: records of all system calls, and their arguments. */
 #define WATCH_CALLS 128
 #define WATCH_ARGUMENTS 256
-#define WATCH_STOPS 512
 
 #ifndef __ASSEMBLER__
 #include <stddef.h>
@@ -192,10 +229,26 @@ struct ring_header {
 	uint64_t next_by_stack;
 	uint64_t self;
 	uint64_t out_pointer;
-	uint64_t call;
-	uint64_t last_bytes;
+	uint64_t gate;
+	uint32_t deferred_top;
+	uint32_t longest_copy; /* a copy does not wrap, but runs on past the ring's end */
 	uint64_t vectors[4];
-	uint64_t arguments[6];
+	uint64_t copies[STEP_DEPTHS + 1];
+	uint64_t words[WORDS];
+};
+
+struct recipe_step {
+	uint8_t kind;
+	uint8_t depth;
+	uint16_t offset;
+	uint32_t size;
+	int32_t number;
+};
+
+struct deferred {
+	uint32_t sp;
+	uint32_t recipe;
+	uint64_t word;
 };
 
 struct ring_slot {
@@ -231,8 +284,8 @@ _Static_assert(offsetof(struct ring_header, counts_end) == RING_COUNTS_END, "lay
 _Static_assert(sizeof(struct count) == COUNT_SIZE, "layout");
 _Static_assert(offsetof(struct ring_header, high_value) == RING_HIGH_VALUE, "layout");
 _Static_assert(offsetof(struct ring_header, out_pointer) == RING_OUT_POINTER, "layout");
-_Static_assert(offsetof(struct ring_header, arguments) == RING_ARGUMENTS, "layout");
-_Static_assert(DIRECTORY_READS + READ_CALLS * READS * 4 <= DIRECTORY_BY_TID, "layout");
+_Static_assert(offsetof(struct ring_header, words) == RING_WORDS, "layout");
+_Static_assert(sizeof(struct recipe_step) == STEP_BYTES, "layout");
 _Static_assert(sizeof(struct ring_slot) == SLOT_SIZE, "layout");
 
 static inline struct record slot_highs(const volatile struct ring_slot *slot)

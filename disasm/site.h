@@ -28,7 +28,7 @@ enum site_kind {
 
 #define SITE_BIT(kind) (1U << (kind))
 #define SITE_KIND_BITS 3
-#define SITE_MAX_FUNCTIONS (UINT32_C(1) << (30 - SITE_KIND_BITS))
+#define SITE_MAX_FUNCTIONS (UINT32_C(1) << (27 - SITE_KIND_BITS))
 
 static inline uint32_t site_id(uint32_t function_number, enum site_kind kind)
 {

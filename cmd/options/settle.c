@@ -149,6 +149,8 @@ static bool settle_waiting(struct options *options, GError **error)
 	options->ignores_waits =
 		features->waits && format && (!format->shows_waits || features->only_heap);
 	features->waits &= !options->ignores_waits;
+	if (format && format->needs_locks && options->max_depth != UINT32_MAX)
+		return error_set(error, "-D would hide the waits for locks");
 	if (features->syscalls && features->only_heap)
 		return error_set(error, "--syscalls does not apply to the heap");
 	if (options->view.sort > SORT_NAME && format && format->can_sort &&

@@ -61,7 +61,7 @@ struct abi {
 	bool has_mapping_symbols; /* $x and $d mark where code and data start */
 	int syscall_number; /* DWARF numbers again */
 	int syscall_result;
-	int syscall_arguments[6];
+	uint8_t syscall_arguments[6];
 	long own_watched_syscall; /* or -2 */
 };
 

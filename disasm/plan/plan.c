@@ -70,3 +70,13 @@ const struct moved *plan_find_moved(const struct plan *plan, uint64_t vaddr)
 		return NULL;
 	return bsearch(&vaddr, plan->moved, plan->moved_count, sizeof(struct moved), compare_moved);
 }
+
+bool plan_has_result(const struct plan *plan, uint64_t vaddr)
+{
+	struct insn call;
+	const struct moved *next = code_decode(plan->code, vaddr, &call)
+					   ? plan_find_moved(plan, insn_end(&call))
+					   : NULL;
+
+	return next && next->sites & SITE_BIT(SITE_RESULT);
+}

@@ -36,10 +36,20 @@ enum coverage {
 	COVER_CALLS,
 };
 
-/* Sets of registers, by insn_register_bit(). A site that stops needs none. */
+/* What a function's probes have to do with the gate, which is closed outside the focus. */
+enum gating {
+	GATING_NONE,
+	GATING_PASSES,
+	GATING_WAITS,
+	GATING_OPENS,
+};
+
+/* Sets of registers, by insn_register_bit(), and recipes or 0. A site that stops needs none. */
 struct capture {
 	uint32_t at_entry;
 	uint32_t at_return;
+	uint32_t entry_recipe;
+	uint32_t return_recipe;
 	bool stops_at_entry;
 	bool stops_at_return;
 	bool has_out_pointer; /* the first argument points to where the real result is stored */
@@ -50,6 +60,7 @@ struct marker_site {
 	uint64_t vaddr;
 	uint32_t number;
 	uint32_t registers; /* to be recorded, as in a capture */
+	uint32_t recipe;
 	bool is_at_returns; /* of the function, wherever `vaddr` is */
 	bool stops;
 };
@@ -61,6 +72,9 @@ struct plan_request {
 	enum probe_mode probe_mode;
 	bool only_counts; /* entries and tail calls add to a table, and returns have no probes */
 	unsigned watches;
+	enum gating gating; /* these three change only numbers in the stub, and not its layout */
+	uint32_t call_recipe; /* set under WATCH_ARGUMENTS */
+	uint32_t result_recipe;
 	struct capture capture;
 	const GArray *markers; /* struct marker_site; may be NULL, and must outlive the plan */
 };
@@ -130,6 +144,9 @@ const char *plan_refusal_text(enum refusal refusal);
 enum refusal plan_refusal_for(enum protection protection);
 /* The moved instruction at `vaddr`, or NULL. */
 const struct moved *plan_find_moved(const struct plan *plan, uint64_t vaddr);
+
+/* Whether the system call at `vaddr` has a probe after it. */
+bool plan_has_result(const struct plan *plan, uint64_t vaddr);
 
 /* Where the jump to a window's stub lies. */
 static inline uint64_t plan_jump_vaddr(const struct moved *moved)

@@ -52,7 +52,9 @@ void syscall_sites_find(struct body *body, struct inspector *inspector)
 		long number = number_at(body, i, inspector);
 		uint32_t exit = number == SYS_munmap ? find_stackless_exit(body, i, inspector) : 0;
 
-		if (watch_is_signal_return(number))
+		/* Go gives a thread's stack to another before the thread has ended. */
+		if (watch_is_signal_return(number) ||
+		    (number == SYS_exit && body->survey->code->is_go))
 			continue;
 		add_call(body, i);
 		step->wants_result = !exit && number != SYS_exit && number != SYS_exit_group;

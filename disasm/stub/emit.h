@@ -7,6 +7,7 @@
 void emit_probe(struct writer *w, const struct moved *moved, enum site_kind kind, int32_t id);
 /* Its value is a register's. `slot` is that one's place in a set, or a VALUE_ number. */
 void emit_value_probe(struct writer *w, unsigned slot, int32_t id);
+void emit_constant_probe(struct writer *w, uint32_t value, int32_t id);
 void emit_jump(struct writer *w, uint64_t addr);
 /* Writes what follows a conditional branch when it is taken. */
 typedef void emit_taken_path(struct writer *w, const struct moved *moved);

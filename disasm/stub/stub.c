@@ -4,48 +4,62 @@
 #include "disasm/shared.h"
 #include "disasm/stub/emit.h"
 
-static void put_value(struct writer *w, unsigned slot)
+#define GATED (STOP_FLAG | 1 << ID_GATED_BIT)
+
+/* `gate` is GATED or 0, here and below. */
+static void put_value(struct writer *w, unsigned slot, int32_t gate)
 {
-	emit_value_probe(w, slot, VALUE_ID + (int32_t)slot);
+	emit_value_probe(w, slot, (VALUE_ID + (int32_t)slot) | gate);
 }
 
-static void put_registers(struct writer *w, uint32_t registers)
+/* Writes the probes that go before a site, and returns the flags for its id. */
+static int32_t put_values(struct writer *w, uint32_t registers, uint32_t recipe, int32_t gate)
 {
+	if (recipe)
+		emit_constant_probe(w, recipe, (VALUE_ID + WORD_RECIPE) | gate);
 	for (; registers; registers &= registers - 1)
-		put_value(w, __builtin_ctz(registers));
+		put_value(w, __builtin_ctz(registers), gate);
+	return gate | (recipe ? STOP_FLAG | 1 << ID_RECIPE_BIT : 0);
 }
 
-/* Returns what to add to the site's id. */
 static int32_t put_captures(struct writer *w, bool is_entry)
 {
 	const struct capture *capture = &w->plan->request.capture;
-	uint32_t registers = is_entry ? capture->at_entry : capture->at_return;
+	enum gating gating = w->plan->request.gating;
+	bool opens = is_entry && gating == GATING_OPENS;
 
 	if (is_entry && capture->has_out_pointer)
-		put_value(w, VALUE_OUT_POINTER);
+		put_value(w, VALUE_OUT_POINTER, 0);
 	if (is_entry ? capture->stops_at_entry : capture->stops_at_return)
 		return STOP_FLAG;
-	put_registers(w, registers);
+	int32_t flags = put_values(w, is_entry ? capture->at_entry : capture->at_return,
+				   is_entry ? capture->entry_recipe : capture->return_recipe,
+				   gating > GATING_PASSES && !opens ? GATED : 0);
+
 	if (!is_entry && capture->has_out_pointer)
-		put_value(w, VALUE_STORED);
-	return 0;
+		put_value(w, VALUE_STORED, 0);
+	return flags | (opens ? GATED | 1 << ID_OPENS_BIT : 0);
 }
 
 /* Writes the probes of the values that go before a site, and returns its id. */
 static int32_t lead_up_to(struct writer *w, const struct moved *moved, enum site_kind kind)
 {
 	const struct plan_request *request = &w->plan->request;
+	int32_t id = (int32_t)site_id(request->number, kind);
 
 	if (kind >= SITE_SYSCALL)
 		return WATCH_ID;
+	if (kind <= SITE_RETURN)
+		return put_captures(w, kind == SITE_ENTRY) | id;
 	if (kind != SITE_MARKER)
-		return (kind <= SITE_RETURN ? put_captures(w, kind == SITE_ENTRY) : 0) +
-		       (int32_t)site_id(request->number, kind);
+		return request->gating > (kind < SITE_LAND ? GATING_PASSES : GATING_NONE)
+			       ? GATED | id
+			       : id;
 	const struct marker_site *marker =
 		&g_array_index(request->markers, struct marker_site, moved->marker);
 
-	put_registers(w, marker->stops ? 0 : marker->registers);
-	return (marker->stops ? STOP_FLAG : 0) + (int32_t)site_id(marker->number, kind);
+	return (marker->stops ? STOP_FLAG : put_values(w, marker->registers, marker->recipe, 0)) |
+	       (int32_t)site_id(marker->number, kind);
 }
 
 static void put_probe(struct writer *w, const struct moved *moved, enum site_kind kind)
@@ -58,24 +72,22 @@ static void put_probe(struct writer *w, const struct moved *moved, enum site_kin
 	w->state.is_equivalent = false;
 }
 
-static void put_reads(struct writer *w, int first)
-{
-	for (int i = 0; i < READS_A_SIDE && w->plan->request.watches & WATCH_ARGUMENTS; i++)
-		emit_value_probe(w, 0, READ_ID + first + i);
-}
-
 static void put_call(struct writer *w, const struct moved *moved, enum site_kind kind)
 {
-	unsigned watches = w->plan->request.watches;
+	const struct plan_request *request = &w->plan->request;
+	uint32_t number = insn_register_bit(insn_abi.syscall_number), registers = number;
 
 	if (!(moved->sites & SITE_BIT(kind)))
 		return;
-	for (size_t i = 0;
-	     i < G_N_ELEMENTS(insn_abi.syscall_arguments) && watches & WATCH_ARGUMENTS; i++)
-		put_registers(w, insn_register_bit(insn_abi.syscall_arguments[i]));
-	put_reads(w, 0);
-	emit_value_probe(w, __builtin_ctz(insn_register_bit(insn_abi.syscall_number)),
-			 RECORD_SYSCALL + (watches & WATCH_STOPS ? STOP_FLAG : 0));
+	for (size_t i = 0; i < G_N_ELEMENTS(insn_abi.syscall_arguments); i++)
+		registers |= insn_register_bit(insn_abi.syscall_arguments[i]);
+	int32_t flags =
+		request->call_recipe ? put_values(w, registers, request->call_recipe, 0) : 0;
+	uint64_t call = kind == SITE_CALL ? moved->insn.vaddr : insn_end(&moved->insn);
+
+	emit_value_probe(
+		w, __builtin_ctz(number),
+		flags | (plan_has_result(w->plan, call) ? RECORD_SYSCALL : RECORD_LONE_SYSCALL));
 	w->state.probed = true;
 	w->state.only_entered = w->state.is_equivalent = w->state.owes_call = false;
 }
@@ -85,9 +97,10 @@ static void put_result(struct writer *w, const struct moved *moved)
 {
 	if (!(moved->sites & SITE_BIT(SITE_RESULT)))
 		return;
-	put_reads(w, READS_A_SIDE);
+	int32_t flags = put_values(w, 0, w->plan->request.result_recipe, 0);
+
 	emit_value_probe(w, __builtin_ctz(insn_register_bit(insn_abi.syscall_result)),
-			 RECORD_RESULT);
+			 flags | RECORD_RESULT);
 }
 
 static void put_jump_back(struct writer *w, uint64_t vaddr)

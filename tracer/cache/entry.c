@@ -127,7 +127,8 @@ bool entry_can_keep(const struct plan_request *request)
 	const struct capture *capture = &request->capture;
 
 	return !request->markers && !capture->at_entry && !capture->at_return &&
-	       !capture->stops_at_entry && !capture->stops_at_return && !capture->has_out_pointer;
+	       !capture->entry_recipe && !capture->return_recipe && !capture->stops_at_entry &&
+	       !capture->stops_at_return && !capture->has_out_pointer;
 }
 
 struct plan *entry_find_plan(const struct entry *entry, const struct plan_request *request)

@@ -16,6 +16,7 @@ struct catalog *catalog_new(struct selection *selection, enum probe_mode probe_m
 		watches | WATCH_HAZARDS | (probe_mode == PROBES_JUMP ? 0 : WATCH_SIGTRAP);
 
 	catalog->omissions = omissions_new();
+	catalog->recipes = recipes_new();
 	catalog->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	catalog->arrivals = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	catalog->modules = g_ptr_array_new_with_free_func((GDestroyNotify)module_free);
@@ -45,6 +46,7 @@ void catalog_free(struct catalog *catalog)
 	g_hash_table_unref(catalog->files);
 	g_hash_table_unref(catalog->arrivals);
 	omissions_free(catalog->omissions);
+	recipes_free(catalog->recipes);
 	for (int i = 0; i < PARALLEL_MAX_WORKERS; i++)
 		inspect_free(catalog->inspectors[i]);
 	cache_free(catalog->cache);

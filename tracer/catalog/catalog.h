@@ -5,6 +5,7 @@
 #include "tracer/base/parallel.h"
 #include "tracer/cache/cache.h"
 #include "tracer/catalog/module.h"
+#include "tracer/catalog/recipes.h"
 #include "tracer/hooks/feature.h"
 #include "tracer/trace/omissions.h"
 
@@ -17,6 +18,8 @@ struct needs {
 	bool register_values; /* some probes record registers, so their price must be measured */
 	bool only_counts; /* probes count calls in the target, and nothing is paired */
 	bool waits; /* a feature keeps each task's time off the processor */
+	bool copies; /* some probes follow recipes */
+	bool ordered_entries; /* those of different threads are paired in order of time */
 	unsigned watches; /* WATCH_ bits, for every function's plan */
 };
 
@@ -29,6 +32,7 @@ struct catalog {
 	struct cache *cache; /* NULL unless one is given to it */
 	bool has_retired; /* plans then depend on more than their files */
 	struct omissions *omissions;
+	struct recipes *recipes;
 	GHashTable *files; /* identity to struct module, or to NULL if it cannot be read */
 	GHashTable *arrivals; /* the same for the files that are still being read or planned */
 	unsigned untraced_files; /* each has an omission */

@@ -19,7 +19,8 @@ static struct marker *share(struct catalog *catalog, const struct routine *host,
 		    marker->meanings[feature->slot])
 			continue;
 		known->registers |= site->registers;
-		known->stops |= site->stops;
+		known->stops |= site->stops || (known->recipe && site->recipe);
+		known->recipe |= site->recipe;
 		return marker;
 	}
 	return NULL;

@@ -23,7 +23,7 @@ static bool check_host(const struct run *run, bool is_attach, GError **error)
 	if (is_attach && !own_filter_allows(&run->own_filter, SYS_kcmp, NULL))
 		return error_set(error,
 				 "ctrace's seccomp filter kills for kcmp, which an attach needs");
-	if ((needs->register_values || needs->watches & WATCH_ARGUMENTS) &&
+	if ((needs->register_values || needs->copies) &&
 	    !own_filter_allows(&run->own_filter, SYS_process_vm_readv, NULL))
 		return error_set(
 			error,

@@ -132,7 +132,8 @@ bool drain_thread(struct thread *thread)
 
 void drain_record(struct thread *thread, struct record record, const struct regs *regs)
 {
-	if (records_need_order(record))
+	record.site = records_drop_flags(thread, record.site);
+	if (records_need_order(thread->run, record))
 		take_in_order(thread->space);
 	records_take_fired(thread, record, regs);
 }
@@ -140,6 +141,9 @@ void drain_record(struct thread *thread, struct record record, const struct regs
 void drain_set_values_aside(struct thread *thread, uint64_t stub_sp)
 {
 	drain_thread(thread);
+	/* The handler's probes may change the words that the recipe needs. */
+	if (thread->stream.ring)
+		thread->stream.ring->header->words[WORD_RECIPE] = 0;
 	if (thread->stream.values.sp - stub_sp <= MOST_STUB_BYTES)
 		thread->stream.interrupted_values = thread->stream.values;
 }

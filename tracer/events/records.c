@@ -1,5 +1,7 @@
 #include "tracer/events/records.h"
 
+#include <sys/syscall.h>
+
 #include "tracer/catalog/functions.h"
 #include "tracer/events/overhead.h"
 #include "tracer/events/site_values.h"
@@ -8,6 +10,10 @@
 #include "tracer/trace/pair/burst.h"
 
 _Static_assert(BURST_RATE_BITS == CLOCK_RATE_BITS, "a burst takes the clock's rate");
+
+enum {
+	COPIED_BYTES_A_NS = 8
+};
 
 enum entry_kind records_entry_kind(const struct loaded_modules *modules,
 				   const struct routine *routine, uint64_t return_address)
@@ -117,6 +123,8 @@ static void take_other(struct thread *thread, struct record record, uint64_t ts_
 {
 	if (record.site - VALUE_ID < VALUE_SOURCE_REGISTERS)
 		take_value(thread, record.site - VALUE_ID, record);
+	else if (record.site == (uint64_t)VALUE_ID + WORD_RECIPE)
+		return;
 	else if (record.site != RECORD_STALL)
 		thread->run->stats.lost++;
 	else if (!thread->stream.stall.since_ns)
@@ -133,14 +141,18 @@ static void take_marker(struct thread *thread, const struct marker *marker, uint
 
 static void take_syscall(struct thread *thread, struct record record)
 {
+	const struct features *features = thread->run->features;
+	uint32_t number = record.value;
+
 	recall_values(thread, record.sp);
 	pairing_settle(&thread->stream.pairing, HOW_RETURN);
-	if (record.site == RECORD_SYSCALL)
-		FEATURES_CALL(thread->run->features, on_syscall, thread, (uint32_t)record.value,
-			      record.sp);
-	else
-		FEATURES_CALL(thread->run->features, on_result, thread, (int64_t)record.value,
-			      record.sp);
+	if (record.site != RECORD_RESULT)
+		FEATURES_CALL(features, on_syscall, thread, number, record.sp);
+	if (record.site == RECORD_RESULT)
+		FEATURES_CALL(features, on_result, thread, (int64_t)record.value, record.sp);
+	else if (record.site == RECORD_LONE_SYSCALL && number != SYS_exit &&
+		 number != SYS_exit_group)
+		FEATURES_CALL(features, on_result, thread, SYSCALL_NO_RESULT, record.sp);
 }
 
 /* The slow way, which can take any record. */
@@ -152,7 +164,7 @@ static void take_any(struct thread *thread, struct record record, uint64_t now_t
 	uint64_t number = site_number_of(record.site);
 	bool is_site = kind < SITE_MARKER && number < catalog->routines->len;
 	bool is_marker = kind == SITE_MARKER && number < catalog->markers->len;
-	bool is_syscall = record.site == RECORD_SYSCALL || record.site == RECORD_RESULT;
+	bool is_syscall = records_is_syscall(record);
 	struct routine *routine = is_site ? catalog->routines->pdata[number] : NULL;
 	struct pairing *pairing = &thread->stream.pairing;
 	uint64_t ts_ns = is_timed ? clock_convert(&run->clock, MIN(record.ticks, now_ticks))
@@ -172,12 +184,14 @@ static void take_any(struct thread *thread, struct record record, uint64_t now_t
 	}
 	if (thread->stream.task.has_waits)
 		FEATURES_CALL(run->features, on_time, thread, pairing->now_ns);
+	thread->stream.site_sp = record.sp;
 	if (is_syscall)
 		take_syscall(thread, record);
 	else if (is_marker)
 		take_marker(thread, catalog->markers->pdata[number], record.sp);
 	else
 		pair(thread, routine, kind, record.sp, record.value, is_timed ? record.ticks : 0);
+	thread->stream.copies.size = 0;
 }
 
 /* What the recorder would have done with the pointer through which a call stores its result. */
@@ -193,6 +207,21 @@ static bool follow_out_pointer(struct thread *thread, struct record *record)
 				       sizeof(record->value));
 }
 
+uint64_t records_drop_flags(struct thread *thread, uint64_t id)
+{
+	struct ring *ring = thread->stream.ring;
+	bool is_value = id >> ID_VALUE_BIT & 1;
+	unsigned word = id & UINT8_MAX;
+
+	/* Its probes may have been cut short anywhere. An open gate and a stop lose nothing. */
+	if (ring && id >> ID_GATED_BIT & 1 && !is_value &&
+	    (id >> ID_OPENS_BIT & 1 || site_kind_of(id) >= SITE_LAND))
+		ring->header->gate = GATE_STUCK;
+	if (ring && (int64_t)id < 0)
+		ring->header->words[WORD_RECIPE] = 0;
+	return is_value ? (uint64_t)VALUE_ID + word : id & ID_SITE_MASK;
+}
+
 void records_take_fired(struct thread *thread, struct record record, const struct regs *regs)
 {
 	const struct clock *clock = &thread->run->clock;
@@ -200,8 +229,6 @@ void records_take_fired(struct thread *thread, struct record record, const struc
 	if (FEATURES_ASK(thread->run->features, claim_record, thread, &record, regs))
 		return;
 	record.ticks = clock_ticks(clock);
-	if (record.site - STOP_FLAG < (uint64_t)VALUE_ID - STOP_FLAG)
-		record.site -= STOP_FLAG;
 	thread->stream.regs_at_site = regs;
 	if (!thread->process->is_muted && follow_out_pointer(thread, &record))
 		take_any(thread, record, record.ticks, true);
@@ -256,6 +283,7 @@ static bool can_burst(const struct thread *thread, struct record first)
 	       site_kind_of(first.site) < SITE_MARKER &&
 	       !pairing_is_on_signal_stack(&thread->stream.pairing, first.sp) &&
 	       !thread->run->has_no_fast_drain && !thread->stream.stall.since_ns &&
+	       !thread->stream.copies.size && !thread->run->catalog->needs.ordered_entries &&
 	       !thread->stream.site_watchers && pairing_can_burst(&thread->stream.pairing);
 }
 
@@ -304,10 +332,12 @@ uint64_t records_take(struct thread *thread, uint64_t part_end, uint64_t end, ui
 		if (record.site == RECORD_BYTES) {
 			struct ring_bytes copy = ring_take_bytes(ring, end);
 
-			FEATURES_CALL(run->features, on_bytes, thread, &copy);
+			copies_add(&thread->stream.copies, &copy);
+			thread->stream.task.overhead_ns +=
+				run->prices.copy_ns + copy.size / COPIED_BYTES_A_NS;
 			continue;
 		}
-		if (records_need_order(record) && record.ticks > last_ticks)
+		if (records_need_order(run, record) && record.ticks > last_ticks)
 			return record.ticks;
 		ring->tail += SLOT_SIZE;
 		take_any(thread, record, burst.now_ticks, is_timed);

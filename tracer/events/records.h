@@ -9,18 +9,26 @@
  * needs order and came after `last_ticks`, and then returns that record's ticks.
  */
 uint64_t records_take(struct thread *thread, uint64_t part_end, uint64_t end, uint64_t last_ticks);
-/* For a probe that ctrace fires on a stopped thread's behalf. */
+/* These two are for a probe that ctrace fires on a stopped thread's behalf. */
+uint64_t records_drop_flags(struct thread *thread, uint64_t id);
 void records_take_fired(struct thread *thread, struct record record, const struct regs *regs);
 /* How to treat an entry to `routine` that will return to `return_address`. */
 enum entry_kind records_entry_kind(const struct loaded_modules *modules,
 				   const struct routine *routine, uint64_t return_address);
 
-/* Stacks, descriptors and locks pass from one thread to another. */
-static inline bool records_need_order(struct record record)
+static inline bool records_is_syscall(struct record record)
 {
-	enum site_kind kind = site_kind_of(record.site);
+	return record.site == RECORD_SYSCALL || record.site == RECORD_LONE_SYSCALL ||
+	       record.site == RECORD_RESULT;
+}
 
-	return record.site == RECORD_SYSCALL || record.site == RECORD_RESULT ||
-	       ((kind == SITE_LAND || kind == SITE_SWITCH) &&
-		site_number_of(record.site) < SITE_MAX_FUNCTIONS);
+/* Stacks, descriptors, locks and spans pass from one thread to another. */
+static inline bool records_need_order(const struct run *run, struct record record)
+{
+	unsigned kinds = SITE_BIT(SITE_LAND) | SITE_BIT(SITE_SWITCH);
+
+	if (run->catalog->needs.ordered_entries)
+		kinds |= SITE_BIT(SITE_ENTRY) | SITE_BIT(SITE_MARKER);
+	return records_is_syscall(record) || (kinds & SITE_BIT(site_kind_of(record.site)) &&
+					      site_number_of(record.site) < SITE_MAX_FUNCTIONS);
 }

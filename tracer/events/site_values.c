@@ -10,7 +10,9 @@ struct value_source site_values_of(const struct thread *thread, uint64_t sp)
 
 	return (struct value_source){ .tid = thread->tid,
 				      .regs = stream->regs_at_site,
-				      .recorded = is_recorded ? &stream->values : NULL };
+				      .recorded = is_recorded ? &stream->values : NULL,
+				      .copies = &stream->copies,
+				      .sp = stream->site_sp };
 }
 
 bool site_values_operand(const struct thread *thread, const struct marker *marker, uint64_t sp,

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #define FEATURES_MAX 16
+#define SYSCALL_NO_RESULT INT64_MIN /* of one whose end has no probe */
 
 /* The layers that own these lie above this one, since each of them calls hooks. */
 struct address_space;
@@ -19,7 +20,6 @@ struct module;
 struct plan_request;
 struct record;
 struct regs;
-struct ring_bytes;
 struct routine;
 struct run;
 struct sink;
@@ -65,14 +65,12 @@ struct feature {
 			  const struct marker *marker, uint64_t sp);
 	/*
 	 * Under WATCH_CALLS, around each system call. A result may also come with no call before
-	 * it, or come twice. Copies of memory come before the one of these that they are for.
+	 * it, or come twice.
 	 */
 	void (*on_syscall)(struct feature *feature, struct thread *thread, uint64_t number,
 			   uint64_t sp);
 	void (*on_result)(struct feature *feature, struct thread *thread, int64_t result,
 			  uint64_t sp);
-	void (*on_bytes)(struct feature *feature, struct thread *thread,
-			 const struct ring_bytes *copy);
 	/* The system call that an attach has found the thread in, once its open calls are known. */
 	void (*on_open_syscall)(struct feature *feature, struct thread *thread, uint64_t number,
 				const struct regs *regs);
@@ -110,8 +108,6 @@ struct feature {
 	/* All threads are held, and patches are about to be changed, or removed if it is leaving.
 	 */
 	void (*before_patching)(struct feature *feature, struct address_space *space);
-	/* It has a new pool of rings, which no probe has used yet. */
-	void (*on_rings)(struct feature *feature, struct address_space *space);
 	void (*on_fork)(struct feature *feature, struct address_space *parent,
 			struct address_space *child);
 	/* These two let it free what its state points to. The core frees the state itself. */

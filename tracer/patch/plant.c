@@ -179,6 +179,8 @@ bool plant_changes(struct injected *injected, int tid, GError **error)
 
 bool plant_commit(struct injected *injected, GError **error)
 {
+	if (injected->pool)
+		pool_write_recipes(injected->pool, injected->modules->catalog->recipes);
 	for (guint i = 0; i < injected->works->len; i++) {
 		const struct patch_work *work = injected->works->pdata[i];
 

@@ -3,6 +3,7 @@
 #include <glib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "disasm/shared.h"
@@ -13,6 +14,7 @@ enum {
 	CALLS = 256,
 	TRIES = 15,
 	SLOTS = 128,
+	COPY_SHARE = 32, /* a copy takes so long that fewer will do */
 };
 
 void calibrate_code_plain(uint64_t count, const void *recorder);
@@ -61,4 +63,19 @@ uint32_t calibrate_probe_ns(uint32_t clock)
 	munmap(code, recorder_layout.size);
 	g_free(page);
 	return MAX((probed_ns - MIN(plain_ns, probed_ns) + CALLS) / (2 * CALLS), 1);
+}
+
+static void copy_words(uint64_t count, const void *word)
+{
+	uint64_t copy;
+	pid_t pid = getpid();
+
+	for (uint64_t i = 0; i < count / COPY_SHARE; i++)
+		process_vm_readv(pid, &(struct iovec){ &copy, sizeof(copy) }, 1,
+				 &(struct iovec){ (void *)word, sizeof(copy) }, 1, 0);
+}
+
+uint32_t calibrate_copy_ns(void)
+{
+	return quickest(copy_words, &(uint64_t){ 0 }) * COPY_SHARE / CALLS;
 }

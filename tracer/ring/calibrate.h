@@ -5,3 +5,4 @@
 
 /* 0 if it cannot be measured. `clock` is one of the CLOCK_BY_ values. */
 uint32_t calibrate_probe_ns(uint32_t clock);
+uint32_t calibrate_copy_ns(void);

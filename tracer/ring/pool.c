@@ -34,8 +34,8 @@ static const struct tier {
 #define SMALLEST_RING 4096U
 #define SHRINK_FOR_COUNTS 3 /* then only markers write records */
 #define CANNOT_SHARE "cannot share memory with it"
-/* The tracer_alive word and the directory have the first page, at any page size. */
-#define FIRST_RING_AT DIRECTORY_SIZE
+#define LONGEST_COPY (1U << 16)
+#define RING_GAP 64 /* for the header of a copy that starts at the ring's end */
 
 struct view {
 	char *ours;
@@ -50,6 +50,8 @@ struct pool {
 	struct view views[TIERS];
 	unsigned count;
 	bool has_counts;
+	bool has_copies;
+	size_t recipes_size; /* of those that have been written */
 	unsigned shrink; /* rings are halved so many times, to keep under a limit on file size */
 };
 
@@ -67,13 +69,31 @@ static unsigned table_size_of(const struct pool *pool, unsigned tier)
 	return pool->has_counts ? MAX(tiers[tier].table_size >> pool->shrink, SMALLEST_RING) : 0;
 }
 
+static unsigned longest_copy_of(const struct pool *pool, unsigned tier)
+{
+	return pool->has_copies ? MIN(ring_size_of(pool, tier) / 2, LONGEST_COPY) : 0;
+}
+
+static unsigned slots_at(const struct pool *pool, unsigned tier)
+{
+	if (pool->has_counts)
+		return RING_BUCKETS + table_size_of(pool, tier);
+	return RING_HEADER_SIZE + (pool->has_copies ? RING_DEFERRED_BYTES : 0);
+}
+
+static size_t stride_of(const struct pool *pool, unsigned tier)
+{
+	return slots_at(pool, tier) + ring_size_of(pool, tier) + longest_copy_of(pool, tier) +
+	       RING_GAP;
+}
+
+/* The tracer_alive word and the directory have the first page, at any page size. */
 static size_t size_through(const struct pool *pool, unsigned tier_count)
 {
-	size_t size = FIRST_RING_AT;
+	size_t size = RECIPES_AT + (pool->has_copies ? RECIPES_MOST_BYTES : 0);
 
 	for (unsigned i = 0; i < tier_count; i++)
-		size += (size_t)tiers[i].count * (ring_slots_at(table_size_of(pool, i)) +
-						  ring_size_of(pool, i) + RING_OVERRUN);
+		size += (size_t)tiers[i].count * stride_of(pool, i);
 	return size;
 }
 
@@ -88,20 +108,20 @@ static size_t file_size_limit(void)
 
 static void add_view(struct pool *pool, char *ours, uint64_t theirs)
 {
-	unsigned count = tiers[pool->count].count, size = ring_size_of(pool, pool->count);
-	unsigned table_size = table_size_of(pool, pool->count);
+	unsigned tier = pool->count, count = tiers[tier].count;
 	size_t at = size_through(pool, pool->count);
 	struct view *view = &pool->views[pool->count++];
 
 	*view = (struct view){ ours, theirs, size_through(pool, pool->count),
 			       g_new(struct ring, count) };
-	for (unsigned i = 0; i < count; i++, at += ring_slots_at(table_size) + size + RING_OVERRUN)
+	for (unsigned i = 0; i < count; i++, at += stride_of(pool, tier))
 		view->rings[i] = (struct ring){
 			.header = (struct ring_header *)(ours + at),
-			.slots = (const struct ring_slot *)(ours + at + ring_slots_at(table_size)),
+			.slots = (const struct ring_slot *)(ours + at + slots_at(pool, tier)),
 			.addr = theirs + at,
-			.size = size,
-			.table_size = table_size,
+			.size = ring_size_of(pool, tier),
+			.table_size = table_size_of(pool, tier),
+			.longest_copy = longest_copy_of(pool, tier),
 		};
 }
 
@@ -176,10 +196,12 @@ static bool map_first_view(struct pool *pool, struct injector *injector, long fd
 	return true;
 }
 
-struct pool *pool_new(struct injector *injector, struct tracer_alive *tracer_alive, bool has_counts,
-		      GError **error)
+struct pool *pool_new(struct injector *injector, struct tracer_alive *tracer_alive,
+		      const struct needs *needs, GError **error)
 {
-	struct pool pool = { .tracer_alive = tracer_alive, .has_counts = has_counts };
+	struct pool pool = { .tracer_alive = tracer_alive,
+			     .has_counts = needs->only_counts,
+			     .has_copies = needs->copies };
 	size_t limit = file_size_limit();
 
 	while (size_through(&pool, ORDINARY_TIERS) > limit &&
@@ -276,9 +298,13 @@ uint32_t *pool_bell(const struct pool *pool)
 	return (uint32_t *)(pool->views->ours + OWNER_BELL);
 }
 
-uint32_t *pool_reads(const struct pool *pool)
+void pool_write_recipes(struct pool *pool, const struct recipes *recipes)
 {
-	return (uint32_t *)(pool->views->ours + DIRECTORY_READS);
+	size_t size = pool->has_copies ? (size_t)recipes->steps->len * STEP_BYTES : 0;
+
+	memcpy(pool->views->ours + RECIPES_AT + pool->recipes_size,
+	       recipes->steps->data + pool->recipes_size, size - pool->recipes_size);
+	pool->recipes_size = size;
 }
 
 struct directory *pool_directory(const struct pool *pool)

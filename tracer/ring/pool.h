@@ -1,6 +1,7 @@
 /* The shared memory that holds one address space's rings. It grows with the number of threads. */
 #pragma once
 
+#include "tracer/catalog/catalog.h"
 #include "tracer/ring/directory.h"
 #include "tracer/ring/ring.h"
 #include "tracer/ring/tracer_alive.h"
@@ -18,9 +19,9 @@ struct pool_span {
 
 struct pool;
 
-/* With `has_counts`, most of each ring's room goes to a table of counts. */
-struct pool *pool_new(struct injector *injector, struct tracer_alive *tracer_alive, bool has_counts,
-		      GError **error);
+/* Where calls are only counted, most of each ring's room goes to a table of counts. */
+struct pool *pool_new(struct injector *injector, struct tracer_alive *tracer_alive,
+		      const struct needs *needs, GError **error);
 /* Leaves the target's mappings alone. */
 void pool_free(struct pool *pool);
 void pool_unmap(struct pool *pool, struct injector *injector);
@@ -37,5 +38,5 @@ uint32_t *pool_bell(const struct pool *pool);
  * for threads that are not idle. */
 struct ring *pool_take(struct pool *pool, bool is_idle);
 struct directory *pool_directory(const struct pool *pool);
-/* The table of what probes copy for each system call. */
-uint32_t *pool_reads(const struct pool *pool);
+/* Adds those that it lacks. That must come before any probe that names one. */
+void pool_write_recipes(struct pool *pool, const struct recipes *recipes);

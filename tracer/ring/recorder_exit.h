@@ -24,3 +24,8 @@ uint64_t recorder_exit_skip_table(int memory, uint64_t pc);
 bool recorder_exit_reads_counter(uint64_t recorder, uint64_t pc);
 /* Takes back what a stub has pushed. */
 void recorder_unpush(struct regs *regs, int memory, unsigned pushed, bool has_saved_scratch);
+
+/* A copy of the stack starts with the probe's frame, so many bytes under the stack pointer. */
+extern const unsigned recorder_frame_size;
+/* Those that unwinding needs. The program counter is in the stub, just after the probe. */
+struct regs recorder_regs_of_frame(const uint64_t *frame, uint64_t sp);

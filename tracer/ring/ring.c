@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "tracer/catalog/recipes.h"
+
 enum {
 	BUCKET_SHARE = 8,
 	MOST_BUCKET_BYTES = 1 << 16, /* a probe's hash has no more bits */
@@ -44,14 +46,28 @@ void ring_reset(struct ring *ring)
 	ring->highs = (struct record){ 0 };
 	*ring->header = (struct ring_header){
 		.mask = ring->size - 1,
-		.data = ring->addr + ring_slots_at(ring->table_size),
+		.data = ring->addr + ((const char *)ring->slots - (const char *)ring->header),
 		.self = ring->addr,
-		.last_bytes = ring->addr,
+		.gate = GATE_STUCK,
+		.longest_copy = ring->longest_copy,
+		.copies = { ring->addr + RING_WORDS },
 		.counts_used = ring->header->counts_used,
 		.limit = ring->size - SLOT_SPARE_BYTES,
 	};
 	if (ring->table_size)
 		ring_clear_counts(ring);
+}
+
+void ring_stop_at_result(struct ring *ring, uint64_t sp)
+{
+	if (!ring->longest_copy)
+		return;
+	uint32_t top = (ring->header->deferred_top + DEFERRED_SIZE) &
+		       (RING_DEFERRED_BYTES - DEFERRED_SIZE);
+
+	ring->header->deferred_top = top;
+	*(struct deferred *)((char *)ring->header + RING_DEFERRED + top) =
+		(struct deferred){ sp + RECIPE_RESULT_LEVEL, RECIPE_STOP, 0 };
 }
 
 uint64_t ring_backlog(struct ring *ring, bool *is_corrupt)
@@ -81,7 +97,7 @@ struct ring_bytes ring_take_bytes(struct ring *ring, uint64_t end)
 	const volatile struct ring_slot *slot = ring_tail_slot(ring);
 	uint32_t size = slot->value;
 
-	size = MIN(MIN(size, READ_MOST), end - ring->tail - SLOT_SIZE);
+	size = MIN(MIN(size, ring->longest_copy), end - ring->tail - SLOT_SIZE);
 	ring->tail += (size + 2 * SLOT_SIZE - 1) & -SLOT_SIZE;
 	return (struct ring_bytes){ (uint64_t)slot->sp << 32 | slot->ticks,
 				    (const void *)(slot + 1), size };

@@ -11,6 +11,7 @@ struct ring {
 	uint64_t addr; /* of the header, in the target */
 	uint64_t size; /* of the slots; a power of two */
 	uint32_t table_size; /* of the buckets and counts; 0 or a power of two */
+	uint32_t longest_copy; /* 0 if it has no room for recipes */
 	uint64_t tail;
 	struct record highs; /* of the records at the tail */
 	uint64_t key; /* these two are for the directory */
@@ -26,13 +27,9 @@ struct ring_bytes {
 	size_t size;
 };
 
-/* From the header to the slots. */
-static inline uint32_t ring_slots_at(uint32_t table_size)
-{
-	return table_size ? RING_BUCKETS + table_size : RING_HEADER_SIZE;
-}
-
 void ring_reset(struct ring *ring);
+/* Has the thread stop at the end of the system call that it is in. It must be stopped. */
+void ring_stop_at_result(struct ring *ring, uint64_t sp);
 /* The thread must be stopped outside the recorder. */
 void ring_clear_counts(struct ring *ring);
 /* The counts that are in use, in the order in which they were made. */

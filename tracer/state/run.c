@@ -1,5 +1,7 @@
 #include "tracer/state/run.h"
 
+#include <sys/syscall.h>
+
 #include "disasm/shared.h"
 #include "tracer/ring/calibrate.h"
 #include "tracer/target/proc/privilege.h"
@@ -43,6 +45,9 @@ struct run *run_new(struct catalog *catalog, const struct run_options *options)
 	run->prices.probe_ns = calibrate_probe_ns(run->prices.clock);
 	if (catalog->needs.register_values)
 		run->prices.value_ns = calibrate_probe_ns(CLOCK_BY_NOTHING);
+	if (catalog->needs.copies &&
+	    own_filter_allows(&run->own_filter, SYS_process_vm_readv, NULL))
+		run->prices.copy_ns = calibrate_copy_ns();
 	run->prices.traps = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	tracer_alive_start(&run->tracer_alive);
 	FEATURES_WITH(feature, run->features, on_cost)

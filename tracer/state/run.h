@@ -38,6 +38,7 @@ struct prices {
 	uint32_t clock; /* a CLOCK_BY_ value: how probes tell the time */
 	uint32_t probe_ns;
 	uint32_t value_ns; /* a probe that only records a register */
+	uint32_t copy_ns;
 	uint64_t trap_exit_ns; /* the usual time from seeing a breakpoint to its record */
 	GHashTable *traps; /* routine to what its breakpoints have cost */
 };

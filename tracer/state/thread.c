@@ -1,5 +1,7 @@
 #include "tracer/state/thread.h"
 
+#include <sys/syscall.h>
+
 #include "tracer/target/proc/proc.h"
 
 struct thread *thread_new(struct address_space *space, struct process *process, int tid)
@@ -93,5 +95,14 @@ void thread_free(struct thread *thread)
 		process_free(thread->process);
 	thread_drop_snapshot(thread);
 	feature_states_clear(&thread->feature_states);
+	copies_clear(&thread->stream.copies);
 	g_free(thread);
+}
+
+long thread_find_call(struct thread *thread, const struct regs *regs)
+{
+	long call = syscalls_interrupted(regs), before = thread->stop.interrupted_call;
+
+	thread->stop.interrupted_call = call == SYS_restart_syscall && before > 0 ? before : call;
+	return thread->stop.interrupted_call;
 }

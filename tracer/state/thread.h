@@ -25,6 +25,8 @@ struct stream {
 	const struct regs *regs_at_site; /* while ctrace fires a probe for the stopped thread */
 	struct recorded_values values;
 	struct recorded_values interrupted_values; /* set aside while a signal handler runs */
+	struct copies copies;
+	uint64_t site_sp; /* of the latest site that a burst did not take */
 	uint64_t out_pointer; /* the running call's, set by the feature that captures it */
 	uint64_t side_effect_ns; /* of its recent probes, still to be found in its own samples */
 	uint64_t stalled_ns; /* in all */
@@ -76,6 +78,7 @@ struct stop_state {
 	struct signal_action new_trap_action;
 
 	struct interruption interruption;
+	long interrupted_call; /* at its latest pause; a restart hides which one it was */
 	int delivered_signal;
 	uint64_t interrupted_sp; /* nonzero from a delivery until the stop at the handler */
 	uint64_t handler_level; /* the pairing_level() of the outermost handler that is followed, or
@@ -109,6 +112,8 @@ void thread_note_activity(struct thread *thread, uint64_t now_ns);
 void thread_read_name(struct thread *thread);
 /* It must be stopped, so that it starts no other meanwhile. */
 void thread_adopt(struct thread *thread);
+/* The system call that a paused thread is in, or NO_SYSCALL. */
+long thread_find_call(struct thread *thread, const struct regs *regs);
 void thread_drop_snapshot(struct thread *thread);
 
 /* For a sink that a feature has put in front of the others. */

@@ -2,11 +2,18 @@
 
 #include <inttypes.h>
 
+#include "tracer/value/value_source.h"
+
 size_t argument_peek(const struct argument *argument, uint64_t addr, void *bytes, size_t size)
 {
 	const struct syscall_source *source = argument->source;
 
 	return addr && source->max_string ? source->peek(source->context, addr, bytes, size) : 0;
+}
+
+size_t argument_peek_values(void *context, uint64_t addr, void *bytes, size_t size)
+{
+	return value_source_peek(context, addr, bytes, size);
 }
 
 bool argument_read(const struct argument *argument, void *bytes, size_t size)
@@ -81,7 +88,9 @@ void argument_put_constants(GString *detail, const char *key, const struct const
 
 void argument_put_fd(const struct argument *argument, const char *key, int fd)
 {
-	const char *name = descriptors_name(argument->source->descriptors, fd);
+	const char *name = argument->source->shows_files
+				   ? descriptors_name(argument->source->descriptors, fd)
+				   : NULL;
 	GString *detail = argument->detail;
 
 	if (!name) {

@@ -10,6 +10,7 @@ struct syscall {
 	uint64_t number;
 	uint64_t args[SYSCALL_ARGS];
 	int64_t result;
+	uint32_t room; /* for an address or an option that it writes */
 };
 
 /* What is known of the thread that makes a call. */
@@ -20,6 +21,7 @@ struct syscall_source {
 	struct descriptors *descriptors;
 	uint32_t max_string;
 	bool is_stopped;
+	bool shows_files;
 };
 
 struct argument {
@@ -35,6 +37,8 @@ struct argument {
 /* Reads what it points to. If that is not at hand, puts its address instead and returns false. */
 bool argument_read(const struct argument *argument, void *bytes, size_t size);
 size_t argument_peek(const struct argument *argument, uint64_t addr, void *bytes, size_t size);
+/* For a source whose context is a struct value_source. */
+size_t argument_peek_values(void *context, uint64_t addr, void *bytes, size_t size);
 /* The argument after it. */
 uint64_t argument_next(const struct argument *argument);
 

@@ -1,5 +1,6 @@
 #include "tracer/syscall/decode.h"
 
+#include "tracer/hooks/feature.h"
 #include "tracer/syscall/table.h"
 
 enum {
@@ -10,16 +11,12 @@ static void put_parameter(GString *detail, const struct syscall *call,
 			  const struct syscall_source *source, unsigned index, bool is_after)
 {
 	const struct syscall_parameter *parameter = &table_row(call->number)->parameters[index];
-	struct argument argument = { detail,
-				     source,
-				     call,
-				     parameter->constants,
-				     index,
-				     call->args[index],
-				     parameter->is_output };
+	struct argument argument = {
+		detail, source, call, parameter->constants, index, call->args[index], is_after
+	};
 
 	detail_put(detail, TOKEN_KEY, parameter->name);
-	if (parameter->is_output && !is_after)
+	if (!parameter->is_input && !is_after)
 		argument_put_address(detail, NULL, argument.value);
 	else
 		parameter->kind->put(&argument);
@@ -66,6 +63,11 @@ static void put_outputs(GString *detail, const struct syscall *call,
 
 void decode_result(GString *detail, const struct syscall *call, const struct syscall_source *source)
 {
+	if (call->result == SYSCALL_NO_RESULT) {
+		detail_put(detail, TOKEN_KEY, "result");
+		detail_put(detail, TOKEN_UNAVAILABLE, "");
+		return;
+	}
 	if (call->result < 0 && call->result >= -MAX_ERRNO) {
 		const char *name = strerrorname_np((int)-call->result);
 

@@ -2,8 +2,9 @@
 #pragma once
 
 /*
- * Each parameter is a kind and a name. A kind in capitals is a set of constants, and > marks what
- * the call writes. After = comes what the result is, or what the call does to the descriptors.
+ * Each parameter is a kind and a name. A kind in capitals is a set of constants, > marks what the
+ * call writes, and <> what it also reads. After = comes what the result is, or what the call does
+ * to the descriptors.
  */
 struct description {
 	const char *name;

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "tracer/syscall/sockets.h"
 #include "tracer/syscall/table.h"
@@ -47,7 +49,8 @@ static char *name_by_path(const struct syscall *call, const struct syscall_sourc
 	char path[PATH_MAX];
 	size_t size = argument_peek(&argument, argument.value, path, sizeof(path));
 
-	if (!memchr(path, '\0', size))
+	if (!memchr(path, '\0', size) || (takes(call, index + 1, "constants") &&
+					  (call->args[index + 1] & O_TMPFILE) == O_TMPFILE))
 		return NULL;
 	if (is(call, "memfd"))
 		return g_strconcat("/memfd:", path, NULL);
@@ -63,12 +66,29 @@ static char *name_by_address(const struct syscall *call, const struct syscall_so
 	return address ? g_strconcat("socket:", address, NULL) : NULL;
 }
 
-char *effects_before(const struct syscall *call, const struct syscall_source *source)
+bool effects_part_descriptors(const struct syscall *call, const struct syscall_source *source)
+{
+	struct argument argument = argument_at(call, source, 0);
+	uint64_t flags = call->args[0];
+
+	if (call->number == SYS_unshare)
+		return flags & CLONE_FILES;
+	if (call->number == SYS_clone3 ? !argument_peek(&argument, flags, &flags, sizeof(flags))
+				       : call->number != SYS_clone)
+		return false;
+	return !(flags & CLONE_FILES) != !(flags & CLONE_THREAD);
+}
+
+char *effects_before(struct syscall *call, const struct syscall_source *source)
 {
 	struct descriptors *descriptors = source->descriptors;
 	const char *effect = table_row(call->number)->result;
 	int fd = (int)call->args[0];
 
+	for (unsigned i = 0; i < SYSCALL_ARGS; i++)
+		if (takes(call, i, "room"))
+			argument_peek(&(struct argument){ .source = source }, call->args[i],
+				      &call->room, sizeof(call->room));
 	if (!*effect)
 		return NULL;
 	/* Another thread can be given the number before this call returns. */
@@ -111,5 +131,6 @@ bool effects_need_memory(uint64_t number)
 {
 	const struct syscall call = { .number = number };
 
-	return *table_row(number)->result || takes(&call, 0, "pair") || takes(&call, 3, "pair");
+	return *table_row(number)->result || number == SYS_clone3 || takes(&call, 0, "pair") ||
+	       takes(&call, 3, "pair");
 }

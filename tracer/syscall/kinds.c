@@ -181,10 +181,10 @@ static bool futex_waits(const struct syscall *call, unsigned index G_GNUC_UNUSED
 	int operation = (int)call->args[1] & FUTEX_CMD_MASK;
 
 	return operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET ||
-	       operation == FUTEX_LOCK_PI;
+	       operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2;
 }
 
-#define COPY(bytes) .copies = { { .size = (bytes) } }
+#define COPY(bytes) .size = (bytes)
 
 static const struct kind kinds[] = {
 	{ "int", .put = put_int },
@@ -208,6 +208,7 @@ static const struct kind kinds[] = {
 	{ "buf", put_buffer, COPY(COPY_STRING) },
 	{ "argv", put_words, COPY(COPY_BY_STOP) },
 	{ "intp", structs_put_int, COPY(sizeof(int)) },
+	{ "room", structs_put_int, COPY(sizeof(int)) },
 	{ "pair", structs_put_pair, COPY(COPY_BY_STOP) },
 	{ "timespec", structs_put_timespec, COPY(16) },
 	{ "timeval", structs_put_timeval, COPY(16) },
@@ -222,13 +223,10 @@ static const struct kind kinds[] = {
 	{ "fdset", structs_put_fdset, COPY(sizeof(fd_set)) },
 	{ "event", structs_put_event, COPY(sizeof(struct epoll_event)) },
 	{ "events", structs_put_events, COPY(STRUCTS_MOST_ITEMS * sizeof(struct epoll_event)) },
-	{ "iov", sockets_put_vector,
-	  .copies = { { STRUCTS_MOST_ITEMS * sizeof(struct iovec), 0 }, { COPY_STRING, 0 } } },
-	{ "message", sockets_put_message,
-	  .copies = { { sizeof(struct msghdr), 0 },
-		      { STRUCTS_MOST_ITEMS * sizeof(struct iovec),
-			offsetof(struct msghdr, msg_iov) },
-		      { COPY_STRING, 0 } } },
+	{ "iov", sockets_put_vector, STRUCTS_MOST_ITEMS * sizeof(struct iovec),
+	  .copy_more = sockets_copy_vector },
+	{ "message", sockets_put_message, sizeof(struct msghdr),
+	  .copy_more = sockets_copy_message },
 	{ "address", sockets_put_address, COPY(sizeof(struct sockaddr_storage)) },
 	{ "optval", sockets_put_option, COPY(sizeof(int)) },
 };

@@ -1,25 +1,20 @@
 /* The kinds of argument that system calls take. */
 #pragma once
 
+#include "tracer/catalog/recipes.h"
 #include "tracer/syscall/argument.h"
-
-#define KINDS_MOST_COPIES 3
 
 enum {
 	COPY_STRING = 0xfffe, /* as many bytes as -s says */
-	COPY_BY_STOP = 0xffff, /* too much, or too scattered, for a probe */
-};
-
-/* The first copy is of what the argument points to. Each other follows a pointer in the last. */
-struct copy {
-	uint16_t size; /* 0 for none */
-	uint8_t pointer_at;
+	COPY_BY_STOP = 0xffff, /* what it needs is not only in memory */
 };
 
 struct kind {
 	const char *name;
 	void (*put)(const struct argument *argument);
-	struct copy copies[KINDS_MOST_COPIES];
+	uint16_t size; /* of what it points to, which a probe copies */
+	/* May be NULL. Adds the copies of what that, in turn, points to. */
+	void (*copy_more)(GArray *recipe, struct origin from, uint32_t max_string);
 	/* May be NULL. False if this call has no use for it, nor for any after it. */
 	bool (*is_used)(const struct syscall *call, unsigned index);
 };

@@ -1,7 +1,8 @@
-/* Works out what memory a probe must copy for a system call to be spelled. */
+/* What probes must copy for a call to be spelled. */
 #pragma once
 
-#include "disasm/shared.h"
+#include "tracer/syscall/table.h"
 
-/* Fills in one call's part of the table that the recorder goes by. */
-void reads_plan(uint64_t number, uint32_t max_string, uint32_t reads[READS]);
+/* `registers` hold its arguments, and `end` is the recipe at its end. */
+void reads_plan(GArray *recipe, struct recipes *recipes, const struct syscall_row *row,
+		const uint8_t registers[SYSCALL_ARGS], uint32_t max_string, uint32_t end);

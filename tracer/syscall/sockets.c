@@ -5,13 +5,17 @@
 
 #include "tracer/syscall/structs.h"
 
+enum {
+	COPIED_PARTS = 4 /* each costs a system call, even if the vector is shorter */
+};
+
 struct address {
 	int family;
 	unsigned port;
 	char text[sizeof(((struct sockaddr_un *)NULL)->sun_path) + 1];
 };
 
-/* That of an output lies behind a pointer. */
+/* That of an output lies behind a pointer, and may be more than there was room for. */
 static uint32_t size_of(const struct argument *argument)
 {
 	uint32_t size = 0;
@@ -19,7 +23,7 @@ static uint32_t size_of(const struct argument *argument)
 	if (!argument->is_output)
 		return argument_next(argument);
 	argument_peek(argument, argument_next(argument), &size, sizeof(size));
-	return size;
+	return size <= argument->call->room ? size : 0;
 }
 
 static bool read_address(const struct argument *argument, struct address *address)
@@ -51,7 +55,8 @@ char *sockets_name_address(const struct argument *argument)
 {
 	struct address address;
 
-	if (!read_address(argument, &address) || !*address.text)
+	if (!read_address(argument, &address) || !*address.text ||
+	    (address.family != AF_UNIX && !address.port))
 		return NULL;
 	if (address.family == AF_UNIX)
 		return g_strdup(address.text);
@@ -94,9 +99,9 @@ void sockets_put_option(const struct argument *argument)
 
 static void put_vector(const struct argument *argument, uint64_t addr, uint64_t count)
 {
-	uint64_t shown = MIN(count, STRUCTS_MOST_ITEMS);
+	uint64_t shown = MIN(count, COPIED_PARTS);
 	uint64_t left = argument->is_output ? (uint64_t)argument->call->result : UINT64_MAX;
-	struct iovec parts[STRUCTS_MOST_ITEMS];
+	struct iovec parts[COPIED_PARTS];
 	GString *detail = argument->detail;
 
 	if (argument_peek(argument, addr, parts, shown * sizeof(*parts)) < shown * sizeof(*parts)) {
@@ -133,4 +138,18 @@ void sockets_put_message(const struct argument *argument)
 	put_vector(argument, (uint64_t)message.msg_iov, message.msg_iovlen);
 	argument_put_number(argument->detail, "msg_controllen", (int64_t)message.msg_controllen);
 	detail_put(argument->detail, TOKEN_END, "");
+}
+
+void sockets_copy_vector(GArray *recipe, struct origin from, uint32_t max_string)
+{
+	for (size_t i = 0; i < COPIED_PARTS; i++)
+		recipe_copy(recipe, recipe_within(from, i * sizeof(struct iovec)), 0, max_string);
+}
+
+void sockets_copy_message(GArray *recipe, struct origin from, uint32_t max_string)
+{
+	struct origin vector = recipe_within(from, offsetof(struct msghdr, msg_iov));
+
+	recipe_copy(recipe, vector, 0, COPIED_PARTS * sizeof(struct iovec));
+	sockets_copy_vector(recipe, vector, max_string);
 }

@@ -209,6 +209,9 @@ void structs_put_pollfds(const struct argument *argument)
 		argument_put_fd(argument, "fd", fds[i].fd);
 		argument_put_constants(detail, "events", constants_find("POLL"),
 				       (uint16_t)fds[i].events);
+		if (argument->is_output && fds[i].revents)
+			argument_put_constants(detail, "revents", constants_find("POLL"),
+					       (uint16_t)fds[i].revents);
 		close_items(detail, false);
 	}
 	close_items(detail, shown < count);

@@ -13,9 +13,10 @@ static const char *const names[TABLE_CALLS] = {
 
 static struct syscall_parameter parse_parameter(const char *text)
 {
-	g_auto(GStrv) words = g_strsplit(text + (*text == '>'), " ", 2);
+	g_auto(GStrv) words = g_strsplit(text + strspn(text, "<>"), " ", 2);
 	struct syscall_parameter parameter = { g_intern_string(words[1]), kinds_find(words[0]),
-					       constants_find(words[0]), *text == '>' };
+					       constants_find(words[0]), *text != '>',
+					       strchr(text, '>') };
 
 	if (parameter.constants)
 		parameter.kind = kinds_find("constants");

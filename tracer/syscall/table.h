@@ -9,7 +9,8 @@ struct syscall_parameter {
 	const char *name;
 	const struct kind *kind;
 	const struct constants *constants; /* for the kind that spells them */
-	bool is_output; /* the call writes what it points to */
+	bool is_input; /* the call reads what it points to, */
+	bool is_output; /* and writes that */
 };
 
 struct syscall_row {

@@ -18,6 +18,11 @@ struct regs {
 bool regs_read(int tid, struct regs *regs);
 bool regs_write(int tid, const struct regs *regs);
 
+/* No process maps this, so an unwinder can tell when it has needed such a register. */
+#define REGS_UNKNOWN 0x4000
+/* All but these two are REGS_UNKNOWN. */
+struct regs regs_of_place(uint64_t sp, uint64_t pc);
+
 uint64_t regs_pc(const struct regs *regs);
 void regs_set_pc(struct regs *regs, uint64_t pc);
 uint64_t regs_sp(const struct regs *regs);

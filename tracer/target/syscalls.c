@@ -9,13 +9,16 @@
 #include <sys/syscall.h>
 
 enum {
-	SET_SHADOW_STACK = 75, /* a prctl */
+	SET_USER_DISPATCH = 59, /* these two are for prctl */
+	SET_SHADOW_STACK = 75,
 };
 
 static enum syscall_effect prctl_effect(int option, uint64_t value)
 {
 	if (option == PR_SET_SECCOMP)
 		return value == SECCOMP_MODE_STRICT ? EFFECT_STRICT_FILTER : EFFECT_FILTER;
+	if (option == SET_USER_DISPATCH && value)
+		return EFFECT_FILTER;
 	if (option == SET_SHADOW_STACK && value & 1)
 		return EFFECT_SHADOW_STACK;
 	if (option == PR_SET_NAME)

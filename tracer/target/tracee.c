@@ -7,6 +7,8 @@
 
 #include "tracer/target/proc/proc.h"
 
+#define GET_USER_DISPATCH 0x4211 /* since Linux 6.4 */
+
 enum {
 	OPTIONS = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK |
 		  PTRACE_O_TRACEVFORK | PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC |
@@ -207,4 +209,11 @@ bool tracee_has_queued_fault(int tid)
 		args.off += count;
 	}
 	return false;
+}
+
+bool tracee_dispatches_syscalls(int tid)
+{
+	uint64_t config[4] = { 0 };
+
+	return !ptrace(GET_USER_DISPATCH, tid, sizeof(config), config) && *config;
 }

@@ -69,3 +69,5 @@ bool tracee_set_mask(int tid, uint64_t mask);
 bool tracee_is_fault(const siginfo_t *info);
 /* A stop can come between such an instruction and its signal. */
 bool tracee_has_queued_fault(int tid);
+/* Whether it has asked for a signal in place of system calls from most of its code. */
+bool tracee_dispatches_syscalls(int tid);

@@ -30,6 +30,7 @@ struct unwinder {
 	const uint8_t *copy;
 	uint64_t copy_addr;
 	gsize copy_size;
+	bool is_cut;
 };
 
 /* libunwind exports this for callers with tables of their own, but declares it in no header. */
@@ -63,6 +64,7 @@ static int read_word(unw_addr_space_t space G_GNUC_UNUSED, unw_word_t addr, unw_
 	struct page *page = &unwinder->pages[addr / PAGE % CACHED_PAGES];
 	uint64_t start = addr - addr % PAGE;
 
+	unwinder->is_cut |= addr - REGS_UNKNOWN / 2 < REGS_UNKNOWN;
 	if (is_write || (!start && addr != TABLE_ADDR))
 		return -UNW_EINVAL;
 	*word = 0;
@@ -199,6 +201,7 @@ GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs
 	unwinder->regs = regs;
 	unwinder->copy_addr = regs_sp(regs) & -sizeof(uint64_t);
 	unwinder->copy_size = 0;
+	unwinder->is_cut = false;
 	unwinder->copy = stack ? g_bytes_get_data(stack, &unwinder->copy_size) : NULL;
 	for (int i = 0; i < CACHED_PAGES; i++)
 		unwinder->pages[i].addr = 0;
@@ -206,13 +209,16 @@ GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs
 
 	while (has_frame && frames->len != max_frames &&
 	       !unw_get_reg(&cursor, regs_columns.pc, &pc) &&
-	       !unw_get_reg(&cursor, regs_columns.sp, &sp) &&
-	       (!stack || sp - unwinder->copy_addr <= unwinder->copy_size)) {
+	       !unw_get_reg(&cursor, regs_columns.sp, &sp)) {
+		unwinder->is_cut |= pc + 1 - REGS_UNKNOWN < 2 ||
+				    (stack && sp - unwinder->copy_addr > unwinder->copy_size);
+		if (unwinder->is_cut)
+			break;
 		/* libunwind says so once it has stepped through the signal's frame. */
 		bool was_interrupted = is_by_rule ? rule.is_signal_return
 						  : frames->len && unw_is_signal_frame(&cursor) > 0;
 		struct unwound frame = { pc + (is_by_rule && !was_interrupted), sp,
-					 frames->len && !was_interrupted, false };
+					 frames->len && !was_interrupted, false, false };
 
 		if (was_interrupted)
 			g_array_index(frames, struct unwound, frames->len - 1).is_signal_return =
@@ -222,6 +228,8 @@ GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs
 		has_frame = is_by_rule ? follow_rule(unwinder, &cursor, &rule, &frame)
 				       : unw_step(&cursor) > 0;
 	}
+	if (frames->len)
+		g_array_index(frames, struct unwound, frames->len - 1).is_cut = unwinder->is_cut;
 	_UPT_destroy(unwinder->thread);
 	return frames;
 }

@@ -14,6 +14,7 @@ struct unwound {
 	uint64_t sp;
 	bool is_return_address; /* so it may lie just past its function */
 	bool is_signal_return; /* where a handler returns to */
+	bool is_cut; /* it has a caller, which a copy or an unknown register hides */
 };
 
 /* The address of the .eh_frame entry that may cover `pc`, or 0. */
@@ -36,3 +37,8 @@ void unwind_free(struct unwinder *unwinder);
  */
 GArray *unwind_stack(struct unwinder *unwinder, int tid, const struct regs *regs, GBytes *stack,
 		     bool is_at_entry, unsigned max_frames);
+
+static inline bool unwind_is_cut(const GArray *frames)
+{
+	return !frames->len || g_array_index(frames, struct unwound, frames->len - 1).is_cut;
+}

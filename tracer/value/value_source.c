@@ -3,6 +3,21 @@
 #include "disasm/decode/insn.h"
 #include "tracer/target/proc/memory.h"
 
+size_t value_source_peek(const struct value_source *source, uint64_t addr, void *bytes, size_t size)
+{
+	size_t found = 0;
+
+	if (!source->max_string || addr < LOWEST_COPY)
+		return 0;
+	if (source->regs)
+		return memory_peek(source->tid, addr, bytes, size);
+	const uint8_t *copy = source->copies ? copies_find(source->copies, addr, &found) : NULL;
+
+	if (copy)
+		memcpy(bytes, copy, MIN(size, found));
+	return MIN(size, found);
+}
+
 bool value_source_register(const struct value_source *source, uint64_t number,
 			   uint8_t data[REGS_WIDEST], uint64_t size)
 {

@@ -3,6 +3,7 @@
 
 #include "tracer/image/usdt.h"
 #include "tracer/target/regs.h"
+#include "tracer/value/copies.h"
 
 #define VALUE_SOURCE_REGISTERS 32
 
@@ -18,9 +19,14 @@ struct value_source {
 	int tid;
 	const struct regs *regs; /* NULL unless the thread is stopped at the site */
 	const struct recorded_values *recorded; /* may be NULL */
+	const struct copies *copies; /* likewise */
+	uint64_t sp;
 	uint32_t max_string; /* 0 to read no memory */
 };
 
+/* Returns how many bytes were at hand. */
+size_t value_source_peek(const struct value_source *source, uint64_t addr, void *bytes,
+			 size_t size);
 /* Registers go by their DWARF numbers. All three are false if the value is not at hand. */
 bool value_source_register(const struct value_source *source, uint64_t number,
 			   uint8_t data[REGS_WIDEST], uint64_t size);

@@ -112,6 +112,14 @@ void emit_value_probe(struct writer *w, unsigned slot, int32_t id)
 	end_probe(w, id);
 }
 
+void emit_constant_probe(struct writer *w, uint32_t value, int32_t id)
+{
+	open_frame(w, SP_OR_ZERO, true);
+	put_constant(w, value);
+	put_in_frame(w, OP_STORE, LINK, FRAME_VALUE, sizeof(uint64_t));
+	end_probe(w, id);
+}
+
 /* Runs the instruction with x30 as its destination. */
 static void compute_new_stack_pointer(struct writer *w, uint32_t word)
 {

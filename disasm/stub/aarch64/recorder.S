@@ -10,8 +10,6 @@
 #include <asm/unistd.h>
 
 #define FUTEX_OWNER_DIED_BIT 30
-#define MAX_ERRNO 4095
-#define READ_BIT 5 /* which tells READ_ID from VALUE_ID */
 #define SIGTRAP 5
 #define SIG_UNBLOCK 1
 #define SIG_SETMASK 2
@@ -22,10 +20,14 @@
 #define PR_SET_NAME 15
 #define PR_SET_SECCOMP 22
 #define PR_SET_TSC 26
+#define PR_SET_SYSCALL_USER_DISPATCH 59
 #define PR_SET_SHADOW_STACK_STATUS 75
 #define PTRACE_ATTACH 16
 #define PTRACE_SEIZE 0x4206
 #define CHANGES_STACK_BIT 2 /* which the kinds SITE_LAND and SITE_SWITCH have */
+#define IS_SWITCH_BIT 0 /* which tells those two apart */
+#define KIND_MASK 7
+#define KIND_RETURN 1
 #define IS_TAIL_CALL_BIT 1 /* which SITE_TAIL and SITE_IMPORT have */
 
 .macro system_call number
@@ -67,6 +69,15 @@
 	mov x1, #0 /* FUTEX_WAIT */
 	adr x3, longest_sleep
 	system_call __NR_futex
+.endm
+
+/* Goes to `label` if there is SVE state that cannot be saved. */
+.macro enter_kernel_or label
+	branch_by_sve ffr_saved, \label
+	rdvl x0, #1
+	cmp x0, #SVE_LONGEST_SAVED
+	b.hi \label
+	b save_sve
 .endm
 
 	.section .rodata
@@ -243,10 +254,9 @@ ringless:
 	b.ne done
 	/* Without a ring, values are skipped: the site's own probe stops, and ctrace reads them. */
 unringed:
-	and w0, w3, #~(2 * (READ_ID - VALUE_ID) - 1)
-	mov w1, #VALUE_ID
-	cmp w0, w1
-	b.eq done
+	cmn w3, #-WATCH_ID
+	b.eq trap
+	tbnz w3, #ID_VALUE_BIT, done
 trap:
 	brk #0
 trapped:
@@ -272,9 +282,11 @@ find_by_tid:
 	ldr w0, [x8, #CONTROL_MAY_SLEEP]
 	cbz w0, missing
 	/* Before a system call of the program's own, SVE state is as good as lost. */
-	cmp w3, #RECORD_SYSCALL
+	tbnz w3, #ID_VALUE_BIT, 2f
+	and w0, w3, #ID_SITE_MASK
+	cmp w0, #RECORD_SYSCALL
 	b.eq ask_tid
-	ldr w0, [sp, #FRAME_VALUE]
+2:	ldr w0, [sp, #FRAME_VALUE]
 	cmn w3, #-WATCH_ID
 	b.ne 1f
 	tst w0, #WATCH_RING_REGISTER
@@ -313,13 +325,58 @@ missing:
 special:
 	cmn w3, #-WATCH_ID
 	b.eq watched
-	tbnz w3, #30, value
+	tbnz w3, #ID_GATED_BIT, gated
+	tbnz w3, #ID_VALUE_BIT, value
+	tbnz w3, #ID_RECIPE_BIT, has_recipe
+stop:
 	ldr w0, [x8, #CONTROL_MAY_TRAP]
 	cbnz w0, trap
 	b request_stop
 
+gated:
+	ldr x0, [x9, #RING_GATE]
+	add x1, sp, #FRAME_END
+	tbnz w3, #ID_VALUE_BIT, 1f
+	tbnz w3, #CHANGES_STACK_BIT, 3f
+	tbnz w3, #ID_OPENS_BIT, 2f
+	and w2, w3, #KIND_MASK
+	cmp w2, #KIND_RETURN
+	ccmp x0, x1, #0, eq
+	b.ne 1f
+	str xzr, [x9, #RING_GATE]
+1:	cbz x0, done
+	b pass_gate
+2:	cmp x0, x1
+	b.hs pass_gate
+	cbnz x0, stick_gate
+	str x1, [x9, #RING_GATE]
+	b pass_gate
+3:	tbnz w3, #IS_SWITCH_BIT, stick_gate
+	ldr x0, [sp, #FRAME_VALUE]
+	sub x0, x0, x1
+	cmp x0, #GATE_NEAR
+	b.lo pass_gate
+stick_gate:
+	mov x0, #GATE_STUCK
+	str x0, [x9, #RING_GATE]
+pass_gate:
+	and w3, w3, #~(1 << ID_GATED_BIT)
+	and w3, w3, #~(1 << ID_OPENS_BIT)
+	tbnz w3, #ID_VALUE_BIT, has_new_id
+	tbnz w3, #ID_RECIPE_BIT, has_new_id
+drop_flags:
+	and w3, w3, #ID_SITE_MASK
+has_new_id:
+	str w3, [sp, #FRAME_SITE]
+	b found
+
 value:
-	tbnz w3, #READ_BIT, read
+	and w0, w3, #0xff
+	ldr x1, [sp, #FRAME_VALUE]
+	add x2, x9, x0, lsl #3
+	str x1, [x2, #RING_WORDS]
+	cmp w0, #WORD_RECIPE
+	b.eq done
 	compare_head
 	b.hs stall
 	find_slot
@@ -344,81 +401,7 @@ value:
 	read_counter
 	b stamped
 
-/* The registers may no longer tell of the call once it has been made, so the header does. */
-read:
-	ands w3, w3, #(1 << READ_BIT) - 1
-	b.ne 1f
-	ldp x0, x1, [sp, #FRAME_X0]
-	stp x0, x1, [x9, #RING_ARGUMENTS]
-	ldp x0, x1, [sp, #FRAME_X0 + 16]
-	stp x0, x1, [x9, #RING_ARGUMENTS + 16]
-	stp x4, x5, [x9, #RING_ARGUMENTS + 32]
-	ldr w0, [sp, #FRAME_X8]
-	str w0, [x9, #RING_CALL]
-1:	cmp w3, #READS_A_SIDE
-	b.lo 2f
-	ldr x0, [sp, #FRAME_X0]
-	cmn x0, #MAX_ERRNO
-	b.hs done
-2:	ldr w0, [x9, #RING_CALL]
-	cmp w0, #READ_CALLS
-	b.hs done
-	mov w1, #READS
-	madd w0, w0, w1, w3
-	ldr x1, [x8, #CONTROL_OWNER]
-	add x1, x1, #DIRECTORY_READS
-	ldr w3, [x1, x0, lsl #2]
-	cbz w3, done
-	tbnz w3, #READ_STOPS_BIT, request_stop
-	ldr w0, [x8, #CONTROL_MAY_SLEEP]
-	cbz w0, request_stop
-	compare_head
-	add x2, x1, #READ_MOST
-	cmp x2, x0
-	b.hs stall
-	and w0, w3, #0xffff
-	str x0, [x9, #RING_LOCAL + 8]
-	str x0, [x9, #RING_REMOTE + 8]
-	ubfx w0, w3, #16, #8
-	lsr w2, w3, #24
-	add x3, x9, x0, lsl #3
-	ldr x3, [x3, #RING_ARGUMENTS]
-	cmp w0, #READ_FROM_LAST
-	b.ne 3f
-	ldr x0, [x9, #RING_LAST_BYTES]
-	ldr x3, [x0, x2]
-3:	cbz x3, done
-	str x3, [x9, #RING_REMOTE]
-	find_slot
-	mov w0, #RECORD_BYTES
-	stp w3, w0, [x2, #SLOT_TICKS]
-	lsr x3, x3, #32
-	str w3, [x2, #SLOT_SP]
-	add x2, x2, #SLOT_SIZE
-	str x2, [x9, #RING_LOCAL]
-	str x2, [x9, #RING_LAST_BYTES]
-	stp x4, x5, [sp, #FRAME_X4]
-/* The kernel gives an error where a load would fault. */
-copying:
-	ldr w0, [x9, #RING_TID]
-	add x1, x9, #RING_LOCAL
-	mov x2, #1
-	add x3, x9, #RING_REMOTE
-	mov x4, #1
-	mov x5, #0
-	system_call __NR_process_vm_readv
-	ldp x4, x5, [sp, #FRAME_X4]
-copied:
-	cmp x0, #0
-	b.le done
-	ldr x2, [x9, #RING_LOCAL]
-	stur w0, [x2, #SLOT_VALUE - SLOT_SIZE]
-	add w0, w0, #2 * SLOT_SIZE - 1
-	and w0, w0, #-SLOT_SIZE
-	ldr x1, [x9, #RING_HEAD]
-	add x1, x1, x0
-	stlr x1, [x9]
-	b done
+#include "disasm/stub/aarch64/recipe.inc"
 
 request_stop:
 	mov w0, #1
@@ -454,24 +437,40 @@ wait:
 	stlr w1, [x0]
 	ldr w0, [x8, #CONTROL_MAY_SLEEP]
 	cbz w0, awake
-	branch_by_sve sleep_plainly, awake
-	rdvl x0, #1
-	cmp x0, #SVE_LONGEST_SAVED
-	b.hi awake
+	str xzr, [x9, #RING_LOCAL + 8]
+	enter_kernel_or awake
+
+/* Sleeps, or makes the copy that is set up in the header. */
+save_sve:
 	move_sve_registers str
 sleeping:
 	rdffr p0.b
 	str p0, [x0, #SVE_FFR, mul vl]
 ffr_saved:
+	ldr x0, [x9, #RING_LOCAL + 8]
+	cbnz x0, 1f
 	sleep
+	b 2f
+1:	stp x4, x5, [sp, #FRAME_X4]
+copying:
+	ldr w0, [x9, #RING_TID]
+	add x1, x9, #RING_LOCAL
+	mov x2, #1
+	add x3, x9, #RING_REMOTE
+	mov x4, #1
+	mov x5, #0
+	system_call __NR_process_vm_readv
+	ldp x4, x5, [sp, #FRAME_X4]
+copied:
+	mov x1, x0
+2:	branch_by_sve sve_restored, sve_restored
 	find_save_area
 	ldr p0, [x0, #SVE_FFR, mul vl]
 	wrffr p0.b
 	move_sve_registers ldr
 sve_restored:
-	b awake
-sleep_plainly:
-	sleep
+	ldr x0, [x9, #RING_LOCAL + 8]
+	cbnz x0, end_copy
 awake:
 	ldr w0, [x9, #RING_STOP_REQUEST]
 	cbnz w0, wait
@@ -541,6 +540,7 @@ watch_prctl:
 	when PR_SET_DUMPABLE
 	when PR_SET_SECCOMP
 	when PR_SET_TSC
+	when PR_SET_SYSCALL_USER_DISPATCH
 	when PR_SET_SHADOW_STACK_STATUS
 	ldr w1, [x8, #CONTROL_IGNORES_NAMES]
 	cbnz w1, done

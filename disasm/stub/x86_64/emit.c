@@ -184,6 +184,13 @@ void emit_value_probe(struct writer *w, unsigned slot, int32_t id)
 	end_probe(w, id, 0);
 }
 
+void emit_constant_probe(struct writer *w, uint32_t value, int32_t id)
+{
+	begin_probe(w);
+	push_constant(w, (int32_t)value);
+	end_probe(w, id, 0);
+}
+
 void emit_branch(struct writer *w, const struct moved *moved, emit_taken_path *put_taken_path)
 {
 	const struct insn *insn = &moved->insn;

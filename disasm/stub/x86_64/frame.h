@@ -1,6 +1,8 @@
 /* Offsets from the stack pointer inside the recorder. Assembly includes this file too. */
 #pragma once
 
+#define FRAME_RBX (-96) /* these two are saved only for a copy of the stack */
+#define FRAME_RBP (-88)
 #define FRAME_R9 (-80)
 #define FRAME_R8 (-72)
 #define FRAME_R11 (-64)

@@ -11,7 +11,6 @@
 #define WRITE_AHEAD 512 /* the line is still in the cache of the core that ctrace read it on */
 #define FUTEX_OWNER_DIED 0x40000000
 #define FUTEX_WAKE 1
-#define MAX_ERRNO 4095
 #define CLOCK_MONOTONIC 1
 #define SIGTRAP 5
 #define SIG_UNBLOCK 1
@@ -23,9 +22,14 @@
 #define PR_SET_NAME 15
 #define PR_SET_SECCOMP 22
 #define PR_SET_TSC 26
+#define PR_SET_SYSCALL_USER_DISPATCH 59
 #define PTRACE_ATTACH 16
 #define PTRACE_SEIZE 0x4206
 #define CHANGES_STACK 4 /* a bit that the kinds SITE_LAND and SITE_SWITCH have */
+#define IS_SWITCH 1 /* and one that tells those two apart */
+#define KIND_MASK 7
+#define KIND_RETURN 1
+#define RECIPE %gs:RING_WORDS + 8 * WORD_RECIPE
 #define IS_TAIL_CALL 2 /* and one that SITE_TAIL and SITE_IMPORT have */
 #define ARCH_SHSTK_ENABLE 0x5001
 
@@ -169,23 +173,75 @@ trapped:
 	jmp done
 
 special:
-	cmpl $WATCH_ID, FRAME_SITE(%rsp)
+	mov FRAME_SITE(%rsp), %ecx
+	cmp $WATCH_ID, %ecx
 	je watch
 	cmpl $MODE_RING, CONTROL_MODE(%rdx)
-	jne 2f
-	cmpl $VALUE_ID, FRAME_SITE(%rsp)
-	jae value
+	jne 1f
+	test $1 << ID_GATED_BIT, %ecx
+	jnz gated
+	test $1 << ID_VALUE_BIT, %ecx
+	jnz value
+	test $1 << ID_RECIPE_BIT, %ecx
+	jnz has_recipe
+stop:
 	cmpl $0, CONTROL_MAY_TRAP(%rdx)
 	jne trap
 	jmp request_stop
 	/* Without a ring, values are skipped: the site's own probe stops, and ctrace reads them. */
-2:	cmpl $VALUE_ID, FRAME_SITE(%rsp)
-	jb ringless
+1:	test $1 << ID_VALUE_BIT, %ecx
+	jz ringless
 	jmp done
 
+gated:
+	mov %gs:RING_GATE, %rax
+	test $1 << ID_VALUE_BIT, %ecx
+	jnz 1f
+	test $1 << ID_OPENS_BIT | CHANGES_STACK, %ecx
+	jnz open_gate
+1:	test %rax, %rax
+	jz done
+	and $1 << ID_VALUE_BIT | KIND_MASK, %ecx
+	cmp $KIND_RETURN, %ecx
+	jne pass_gate
+	lea FRAME_END(%rsp), %rcx
+	cmp %rcx, %rax
+	jne pass_gate
+	movq $0, %gs:RING_GATE
+	jmp pass_gate
+open_gate:
+	lea FRAME_END(%rsp), %rdx
+	test $CHANGES_STACK, %cl
+	jnz 1f
+	cmp %rdx, %rax
+	jae pass_gate
+	test %rax, %rax
+	jnz stick_gate
+	mov %rdx, %gs:RING_GATE
+	jmp pass_gate
+1:	test $IS_SWITCH, %cl
+	jnz stick_gate
+	mov FRAME_VALUE(%rsp), %rax
+	sub %rdx, %rax
+	cmp $GATE_NEAR, %rax
+	jb pass_gate
+stick_gate:
+	movq $GATE_STUCK, %gs:RING_GATE
+pass_gate:
+	mov FRAME_SITE(%rsp), %ecx
+	and $~(1 << ID_GATED_BIT | 1 << ID_OPENS_BIT), %ecx
+	test $1 << ID_VALUE_BIT | 1 << ID_RECIPE_BIT, %ecx
+	jnz 1f
+	and $ID_SITE_MASK, %ecx
+1:	mov %ecx, FRAME_SITE(%rsp)
+	jmp flags_saved
+
 value:
-	cmpl $READ_ID, FRAME_SITE(%rsp)
-	jae read
+	movzbl %cl, %ecx
+	mov FRAME_VALUE(%rsp), %rax
+	mov %rax, %gs:RING_WORDS(, %rcx, 8)
+	cmp $WORD_RECIPE, %ecx
+	je done
 	mov %gs:RING_HEAD, %rcx
 	cmp %gs:RING_LIMIT, %rcx
 	jae stall
@@ -193,7 +249,6 @@ value:
 	cmpl $VALUE_ID + VALUE_OUT_POINTER, FRAME_SITE(%rsp)
 	jb 2f
 	ja 1f
-	mov FRAME_VALUE(%rsp), %rax
 	mov %rax, %gs:RING_OUT_POINTER
 	jmp done
 1:	mov %gs:RING_OUT_POINTER, %rax
@@ -209,65 +264,18 @@ value:
 	jne unstamped
 	jmp timed
 
-/* The registers may no longer tell of the call once it has been made, so the header does. */
-read:
-	mov FRAME_SITE(%rsp), %ecx
-	sub $READ_ID, %ecx
-	jnz 1f
-	mov FRAME_RAX(%rsp), %eax
-	mov %eax, %gs:RING_CALL
-	mov FRAME_RDX(%rsp), %rax
-	.set at, RING_ARGUMENTS
-	.irp register, rdi, rsi, rax, r10, r8, r9
-	mov %\register, %gs:at
-	.set at, at + 8
-	.endr
-1:	cmp $READS_A_SIDE, %ecx
-	jb 2f
-	cmpq $-MAX_ERRNO, FRAME_RAX(%rsp)
-	jae done
-2:	mov %gs:RING_CALL, %eax
-	cmp $READ_CALLS, %eax
-	jae done
-	imul $READS, %eax
-	add %ecx, %eax
-	mov CONTROL_OWNER(%rdx), %rcx
-	mov DIRECTORY_READS(%rcx, %rax, 4), %eax
-	test %eax, %eax
-	jz done
-	test $1 << READ_STOPS_BIT, %eax
-	jnz request_stop
-	cmpl $0, CONTROL_MAY_SLEEP(%rdx)
-	je request_stop
-	mov %gs:RING_HEAD, %rcx
-	add $READ_MOST, %rcx
-	cmp %gs:RING_LIMIT, %rcx
-	jae stall
-	movzwl %ax, %edx
-	mov %rdx, %gs:RING_LOCAL + 8
-	mov %rdx, %gs:RING_REMOTE + 8
-	shr $16, %eax
-	movzbl %al, %ecx
-	movzbl %ah, %edx
-	mov %gs:RING_ARGUMENTS(, %rcx, 8), %rax
-	cmp $READ_FROM_LAST, %ecx
-	jne 3f
-	add %gs:RING_LAST_BYTES, %rdx
-	mov (%rdx), %rax
-3:	test %rax, %rax
-	jz done
-	mov %rax, %gs:RING_REMOTE
-	mov %gs:RING_HEAD, %rcx
-	find_slot
-	mov %eax, SLOT_TICKS(%rcx)
-	movl $RECORD_BYTES, SLOT_SITE(%rcx)
-	shr $32, %rax
-	mov %eax, SLOT_SP(%rcx)
-	add $SLOT_SIZE, %rcx
-	mov %rcx, %gs:RING_LOCAL
-	mov %rcx, %gs:RING_LAST_BYTES
+/* With none, a signal handler has come between the site and its values. */
+has_recipe:
+	cmpl $0, RECIPE
+	je stop_for_recipe
+	lea FRAME_END(%rsp), %rax
+	mov %rax, %gs:RING_WORDS + 8 * WORD_SP
 	for_syscall mov
-	jmp copy
+	jmp take_step
+stop_for_recipe:
+	cmpl $0, CONTROL_MAY_SLEEP(%rdx)
+	je stop
+	jmp request_stop
 
 ask_kernel:
 	for_syscall mov
@@ -329,24 +337,7 @@ read_clock:
 	shr $32, %rdx
 	for_syscall restore
 	jmp stamped
-/* The kernel gives an error where a load would fault. */
-copy:
-	mov %gs:RING_TID, %edi
-	mov %gs:RING_SELF, %rsi
-	lea RING_REMOTE(%rsi), %r10
-	add $RING_LOCAL, %rsi
-	mov $1, %edx
-	mov %edx, %r8d
-	xor %r9d, %r9d
-	mov $__NR_process_vm_readv, %eax
-	syscall
-	test %rax, %rax
-	jle abandon
-	mov %gs:RING_LOCAL, %rcx
-	mov %eax, SLOT_VALUE - SLOT_SIZE(%rcx)
-	add $2 * SLOT_SIZE - 1, %eax
-	and $-SLOT_SIZE, %eax
-	add %rax, %gs:RING_HEAD
+#include "disasm/stub/x86_64/recipe.inc"
 abandon: /* where a later ctrace sends a signal frame whose ring it is about to unmap */
 	for_syscall restore
 	jmp done
@@ -428,6 +419,8 @@ watch_prctl:
 	cmp $PR_SET_DUMPABLE, %edi
 	je request_stop
 	cmp $PR_SET_SECCOMP, %edi
+	je request_stop
+	cmp $PR_SET_SYSCALL_USER_DISPATCH, %edi
 	je request_stop
 	cmp $PR_SET_TSC, %edi
 	je request_stop

@@ -1,5 +1,8 @@
 #include "tracer/control/look/look.h"
 
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
 #include "tracer/control/look/owners.h"
 #include "tracer/control/space/attach.h"
 #include "tracer/stack/stack_names.h"
@@ -43,7 +46,7 @@ GArray *look_new_reports(void)
 static const char *name_state(char letter)
 {
 	static const char letters[] = "RSDTtZ";
-	static const char *const names[] = { "running", "sleeping", "disk wait",
+	static const char *const names[] = { "running", "sleeping", "uninterruptible",
 					     "stopped", "stopped",  "ended" };
 	const char *found = letter ? strchr(letters, letter) : NULL;
 
@@ -90,7 +93,7 @@ static GArray *take_snapshot(const struct look *look, struct thread *thread,
 	return stack_walk_snapshot(thread, MOST_FRAMES);
 }
 
-static GArray *find_frames(const struct look *look, struct thread *thread)
+static GArray *find_by_stop(const struct look *look, struct thread *thread)
 {
 	struct run *run = thread->run;
 	uint64_t since_ns = clock_now(&run->clock);
@@ -106,6 +109,60 @@ static GArray *find_frames(const struct look *look, struct thread *thread)
 	return frames || !thread->stop.snapshot ? frames : stack_walk_snapshot(thread, MOST_FRAMES);
 }
 
+/* The kernel tells where a thread sleeps, but of its registers only these two. */
+static GArray *find_in_sleep(struct thread *thread, struct proc_call *call)
+{
+	struct proc_call later;
+
+	if (!proc_read_call(thread->tid, call))
+		return NULL;
+	struct snapshot snapshot = { regs_of_place(call->sp, call->pc), .call = call->number };
+
+	thread->stop.snapshot = g_memdup2(&snapshot, sizeof(snapshot));
+	GArray *frames = stack_walk_snapshot(thread, MOST_FRAMES);
+
+	thread_drop_snapshot(thread);
+	if (!proc_read_call(thread->tid, &later) || memcmp(call, &later, sizeof(later)) != 0)
+		g_clear_pointer(&frames, g_array_unref);
+	return frames;
+}
+
+/* A stop makes such a call return with only what it has done so far. */
+static bool may_be_partly_done(const struct proc_call *call)
+{
+	static const long calls[] = { SYS_write,    SYS_writev,	  SYS_sendto, SYS_sendmsg,
+				      SYS_sendmmsg, SYS_sendfile, SYS_splice, SYS_recvmmsg };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(calls); i++)
+		if (call->number == calls[i])
+			return true;
+	return (call->number == SYS_recvfrom && call->args[3] & MSG_WAITALL) ||
+	       (call->number == SYS_recvmsg && call->args[2] & MSG_WAITALL);
+}
+
+static GArray *find_frames(const struct look *look, struct thread *thread, char state,
+			   struct syscall *call)
+{
+	struct proc_call asleep;
+	GArray *frames = find_in_sleep(thread, &asleep);
+
+	if (frames) {
+		call->number = asleep.number;
+		memcpy(call->args, asleep.args, sizeof(call->args));
+	}
+	if (strchr("DZX", state) ||
+	    (frames && (!unwind_is_cut(frames) || may_be_partly_done(&asleep))))
+		return frames;
+	g_clear_pointer(&frames, g_array_unref);
+	frames = find_by_stop(look, thread);
+	const struct snapshot *snapshot = thread->stop.snapshot;
+
+	call->number = snapshot ? snapshot->call : NO_SYSCALL;
+	for (unsigned i = 0; snapshot && i < SYSCALL_ARGS; i++)
+		call->args[i] = regs_syscall_arg(&snapshot->regs, i);
+	return frames;
+}
+
 static size_t peek(void *context, uint64_t addr, void *bytes, size_t size)
 {
 	return memory_read_some(((const struct injected *)context)->memory, addr, bytes, size);
@@ -116,43 +173,42 @@ static bool is_current(void *context G_GNUC_UNUSED)
 	return true;
 }
 
-static void describe_call(const struct look *look, const struct snapshot *snapshot,
+static void describe_call(const struct look *look, const struct syscall *call,
 			  struct thread_report *report)
 {
-	struct syscall call = { .number = snapshot ? snapshot->call : NO_SYSCALL };
-
-	if (call.number != (uint64_t)NO_SYSCALL) {
+	if (call->number != (uint64_t)NO_SYSCALL) {
 		GString *detail = g_string_new(NULL);
 
-		for (unsigned i = 0; i < SYSCALL_ARGS; i++)
-			call.args[i] = regs_syscall_arg(&snapshot->regs, i);
-		decode_arguments(detail, &call, &look->source);
-		report->syscall = table_row(call.number)->name ?: "unknown";
+		decode_arguments(detail, call, &look->source);
+		report->syscall = table_row(call->number)->name ?: "unknown";
 		report->detail = g_string_free(detail, false);
 	}
-	g_array_append_val(look->calls, call);
+	g_array_append_vals(look->calls, call, 1);
 }
 
 static void look_at_thread(const struct look *look, int tid, GArray *reports)
 {
+	struct syscall call = { .number = NO_SYSCALL };
 	struct proc_status status;
 
 	if (!proc_read_status(tid, &status) || proc_is_kernel_worker(tid))
 		return;
 	struct thread *thread = thread_new(look->space, look->process, tid);
-	bool can_stop = status.state != 'Z' && status.state != 'X';
-	g_autoptr(GArray) frames = can_stop ? find_frames(look, thread) : NULL;
 
 	thread_read_name(thread);
+	g_autoptr(GArray) frames = find_frames(look, thread, status.state, &call);
 	struct thread_report report = { thread->stream.task, .state = name_state(status.state) };
 
+	thread_drop_snapshot(thread);
+	if (!*report.task.name && proc_is_dead(tid))
+		return;
 	report.stack = frames ? stack_names_of_frames(thread, frames, 0)
 			      : g_array_new(false, false, sizeof(struct stack_frame));
-	if (!frames && !proc_is_dead(tid))
+	if ((!frames || unwind_is_cut(frames)) && !proc_is_dead(tid))
 		omissions_add(thread->run->catalog->omissions,
-			      "thread %d could not be stopped, so its stack is not known", tid);
-	describe_call(look, thread->stop.snapshot, &report);
-	thread_drop_snapshot(thread);
+			      "thread %d could not be stopped safely, so its stack is cut short",
+			      tid);
+	describe_call(look, &call, &report);
 	g_array_append_val(reports, report);
 }
 
@@ -170,7 +226,7 @@ bool look_at_process(struct run *run, int pid, uint32_t max_string, GArray *repo
 			     process_new(pid, NULL),
 			     maps,
 			     { peek, space->injected, descriptors_new(tid, is_current, NULL),
-			       max_string, false },
+			       max_string, false, true },
 			     calls };
 	guint first = reports->len;
 

@@ -31,6 +31,12 @@ static bool is_in(const struct thread_report *report, const char *part)
 	return false;
 }
 
+static bool takes_lock(const struct thread_report *report)
+{
+	return is_in(report, "pthread_mutex") || is_in(report, "pthread_rwlock") ||
+	       is_in(report, "_contended");
+}
+
 static int read_int(int memory, uint64_t addr)
 {
 	int number = 0;
@@ -48,7 +54,7 @@ static struct owner find_owner(int memory, const struct thread_report *report,
 
 	if (call->number != SYS_futex)
 		return (struct owner){ 0 };
-	if (operation == FUTEX_LOCK_PI ||
+	if (operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2 ||
 	    (operation == FUTEX_WAIT && expected & FUTEX_WAITERS && is_in(report, "pthread_mutex")))
 		return (struct owner){ word, read_int(memory, word) & FUTEX_TID_MASK };
 	if (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET)
@@ -58,7 +64,8 @@ static struct owner find_owner(int memory, const struct thread_report *report,
 
 		return (struct owner){ lock, read_int(memory, lock + RWLOCK_WRITER) };
 	}
-	if (expected == CONTENDED && is_in(report, "pthread_mutex"))
+	/* With no symbols to go by, it is enough that a thread's id is in the owner's place. */
+	if (expected == CONTENDED && operation == FUTEX_WAIT && !is_in(report, "_contended"))
 		return (struct owner){ word, read_int(memory, word + MUTEX_OWNER) };
 	/* The kernel wakes a joiner by a shared futex that holds the id of the other thread. */
 	return (struct owner){ .id = call->args[1] & FUTEX_PRIVATE_FLAG ||
@@ -125,6 +132,10 @@ void owners_find(const struct injected *injected, struct thread_report *reports,
 		reports[i].waits_for = next[i] < 0 ? 0 : reports[next[i]].task.tid;
 		reports[i].lock =
 			owners[i].lock ? data_names_find(injected->modules, owners[i].lock) : NULL;
+		if (next[i] < 0 && calls[i].number == SYS_futex && takes_lock(&reports[i]))
+			omissions_add(
+				injected->modules->catalog->omissions,
+				"some threads wait for locks that do not say who holds them, so a deadlock may be missed");
 	}
 	find_deadlocks(injected->memory, reports, calls, owners, next, count);
 	g_free(owners);

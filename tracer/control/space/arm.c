@@ -64,7 +64,7 @@ static bool set_up(struct address_space *space, struct thread *helper, GError **
 	if (address_space_is_leaving(space) || !rings_set_up(helper, error))
 		return false;
 	if (space->injected->pool)
-		FEATURES_CALL(space->run->features, on_rings, space);
+		pool_write_recipes(space->injected->pool, space->run->catalog->recipes);
 	sigtrap_read_action(helper);
 	space->run->armed_programs += !space->is_forked;
 	visit_held(space, give_ring);

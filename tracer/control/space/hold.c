@@ -28,6 +28,8 @@ void hold_on_pause(struct thread *thread)
 
 	if (regs_read(tid, &regs)) {
 		FEATURES_CALL(space->run->features, on_pause, thread, &regs);
+		if (!space->has_traced)
+			thread_find_call(thread, &regs);
 		overhead_excuse(thread, &regs);
 		handlers_after_delivery(thread, &regs);
 		if (space->injected && position_leave_springboard(space->injected, &regs))

@@ -69,7 +69,7 @@ void open_calls_note(struct thread *thread)
 
 	if (thread->stop.state != THREAD_HELD || !regs_read(thread->tid, &snapshot.regs))
 		return;
-	snapshot.call = syscalls_interrupted(&snapshot.regs);
+	snapshot.call = thread_find_call(thread, &snapshot.regs);
 	snapshot.stack = signal_frames_copy_stack(space->injected->memory,
 						  address_space_maps(space, thread->tid),
 						  regs_sp(&snapshot.regs));

@@ -73,8 +73,9 @@ void parking_on_pause(struct thread *thread, const struct regs *regs)
 	if (!is_plainly_asleep(thread, regs))
 		return;
 	stop->parking = PARKING_RETURNING;
-	stop->snapshot = g_memdup2(&(struct snapshot){ *regs, .call = syscalls_interrupted(regs) },
-				   sizeof(struct snapshot));
+	stop->snapshot =
+		g_memdup2(&(struct snapshot){ *regs, .call = thread_find_call(thread, regs) },
+			  sizeof(struct snapshot));
 	if (thread->space->has_traced || thread->space->approach.stage != STAGE_PARK)
 		return;
 	rings_check_filter(thread);

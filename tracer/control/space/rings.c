@@ -17,7 +17,7 @@ static struct pool *new_pool(struct thread *helper, struct injector *injector, G
 {
 	struct run *run = helper->run;
 
-	return pool_new(injector, &run->tracer_alive, run->catalog->needs.only_counts, error);
+	return pool_new(injector, &run->tracer_alive, &run->catalog->needs, error);
 }
 
 void rings_share(struct thread *helper)
@@ -80,7 +80,7 @@ void rings_check_filter(struct thread *thread)
 	struct own_filter *own_filter = &thread->run->own_filter;
 	enum filter_kind kind = own_filter_compare(own_filter, thread->tid);
 
-	if (kind == FILTER_OTHER ||
+	if (kind == FILTER_OTHER || tracee_dispatches_syscalls(thread->tid) ||
 	    (kind == FILTER_OURS && !(own_filter_allows(own_filter, SYS_futex, NULL) &&
 				      own_filter_allows(own_filter, SYS_clock_gettime, NULL) &&
 				      own_filter_allows(own_filter, SYS_gettid, NULL))))
@@ -105,7 +105,7 @@ static void populate(struct thread *thread)
 		return;
 	uint64_t start = ring->addr & -(uint64_t)getpagesize();
 
-	INJECT(&injector, SYS_madvise, start, ring->addr - start + RING_HEADER_SIZE + ring->size,
+	INJECT(&injector, SYS_madvise, start, ring->header->data - start + ring->size,
 	       MADV_POPULATE_WRITE);
 	inject_end(&injector);
 	ring->is_populated = true;
@@ -131,8 +131,7 @@ void rings_give(struct thread *thread, bool is_idle)
 		return;
 	}
 	populate(thread);
-	if (thread->run->catalog->needs.watches & WATCH_ARGUMENTS &&
-	    proc_read_status(thread->tid, &status))
+	if (thread->run->catalog->needs.copies && proc_read_status(thread->tid, &status))
 		thread->stream.ring->header->tid = status.own_tid ?: thread->tid;
 	regs_set_ring(&regs, thread->stream.ring->addr);
 	regs_write(thread->tid, &regs);
@@ -145,11 +144,8 @@ void rings_note_call(struct thread *thread)
 {
 	const struct snapshot *snapshot = thread->stop.snapshot;
 
-	if (!thread->stream.ring)
-		return;
-	thread->stream.ring->header->call = snapshot->call;
-	for (unsigned i = 0; i < SYSCALL_ARGS; i++)
-		thread->stream.ring->header->arguments[i] = regs_syscall_arg(&snapshot->regs, i);
+	if (thread->stream.ring && snapshot->call != NO_SYSCALL)
+		ring_stop_at_result(thread->stream.ring, regs_sp(&snapshot->regs));
 }
 
 void rings_clear_register(struct thread *thread)

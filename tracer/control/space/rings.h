@@ -13,7 +13,7 @@ bool rings_grow_pool(struct thread *helper, unsigned capacity, GError **error);
 void rings_check_filter(struct thread *thread);
 /* Gives it a ring of its own, if it lacks one. */
 void rings_give(struct thread *thread, bool is_idle);
-/* Tells its probes which system call its snapshot is in, since none has seen that begin. */
+/* No probe has seen its snapshot's system call begin, so none can copy what that writes. */
 void rings_note_call(struct thread *thread);
 void rings_clear_register(struct thread *thread);
 /* For a ring that has not been used. */

@@ -35,12 +35,17 @@ void relocate_skip_to_syscall(struct thread *thread, struct regs *regs)
 	position_rewind(injected, &position, regs);
 	if (!position.mark->owes_watch)
 		return;
+	bool has_result = plan_has_result(position.stub->plan, position.mark->vaddr);
+
+	if (position.mark->owes_call && has_result && thread->stream.ring)
+		ring_stop_at_result(thread->stream.ring, regs_sp(regs));
 	if (position.mark->owes_call)
-		drain_record(thread,
-			     (struct record){ .site = RECORD_SYSCALL,
-					      .sp = regs_sp(regs),
-					      .value = regs_next_syscall(regs) },
-			     regs);
+		drain_record(
+			thread,
+			(struct record){ .site = has_result ? RECORD_SYSCALL : RECORD_LONE_SYSCALL,
+					 .sp = regs_sp(regs),
+					 .value = regs_next_syscall(regs) },
+			regs);
 	watched_before(thread, regs, position.stub->plan->request.watches);
 	regs_set_pc(regs, position.addr);
 }
@@ -59,7 +64,8 @@ void relocate_undo_go_entry(struct thread *thread, struct regs *regs)
 
 	if (!position.stub || !position.stub->plan->code->is_go || !position.mark->only_entered ||
 	    !position.moved || !position.moved->starts_window ||
-	    record.site != site_id(position.stub->plan->request.number, SITE_ENTRY))
+	    (record.site & ID_SITE_MASK) !=
+		    site_id(position.stub->plan->request.number, SITE_ENTRY))
 		return;
 	*regs = outside;
 	regs_set_pc(regs, position.addr);

@@ -5,9 +5,11 @@
 #include "tracer/events/site_values.h"
 #include "tracer/image/convention.h"
 #include "tracer/stack/data_names.h"
+#include "tracer/stack/stack_walk.h"
 
 enum {
-	WORD_REACH = 16 /* a lock's futex words lie this near its start */
+	NEAR_FRAMES = 6,
+	WORD_REACH = 16, /* a lock's futex words lie this near its start */
 };
 
 enum taker {
@@ -98,6 +100,20 @@ void locks_on_site(const struct locks *locks, struct taking *taking, struct thre
 	value_source_word(&source, convention.arguments[0], &taking->lock);
 }
 
+void locks_find_open(const struct locks *locks, struct taking *taking, const struct thread *thread)
+{
+	g_autoptr(GArray) frames = stack_walk_snapshot(thread, NEAR_FRAMES);
+
+	for (guint i = 0; i < frames->len; i++) {
+		const struct unwound *frame = &g_array_index(frames, struct unwound, i);
+
+		if (g_hash_table_contains(
+			    locks->takers,
+			    stack_walk_routine(thread->space->injected->modules, frame, NULL)))
+			*taking = (struct taking){ .level = frame->sp, .is_contended = true };
+	}
+}
+
 static void mark_wait(struct taking *taking, struct thread *thread, uint64_t word, GString *detail)
 {
 	uint64_t lock = word - taking->lock < WORD_REACH ? taking->lock : word;
@@ -128,6 +144,6 @@ void locks_mark(struct taking *taking, struct thread *thread, const struct sysca
 	    operation == FUTEX_UNLOCK_PI)
 		argument_put_address(detail, "wakes", word);
 	else if (is_taking && (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET ||
-			       operation == FUTEX_LOCK_PI))
+			       operation == FUTEX_LOCK_PI || operation == FUTEX_LOCK_PI2))
 		mark_wait(taking, thread, word, detail);
 }

@@ -24,6 +24,8 @@ void locks_adjust_plan(const struct locks *locks, const struct routine *routine,
 		       struct plan_request *request);
 void locks_on_site(const struct locks *locks, struct taking *taking, struct thread *thread,
 		   const struct site_hit *hit);
+/* For the futex call that an attach has found the thread in. */
+void locks_find_open(const struct locks *locks, struct taking *taking, const struct thread *thread);
 /* Adds `lock` or `wakes` to the detail of a futex call's entry. */
 void locks_mark(struct taking *taking, struct thread *thread, const struct syscall *call,
 		uint64_t sp, GString *detail);

@@ -1,5 +1,6 @@
 #include "tracer/feature/syscalls/spelling.h"
 
+#include "tracer/events/site_values.h"
 #include "tracer/syscall/decode.h"
 #include "tracer/syscall/effects.h"
 
@@ -18,7 +19,8 @@ struct speller {
 	uint32_t max_string;
 	GHashTable *descriptors; /* by struct process */
 	const struct thread *thread; /* whose call is being spelled */
-	GString *scrap;
+	struct value_source values;
+	bool has_lost_files; /* it is no longer known which threads share descriptors */
 };
 
 struct speller *spelling_new(uint32_t max_string)
@@ -26,7 +28,7 @@ struct speller *spelling_new(uint32_t max_string)
 	struct speller speller = { max_string,
 				   g_hash_table_new_full(NULL, NULL, NULL,
 							 (GDestroyNotify)descriptors_free),
-				   .scrap = g_string_new(NULL) };
+				   .thread = NULL };
 
 	return g_memdup2(&speller, sizeof(speller));
 }
@@ -36,7 +38,6 @@ void spelling_free(struct speller *speller)
 	if (!speller)
 		return;
 	g_hash_table_unref(speller->descriptors);
-	g_string_free(speller->scrap, true);
 	g_free(speller);
 }
 
@@ -75,20 +76,20 @@ void spelling_start_process(struct speller *speller, struct thread *thread, bool
 void spelling_end_thread(struct speller *speller, struct spelling_state *state,
 			 const struct thread *thread)
 {
-	copies_clear(&state->copies);
 	g_clear_pointer(&state->pending, g_array_unref);
 	if (thread->process->running_count == 1)
 		g_hash_table_remove(speller->descriptors, thread->process);
 }
 
-static struct syscall_source source_of(struct speller *speller, struct spelling_state *state,
-				       const struct thread *thread, bool is_stopped)
+static struct syscall_source source_of(struct speller *speller, const struct thread *thread)
 {
 	speller->thread = thread;
-	state->copies.stopped_tid = is_stopped ? thread->tid : 0;
-	return (struct syscall_source){ copies_peek, &state->copies,
-					descriptors_of(speller, thread), speller->max_string,
-					is_stopped };
+	speller->values = site_values_of(thread, 0);
+	speller->values.max_string = speller->max_string;
+	return (struct syscall_source){
+		argument_peek_values, &speller->values,	    descriptors_of(speller, thread),
+		speller->max_string,  speller->values.regs, !speller->has_lost_files
+	};
 }
 
 static void clear_pending(void *pending)
@@ -120,24 +121,22 @@ static void drop_last(struct spelling_state *state)
 void spelling_enter(struct speller *speller, struct spelling_state *state, struct thread *thread,
 		    struct syscall call, uint64_t sp, GString *detail)
 {
-	struct syscall_source source =
-		source_of(speller, state, thread, thread->stream.regs_at_site);
+	struct syscall_source source = source_of(speller, thread);
 	struct pending pending = { call, .level = pairing_level(&thread->stream.pairing, sp) };
 
 	if (find_pending(state, pending.level) || state->pending->len == MOST_PENDING)
 		drop_last(state);
 	if (detail)
 		decode_arguments(detail, &call, &source);
-	pending.name = effects_before(&call, &source);
-	copies_empty(&state->copies);
+	pending.name = effects_before(&pending.call, &source);
+	speller->has_lost_files |= effects_part_descriptors(&call, &source);
 	g_array_append_val(state->pending, pending);
 }
 
 void spelling_leave(struct speller *speller, struct spelling_state *state, struct thread *thread,
 		    int64_t result, uint64_t sp, GString *detail)
 {
-	struct syscall_source source =
-		source_of(speller, state, thread, thread->stream.regs_at_site);
+	struct syscall_source source = source_of(speller, thread);
 	struct pending *pending = find_pending(state, pairing_level(&thread->stream.pairing, sp));
 	/* A forked child ends the call that its parent began. */
 	struct syscall unknown = { .number = UINT64_MAX },
@@ -149,28 +148,5 @@ void spelling_leave(struct speller *speller, struct spelling_state *state, struc
 	if (pending) {
 		effects_after(call, &source, g_steal_pointer(&pending->name));
 		drop_last(state);
-	}
-	copies_empty(&state->copies);
-}
-
-/* Spelling the call reads just what spelling it again will need. */
-void spelling_copy(struct speller *speller, struct spelling_state *state, struct thread *thread,
-		   const struct regs *regs, bool is_after)
-{
-	struct syscall_source source = source_of(speller, state, thread, true);
-	struct pending *pending =
-		is_after
-			? find_pending(state, pairing_level(&thread->stream.pairing, regs_sp(regs)))
-			: NULL;
-	struct syscall call = { .number = regs_next_syscall(regs) };
-
-	g_string_truncate(speller->scrap, 0);
-	for (unsigned i = 0; i < SYSCALL_ARGS; i++)
-		call.args[i] = regs_syscall_arg(regs, i);
-	if (pending) {
-		pending->call.result = regs_syscall_result(regs);
-		decode_result(speller->scrap, &pending->call, &source);
-	} else if (!is_after) {
-		decode_arguments(speller->scrap, &call, &source);
 	}
 }

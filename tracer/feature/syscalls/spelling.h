@@ -1,11 +1,10 @@
 /* Follows each thread's system calls closely enough to spell their arguments and results. */
 #pragma once
 
-#include "tracer/feature/syscalls/copies.h"
 #include "tracer/state/thread.h"
+#include "tracer/syscall/argument.h"
 
 struct spelling_state {
-	struct copies copies;
 	GArray *pending; /* the calls that it is in; a signal handler can make one inside another */
 };
 
@@ -23,6 +22,3 @@ void spelling_enter(struct speller *speller, struct spelling_state *state, struc
 		    struct syscall call, uint64_t sp, GString *detail);
 void spelling_leave(struct speller *speller, struct spelling_state *state, struct thread *thread,
 		    int64_t result, uint64_t sp, GString *detail);
-/* Does the work of a probe that has stopped the thread in place of copying its memory. */
-void spelling_copy(struct speller *speller, struct spelling_state *state, struct thread *thread,
-		   const struct regs *regs, bool is_after);

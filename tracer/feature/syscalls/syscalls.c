@@ -23,7 +23,8 @@ struct syscalls {
 	const struct feature_options *options;
 	struct match matches[TABLE_CALLS + 1]; /* the last is for every higher number */
 	const struct function *functions[TABLE_CALLS + 1];
-	uint32_t reads[TABLE_CALLS][READS];
+	uint32_t recipes[TABLE_CALLS + 1];
+	uint32_t recipe; /* chooses among those */
 	struct speller *speller; /* NULL if they are only counted and timed */
 	struct locks *locks; /* NULL unless waits for those are marked */
 	GString *detail;
@@ -99,6 +100,9 @@ static void on_open_syscall(struct feature *feature, struct thread *thread, uint
 
 	for (unsigned i = 0; i < SYSCALL_ARGS; i++)
 		call.args[i] = regs_syscall_arg(regs, i);
+	if (((struct syscalls *)feature)->locks && number == SYS_futex)
+		locks_find_open(((struct syscalls *)feature)->locks,
+				&state_of(feature, thread)->taking, thread);
 	enter((struct syscalls *)feature, thread, call, regs_sp(regs), true);
 }
 
@@ -112,33 +116,6 @@ static void on_result(struct feature *feature, struct thread *thread, int64_t re
 		spelling_leave(syscalls->speller, &state_of(feature, thread)->spelling, thread,
 			       result, sp, detail);
 	pairing_leave_syscall(&thread->stream.pairing, sp, detail ? detail->str : NULL);
-}
-
-static void on_bytes(struct feature *feature, struct thread *thread, const struct ring_bytes *copy)
-{
-	copies_add(&state_of(feature, thread)->spelling.copies, copy);
-}
-
-static bool claim_record(struct feature *feature, struct thread *thread,
-			 const struct record *record, const struct regs *regs)
-{
-	struct speller *speller = ((struct syscalls *)feature)->speller;
-	uint64_t read = record->site - READ_ID;
-
-	if (read >= READS)
-		return false;
-	if (speller && !thread->process->is_muted)
-		spelling_copy(speller, &state_of(feature, thread)->spelling, thread, regs,
-			      read >= READS_A_SIDE);
-	return true;
-}
-
-static void on_rings(struct feature *feature, struct address_space *space)
-{
-	const struct syscalls *syscalls = (struct syscalls *)feature;
-
-	if (syscalls->speller)
-		memcpy(pool_reads(space->injected->pool), syscalls->reads, sizeof(syscalls->reads));
 }
 
 static void on_modules_changed(struct feature *feature, struct thread *thread)
@@ -172,7 +149,12 @@ static void on_module(struct feature *feature, struct module *module)
 static void adjust_plan(struct feature *feature, struct routine *routine,
 			struct plan_request *request)
 {
-	locks_adjust_plan(((struct syscalls *)feature)->locks, routine, request);
+	const struct syscalls *syscalls = (struct syscalls *)feature;
+
+	request->call_recipe = syscalls->recipe;
+	request->result_recipe = RECIPE_RESULT;
+	if (syscalls->locks)
+		locks_adjust_plan(syscalls->locks, routine, request);
 }
 
 static void on_site(struct feature *feature, struct thread *thread, const struct site_hit *hit)
@@ -212,7 +194,7 @@ static void count(struct feature *feature, struct stats *stats)
 	if (first)
 		omissions_add(
 			catalog->omissions,
-			"a system call in %s%s has no room for its probes, and may be missing",
+			"a system call in %s%s has no room for its probes, so it may be missing, or lack its result and time",
 			functions_of(catalog, first)->name, others ?: "");
 	if (syscalls->has_seen_handler && syscalls->matches[SYS_rt_sigreturn].level)
 		omissions_add(catalog->omissions,
@@ -271,10 +253,15 @@ static void select_call(struct syscalls *syscalls, unsigned place)
 				       .spelling_count = 1 };
 
 	syscalls->matches[place] = selection_judge(syscalls->catalog->selection, &candidate);
+	GArray *recipe = recipe_new();
+
 	/* Descriptors get their names from calls that may not be shown. */
-	if (options->spells_syscalls && place < TABLE_CALLS &&
-	    (syscalls->matches[place].level || effects_need_memory(place)))
-		reads_plan(place, options->max_string, syscalls->reads[place]);
+	if (syscalls->matches[place].level || effects_need_memory(place))
+		reads_plan(recipe, syscalls->catalog->recipes, table_row(place),
+			   insn_abi.syscall_arguments, options->max_string, RECIPE_RESULT);
+	if (options->stacks && syscalls->matches[place].level)
+		recipe_copy_stack(recipe);
+	syscalls->recipes[place] = recipes_add(syscalls->catalog->recipes, recipe, RECIPE_END);
 }
 
 static void add_hooks(struct syscalls *syscalls)
@@ -285,16 +272,18 @@ static void add_hooks(struct syscalls *syscalls)
 	if (!options->spells_syscalls)
 		return;
 	syscalls->speller = spelling_new(options->max_string);
-	syscalls->catalog->needs.watches |= WATCH_ARGUMENTS | (options->stacks ? WATCH_STOPS : 0);
-	syscalls->catalog->needs.register_values = true;
-	feature->on_bytes = on_bytes;
+	syscalls->catalog->needs.watches |= WATCH_ARGUMENTS;
+	syscalls->recipe = recipes_add_choice(syscalls->catalog->recipes,
+					      recipe_register(insn_abi.syscall_number),
+					      syscalls->recipes, TABLE_CALLS + 1);
+	syscalls->catalog->needs.register_values = syscalls->catalog->needs.copies = true;
+	feature->adjust_plan = adjust_plan;
 	feature->on_modules_changed = on_modules_changed;
 	feature->on_thread_end = on_thread_end;
 	if (!options->locks)
 		return;
 	syscalls->locks = locks_new();
 	feature->on_module = on_module;
-	feature->adjust_plan = adjust_plan;
 	feature->on_site = on_site;
 	feature->report = report;
 }
@@ -320,9 +309,7 @@ bool syscalls_feature_add(struct catalog *catalog, const struct feature_options 
 					      .on_syscall = on_syscall,
 					      .on_result = on_result,
 					      .on_open_syscall = on_open_syscall,
-					      .claim_record = claim_record,
-					      .on_pause = on_pause,
-					      .on_rings = on_rings };
+					      .on_pause = on_pause };
 	syscalls->catalog = catalog;
 	syscalls->options = options;
 	syscalls->detail = g_string_new(NULL);

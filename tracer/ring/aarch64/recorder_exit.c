@@ -42,6 +42,17 @@ enum recorder_exit recorder_exit(struct regs *regs, int memory, uint64_t recorde
 	return has_fired ? RECORDER_FIRED : RECORDER_UNFIRED;
 }
 
+const unsigned recorder_frame_size = FRAME_END;
+
+struct regs recorder_regs_of_frame(const uint64_t *frame, uint64_t sp)
+{
+	struct regs regs = { .raw = { .sp = sp, .pc = frame[FRAME_X29 / WORD + 1] + INSN_LEN } };
+
+	regs.raw.regs[LINK - 1] = frame[FRAME_X29 / WORD];
+	regs.raw.regs[LINK] = frame[FRAME_LINK / WORD];
+	return regs;
+}
+
 void recorder_unpush(struct regs *regs, int memory, unsigned pushed,
 		     bool has_saved_scratch G_GNUC_UNUSED)
 {

@@ -66,11 +66,24 @@ enum recorder_exit recorder_exit(struct regs *regs, int memory, uint64_t recorde
 	raw->rip = pushed[FRAME_RETURN / WORD];
 	raw->rsp += FRAME_END;
 	raw->orig_rax = NO_SYSCALL;
-	*record = (struct record){ .site = pushed[FRAME_SITE / WORD],
+	*record = (struct record){ .site = (int32_t)pushed[FRAME_SITE / WORD],
 				   .sp = raw->rsp,
 				   .value = pushed[FRAME_VALUE / WORD] };
 	return at >= recorder_layout.done && at < recorder_layout.cold ? RECORDER_FIRED
 								       : RECORDER_UNFIRED;
+}
+
+const unsigned recorder_frame_size = FRAME_END - FRAME_RBX;
+
+struct regs recorder_regs_of_frame(const uint64_t *frame, uint64_t sp)
+{
+	const uint64_t *at = frame - FRAME_RBX / WORD;
+
+	return (struct regs){ .raw = { .rip = at[FRAME_RETURN / WORD],
+				       .rsp = sp,
+				       .rbp = at[FRAME_RBP / WORD],
+				       .rbx = at[FRAME_RBX / WORD],
+				       .rdi = at[FRAME_RDI / WORD] } };
 }
 
 bool recorder_exit_skip_ring(uint64_t recorder, uint64_t *pc)

@@ -38,6 +38,17 @@ bool regs_write(int tid, const struct regs *regs)
 	return regset_write(tid, NT_PRSTATUS, &regs->raw, sizeof(regs->raw));
 }
 
+struct regs regs_of_place(uint64_t sp, uint64_t pc)
+{
+	struct regs regs = { 0 };
+
+	for (size_t i = 0; i < sizeof(regs.raw.regs) / sizeof(*regs.raw.regs); i++)
+		regs.raw.regs[i] = REGS_UNKNOWN;
+	regs_set_sp(&regs, sp);
+	regs_set_pc(&regs, pc);
+	return regs;
+}
+
 uint64_t regs_pc(const struct regs *regs)
 {
 	return regs->raw.pc;

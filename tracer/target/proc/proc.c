@@ -253,3 +253,20 @@ uint64_t proc_pid_namespace(int tid, int depth)
 	}
 	return file.st_ino;
 }
+
+bool proc_read_call(int tid, struct proc_call *call)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/syscall", tid), *text = NULL;
+	g_auto(GStrv) words =
+		g_file_get_contents(path, &text, NULL, NULL) ? g_strsplit(text, " ", -1) : NULL;
+	size_t count = G_N_ELEMENTS(call->args);
+
+	if (!words || g_strv_length(words) != count + 3)
+		return false;
+	call->number = g_ascii_strtoll(words[0], NULL, 10);
+	for (size_t i = 0; i < count; i++)
+		call->args[i] = g_ascii_strtoull(words[i + 1], NULL, 16);
+	call->sp = g_ascii_strtoull(words[count + 1], NULL, 16);
+	call->pc = g_ascii_strtoull(words[count + 2], NULL, 16);
+	return true;
+}

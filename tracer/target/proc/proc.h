@@ -61,3 +61,13 @@ uint64_t proc_thread_cpu_ns(int tid);
 bool proc_cpu_time(int pid, struct cpu_time *time);
 /* When it started, in seconds since the epoch, or just before. */
 int64_t proc_start_time(int tid);
+
+struct proc_call {
+	long number;
+	uint64_t args[6];
+	uint64_t sp;
+	uint64_t pc;
+};
+
+/* False unless the thread sleeps in a system call. */
+bool proc_read_call(int tid, struct proc_call *call);

@@ -42,6 +42,17 @@ bool regs_has_shadow_stack(int tid)
 	return proc_read_status(tid, &status) && status.has_shadow_stack;
 }
 
+struct regs regs_of_place(uint64_t sp, uint64_t pc)
+{
+	struct regs regs = { 0 };
+
+	regs.raw.rbp = regs.raw.rbx = regs.raw.r12 = regs.raw.r13 = regs.raw.r14 = regs.raw.r15 =
+		regs.raw.rdi = REGS_UNKNOWN;
+	regs_set_sp(&regs, sp);
+	regs_set_pc(&regs, pc);
+	return regs;
+}
+
 uint64_t regs_pc(const struct regs *regs)
 {
 	return regs->raw.rip;

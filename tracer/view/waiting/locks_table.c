@@ -27,14 +27,17 @@ static void add_time(GHashTable **times, const struct lock_stack *stack, uint64_
 					 ns));
 }
 
-void locks_table_add(struct lock *lock, const struct lock_stack *waiter,
-		     const struct lock_stack *holder, uint64_t ns, bool is_new)
+void locks_table_add(struct lock *lock, const struct lock_stack *waiter, uint64_t ns, bool is_new)
 {
 	lock->waits += is_new;
 	lock->waited_ns += ns;
 	lock->max_ns = MAX(lock->max_ns, ns);
 	add_time(&lock->waiters, waiter, ns);
-	add_time(&lock->holders, holder, ns);
+}
+
+void locks_table_blame(struct lock *lock, const struct lock_stack *holder, uint64_t ns)
+{
+	add_time(&lock->holders, ns ? holder : NULL, ns);
 }
 
 void locks_table_free(struct lock *lock)
@@ -51,6 +54,8 @@ static struct share find_largest(GHashTable *times)
 	GHashTableIter iter;
 	gpointer stack, ns;
 
+	if (!times)
+		return best;
 	for (g_hash_table_iter_init(&iter, times); g_hash_table_iter_next(&iter, &stack, &ns);)
 		if (!best.stack || GPOINTER_TO_SIZE(ns) > best.ns)
 			best = (struct share){ stack, GPOINTER_TO_SIZE(ns) };
@@ -99,9 +104,10 @@ static void append_stack(GString *line, const char *role, struct share share,
 	g_string_append_printf(line, "    %s", role);
 	if (share.stack)
 		g_string_append_printf(line, ", for %.0f%% of that:\n",
-				       100.0 * (double)share.ns / (double)MAX(lock->waited_ns, 1));
+				       100.0 * (double)share.ns /
+					       (double)MAX(MAX(lock->waited_ns, share.ns), 1));
 	else
-		g_string_append(line, ": no traced function\n");
+		g_string_append(line, ": not seen in any traced function\n");
 	for (const struct lock_stack *at = share.stack; at && count <= MOST_TEXT_FRAMES;
 	     at = at->caller) {
 		struct stack_frame frame = frame_of(at);

@@ -23,9 +23,8 @@ struct lock {
 	GHashTable *holders;
 };
 
-/* Either stack may be NULL. A thread that is woken may have to wait again, which is not `is_new`.
- */
-void locks_table_add(struct lock *lock, const struct lock_stack *waiter,
-		     const struct lock_stack *holder, uint64_t ns, bool is_new);
+/* A stack may be NULL. A thread that is woken may have to wait again, which is not `is_new`. */
+void locks_table_add(struct lock *lock, const struct lock_stack *waiter, uint64_t ns, bool is_new);
+void locks_table_blame(struct lock *lock, const struct lock_stack *holder, uint64_t ns);
 void locks_table_free(struct lock *lock);
 void locks_table_print(struct output *output, const struct view_options *options, GList *locks);

@@ -6,8 +6,10 @@
 /* A futex word that someone has waited on. */
 struct word {
 	struct lock_key key;
-	const struct lock_stack *waker; /* the latest */
-	uint64_t woken_ns;
+	struct lock *lock;
+	uint64_t waiters;
+	uint64_t counted_ns; /* the time up to which theirs is in `owed_ns` */
+	uint64_t owed_ns; /* to be put down to whoever wakes it next */
 };
 
 struct wait {
@@ -67,6 +69,13 @@ static uint64_t number_in(const char *pairs, const char *key)
 	return value ? g_ascii_strtoull(value + 1, NULL, 0) : 0;
 }
 
+static void count_waiters(struct word *word, uint64_t now_ns, int change)
+{
+	word->owed_ns += word->waiters * (now_ns - MIN(now_ns, word->counted_ns));
+	word->counted_ns = MAX(word->counted_ns, now_ns);
+	word->waiters += change;
+}
+
 static void begin_wait(struct locks_view *view, const struct task *task, const struct call *call,
 		       const char *pairs)
 {
@@ -81,6 +90,8 @@ static void begin_wait(struct locks_view *view, const struct task *task, const s
 		number_in(pairs, "first"),
 	};
 
+	wait.word->lock = wait.lock;
+	count_waiters(wait.word, call->start_ns, 1);
 	if (name && !wait.lock->name)
 		wait.lock->name = g_strdup(name + 1);
 	g_hash_table_insert(view->waits, GSIZE_TO_POINTER(call->id),
@@ -98,8 +109,11 @@ static void locks_enter(struct sink *sink, struct task *task, struct call *call,
 	struct word *word = woken.address ? g_hash_table_lookup(view->words, &woken) : NULL;
 
 	call->view = (uintptr_t)intern(view->stacks, &stack, sizeof(stack));
-	if (word)
-		*word = (struct word){ woken, stack.caller, call->start_ns };
+	if (word) {
+		count_waiters(word, call->start_ns, 0);
+		locks_table_blame(word->lock, stack.caller, word->owed_ns);
+		word->owed_ns = 0;
+	}
 	if (lock && *lock == TOKEN_RECORD)
 		begin_wait(view, task, call, detail_next(lock));
 }
@@ -115,13 +129,14 @@ static void locks_leave(struct sink *sink, struct task *task, const struct call 
 	if (!wait)
 		return;
 	const char *code = detail_find(task->detail, "errno");
-	bool was_woken = wait->word->woken_ns >= call->start_ns && wait->word->woken_ns <= end_ns;
 
+	count_waiters(wait->word, end_ns, -1);
+	if (!wait->word->waiters)
+		wait->word->owed_ns = 0;
 	/* It may have been freed before the thread could sleep. */
 	if (!code || !g_str_equal(code + 1, "EAGAIN") || wait->is_first)
 		locks_table_add(wait->lock, ((const struct lock_stack *)call->view)->caller,
-				was_woken ? wait->word->waker : NULL, call_duration(call, end_ns),
-				wait->is_first);
+				call_duration(call, end_ns), wait->is_first);
 	g_hash_table_remove(view->waits, GSIZE_TO_POINTER(call->id));
 }
 
