@@ -37,6 +37,35 @@ static bool print(struct catalog *catalog, const struct options *options, int fd
 	return streams_close_output(output);
 }
 
+bool list_check_query(const struct options *options, const char *path, GError **error)
+{
+	struct query *query = options->features.query;
+	g_autoptr(GPtrArray) globs = g_ptr_array_new_null_terminated(1, NULL, true);
+	struct options narrow = *options;
+
+	/* Only the functions that the rules are about need to be looked at. */
+	for (guint i = 0; i < query->rules->len; i++)
+		if (query_rule(query, i)->kind != RULE_FOCUS && query_rule(query, i)->glob)
+			g_ptr_array_add(globs, query_rule(query, i)->glob);
+	if (!globs->len)
+		g_ptr_array_extend(globs, options->focus, NULL, NULL);
+	if (!query_has(query, RULE_GROUP) && globs->len)
+		narrow.patterns = globs;
+	narrow.features.arguments = narrow.features.stacks = narrow.features.lines = false;
+	struct catalog *catalog = wiring_new_catalog(&narrow, 0, error);
+
+	/* Whatever keeps it from being planned will be met again, and said then. */
+	g_autoptr(GError) ignored = NULL;
+
+	if (catalog)
+		plan_target(catalog, options, path, &ignored);
+	catalog_free(catalog);
+	bool is_good = catalog && query_check(query, error);
+
+	query_forget_functions(query);
+	return is_good;
+}
+
 int list_run(const struct options *options)
 {
 	g_autoptr(GError) error = NULL;
@@ -48,7 +77,8 @@ int list_run(const struct options *options)
 		return status;
 	struct catalog *catalog = wiring_new_catalog(options, 0, &error);
 	int fd = catalog && (!path || streams_spare(options, path, &error)) &&
-				 plan_target(catalog, options, path, &error)
+				 plan_target(catalog, options, path, &error) &&
+				 query_check(options->features.query, &error)
 			 ? streams_open_output(options, STDOUT_FILENO, &error)
 			 : -1;
 

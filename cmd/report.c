@@ -30,21 +30,12 @@ struct report {
 
 static bool choose(void *context, struct function *function)
 {
-	g_autoptr(GArray) spellings = spellings_new();
+	struct report *report = context;
+	struct match match = spellings_judge(report->selection, function,
+					     function->is_syscall && report->adds_syscalls);
 
-	spellings_add_name(spellings, g_strdup(function->name));
-	for (char **symbol = function->symbols; symbol && *symbol; symbol++)
-		spellings_add_symbol(spellings, *symbol);
-	struct candidate candidate = { .module = function->module,
-				       .soname = function->soname,
-				       .is_included = function->is_syscall &&
-						      ((struct report *)context)->adds_syscalls,
-				       .spellings = (const struct spelling *)spellings->data,
-				       .spelling_count = spellings->len };
-	struct match match = selection_judge(((struct report *)context)->selection, &candidate);
-
-	((struct report *)context)->has_lines |= !!function->file;
-	((struct report *)context)->has_syscalls |= function->is_syscall;
+	report->has_lines |= !!function->file;
+	report->has_syscalls |= function->is_syscall;
 	function->focus = match.is_focus;
 	return match.level != MATCH_NO;
 }
@@ -96,6 +87,7 @@ static bool show(const struct options *options, struct report *report, int fd, G
 	struct replay_options replay = {
 		.calls = wiring_calls(options, sinks.first),
 		.choose = choose,
+		.first_index = QUERY_SPAN_INDEX + 1,
 		.needs_calls = options->needs_calls,
 		.on_progress = isatty(STDERR_FILENO) && has_room && !options->view.quiet
 				       ? show_progress
@@ -109,6 +101,8 @@ static bool show(const struct options *options, struct report *report, int fd, G
 	report->progress_due_us = g_get_monotonic_time() + PROGRESS_DELAY_US;
 	bool is_read = replay_run(report->file, &replay, &found, error);
 	bool has_reader = output_flush(output);
+
+	is_read = is_read && query_check(options->features.query, error);
 
 	wiring_free_sinks(&sinks);
 	report->result = sinks.heap_limits.result;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cmd/front.h"
+#include "cmd/list.h"
 #include "cmd/status.h"
 #include "cmd/streams.h"
 #include "cmd/wiring.h"
@@ -244,6 +245,8 @@ int trace_run(const struct options *options)
 		return W_EXITCODE(status_fail(error), 0);
 	if (command && (!path || !check_runnable(command, path, &status)))
 		return W_EXITCODE(status, 0);
+	if (options->features.query->kinds && !list_check_query(options, path, &error))
+		return W_EXITCODE(status_fail(error), 0);
 	job.catalog = wiring_new_catalog(options, run_watches(), &error);
 	job.is_output_new = streams_is_output_new(options);
 	job.output_fd = job.catalog && (!path || streams_spare(options, path, &error))

@@ -36,40 +36,69 @@ struct view_options wiring_view_options(const struct options *options, int fd)
 	return view;
 }
 
+static void put_first(struct sinks *sinks, struct sink *sink)
+{
+	sinks->first = sinks->all[sinks->count++] = sink;
+}
+
 void wiring_start_sinks(struct sinks *sinks, const struct options *options, struct output *output,
 			int fd)
 {
 	struct view_options view = wiring_view_options(options, fd);
+	struct query *query = options->features.query;
 
 	*sinks = (struct sinks){ .heap_limits = options->heap_limits };
 	view.heap_limits = &sinks->heap_limits;
-	sinks->first = sinks->all[0] =
-		options->format ? options->format->new (output, &view) : writer_new(output);
+	put_first(sinks,
+		  options->format ? options->format->new (output, &view) : writer_new(output));
+	if (query_has(query, RULE_GROUP))
+		put_first(sinks, groups_new(query, sinks->first));
 	if (options->filter.last)
-		sinks->first = sinks->all[1] = last_new(sinks->first, &options->filter);
+		put_first(sinks, last_new(sinks->first, &options->filter));
 	if (options->filter.slower_ns || options->filter.slowest)
-		sinks->first = sinks->all[2] = slow_new(sinks->first, &options->filter);
+		put_first(sinks, slow_new(sinks->first, &options->filter));
+	/* The depth counts only once the last of these has put the calls together again. */
+	struct calls calls = wiring_calls(options, sinks->first);
+
+	calls.max_depth = options->max_depth;
+	if (query->span.name) {
+		put_first(sinks, spans_new(query, &calls, options->span));
+		calls = wiring_calls(options, sinks->first);
+	}
+	if (query_has_conditions(query))
+		put_first(sinks, conditions_new(query, &calls));
+	if (query->kinds && options->command == COMMAND_REPORT)
+		put_first(sinks, recorded_new(query, sinks->first));
 }
 
 void wiring_free_sinks(struct sinks *sinks)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(sinks->all); i++)
-		if (sinks->all[i])
-			sinks->all[i]->free(sinks->all[i]);
+	for (unsigned i = 0; i < sinks->count; i++)
+		sinks->all[i]->free(sinks->all[i]);
 }
 
 struct calls wiring_calls(const struct options *options, struct sink *sink)
 {
+	const struct query *query = options->features.query;
+
 	return (struct calls){ .sink = sink,
 			       .needs_focus = options->focus->len,
 			       .wants_raw_times = options->wants_raw_times,
-			       .max_depth = options->max_depth };
+			       .max_depth = query->span.name || query_has_conditions(query)
+						    ? UINT32_MAX
+						    : options->max_depth };
 }
 
 struct selection *wiring_new_selection(const struct options *options, GError **error)
 {
-	return selection_new((char **)options->patterns->pdata, (char **)options->focus->pdata,
-			     error);
+	struct selection *selection = selection_new((char **)options->patterns->pdata,
+						    (char **)options->focus->pdata, error);
+
+	for (guint i = 0; selection && i < options->span_patterns->len; i++)
+		if (!selection_add(selection, options->span_patterns->pdata[i],
+				   options->span_keeps_default, error))
+			g_clear_pointer(&selection, selection_free);
+	return selection;
 }
 
 struct catalog *wiring_new_catalog(const struct options *options, unsigned watches, GError **error)
@@ -80,6 +109,12 @@ struct catalog *wiring_new_catalog(const struct options *options, unsigned watch
 		return NULL;
 	struct catalog *catalog = catalog_new(selection, options->probe_mode, watches);
 
+	/* A recording's values may be paired into spans later. */
+	catalog->needs.ordered_entries =
+		options->features.query->span.name ||
+		(options->command == COMMAND_RECORD && options->features.arguments);
+	if (options->features.query->span.name)
+		g_ptr_array_insert(catalog->named, QUERY_SPAN_INDEX, NULL);
 	if (!features_plug_in(catalog, &options->features, error))
 		g_clear_pointer(&catalog, catalog_free);
 	return catalog;

@@ -8,7 +8,8 @@
 /* The view or the trace file's writer, and the filters before it. */
 struct sinks {
 	struct sink *first;
-	struct sink *all[3];
+	struct sink *all[7];
+	unsigned count;
 	struct heap_limits heap_limits;
 };
 

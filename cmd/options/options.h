@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tracer/feature/options.h"
+#include "tracer/query/sinks.h"
 #include "tracer/trace/filter/filters.h"
 #include "tracer/view/diff/compare.h"
 #include "tracer/view/view.h"
@@ -33,8 +34,9 @@ struct options {
 	bool wants_version;
 	char **arguments; /* what follows the options; ends with NULL */
 	GArray *pids; /* int */
-	GPtrArray *patterns; /* these three end with NULL */
+	GPtrArray *patterns; /* these four end with NULL */
 	GPtrArray *focus;
+	GPtrArray *span_patterns;
 	GPtrArray *programs;
 	const char *output;
 	const struct view *format; /* NULL for record, diff and list */
@@ -43,6 +45,7 @@ struct options {
 	struct view_options view;
 	uint64_t duration_ns;
 	uint32_t max_depth;
+	bool span_keeps_default; /* selection, beside its own patterns */
 	bool wants_raw_times;
 	bool follows_children;
 	bool takes_descendants;
@@ -55,6 +58,7 @@ struct options {
 	const char *needs_calls; /* an option that rules out a sampled profile, or NULL */
 	struct feature_options features;
 	struct filter_options filter;
+	struct span_options span;
 	struct heap_limits heap_limits;
 	struct limits limits;
 	enum grouping grouping;

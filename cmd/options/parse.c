@@ -17,6 +17,7 @@ enum {
 	OPTION_DURATION,
 	OPTION_EXACT,
 	OPTION_FORMAT,
+	OPTION_GROUP,
 	OPTION_HEAP,
 	OPTION_JSON,
 	OPTION_LAST,
@@ -37,6 +38,7 @@ enum {
 	OPTION_SLOWER,
 	OPTION_SLOWEST,
 	OPTION_SORT,
+	OPTION_SPAN,
 	OPTION_STACKS,
 	OPTION_SYSCALLS,
 	OPTION_TIME_FLOOR,
@@ -93,6 +95,7 @@ static const struct flag {
 	{ "--duration", OPTION_DURATION, VALUE, LIVE, NULL },
 	{ "--exact", OPTION_EXACT, NO_VALUE, DIFF, NULL },
 	{ "--format", OPTION_FORMAT, VALUE, VIEWS, NULL },
+	{ "--group", OPTION_GROUP, VALUE, VIEWS, "values" },
 	{ "--heap", OPTION_HEAP, NO_VALUE, CALLS, "heap" },
 	{ "--help", 'h', NO_VALUE, ALL, NULL },
 	{ "--json", OPTION_JSON, NO_VALUE, VIEWS | DIFF | LIST | STACKS, NULL },
@@ -114,6 +117,7 @@ static const struct flag {
 	{ "--slower", OPTION_SLOWER, VALUE, CALLS, NULL },
 	{ "--slowest", OPTION_SLOWEST, VALUE, CALLS, NULL },
 	{ "--sort", OPTION_SORT, VALUE, VIEWS, NULL },
+	{ "--span", OPTION_SPAN, VALUE, CALLS, "values" },
 	{ "--stacks", OPTION_STACKS, NO_VALUE, 1 << COMMAND_TRACE | STACKS, NULL },
 	{ "--syscalls", OPTION_SYSCALLS, NO_VALUE, CALLS, "syscalls" },
 	{ "--time-floor", OPTION_TIME_FLOOR, VALUE, DIFF, NULL },
@@ -136,6 +140,14 @@ static const struct runtime *find_runtime(const char *name, GError **error)
 	return runtimes_table[option_values_one_of(name, names->str, error)];
 }
 
+static void add_pattern(struct options *options, const char *value, bool is_focus, GError **error)
+{
+	const char *pattern = query_add_pattern(options->features.query, value, is_focus, error);
+
+	if (pattern && (*pattern || !*value))
+		g_ptr_array_add(is_focus ? options->focus : options->patterns, (char *)pattern);
+}
+
 static void apply_source(struct options *options, int id, char *value, GError **error)
 {
 	options->has_no_cache |= id == OPTION_NO_CACHE;
@@ -145,7 +157,7 @@ static void apply_source(struct options *options, int id, char *value, GError **
 	else if (id == 'F' && *value == '!')
 		error_set(error, "cannot exclude; use -e '%s'", value);
 	else if (id == 'e' || id == 'F')
-		g_ptr_array_add(id == 'e' ? options->patterns : options->focus, value);
+		add_pattern(options, value, id == 'F', error);
 	else if (id == 'f' || id == OPTION_NO_FOLLOW)
 		options->follows_children = id == 'f';
 	else if (id == OPTION_PROGRAM && !*value)
@@ -208,6 +220,10 @@ static void apply_detail(struct options *options, int id, char *value, GError **
 			g_str_equal(value, "0") ? 0 : option_values_count(value, error);
 	else if (id == OPTION_SIGNATURE)
 		g_ptr_array_add(options->features.signatures, value);
+	else if (id == OPTION_GROUP)
+		query_add_group(options->features.query, value, error);
+	else if (id == OPTION_SPAN)
+		query_add_span(options->features.query, value, error);
 	else if (id == OPTION_SLOWER)
 		options->filter.slower_ns = option_values_duration(value, error);
 	else if (id == OPTION_SLOWEST)
@@ -307,8 +323,10 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
 		.pids = g_array_new(false, false, sizeof(int)),
 		.patterns = g_ptr_array_new_null_terminated(1, NULL, true),
 		.focus = g_ptr_array_new_null_terminated(1, NULL, true),
+		.span_patterns = g_ptr_array_new_null_terminated(1, NULL, true),
 		.programs = g_ptr_array_new_null_terminated(1, NULL, true),
 		.features.signatures = g_ptr_array_new(),
+		.features.query = query_new(),
 		.features.max_string = STRING_LEN,
 		.heap_limits = { .leaked_bytes = UINT64_MAX, .peak_bytes = UINT64_MAX },
 		.max_depth = UINT32_MAX,
@@ -331,6 +349,8 @@ void options_clear(struct options *options)
 	g_array_unref(options->pids);
 	g_ptr_array_unref(options->patterns);
 	g_ptr_array_unref(options->focus);
+	g_ptr_array_unref(options->span_patterns);
 	g_ptr_array_unref(options->programs);
 	g_ptr_array_unref(options->features.signatures);
+	query_free(options->features.query);
 }

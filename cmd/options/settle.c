@@ -27,6 +27,8 @@ static bool settle_format(struct options *options, GError **error)
 		options->output = DEFAULT_TRACE_FILE;
 	if (options->command != COMMAND_TRACE && options->command != COMMAND_REPORT)
 		return true;
+	if (!options->format && query_has(options->features.query, RULE_GROUP))
+		options->format = option_values_format("summary", NULL);
 	if (!options->format && options->features.heap)
 		options->format = option_values_format("heap", NULL);
 	if (!options->format)
@@ -68,6 +70,7 @@ static const char *find_need_for_calls(const struct options *options)
 		{ options->focus->len, "-F" },
 		{ options->max_depth != UINT32_MAX, "-D" },
 		{ features->arguments, "--args" },
+		{ features->query->kinds, "a condition, a group or a span" },
 		{ features->stacks, "-k" },
 		{ features->heap, "--heap" },
 		{ features->syscalls, "--syscalls" },
@@ -110,12 +113,14 @@ static bool settle_filters(struct options *options, GError **error)
 {
 	struct filter_options *filter = &options->filter;
 
-	filter->judges_roots = options->focus->len;
+	filter->judges_roots = options->focus->len || options->span.holds_calls;
 	filter->wants_raw_times = options->wants_raw_times;
-	options->features.stops_only_in_focus =
-		filter->judges_roots && (filter->slower_ns || filter->slowest);
+	options->features.copies_only_in_focus =
+		options->focus->len && !(options->features.query->kinds & ~(1U << RULE_FOCUS)) &&
+		(filter->slower_ns || filter->slowest);
 	if (filter->slowest && !filter->judges_roots)
-		return error_set(error, "--slowest needs -F, to say whose calls to compare");
+		return error_set(error,
+				 "--slowest needs -F or --span, to say whose calls to compare");
 	if (options->features.max_string > MAX_STRING_LEN)
 		return error_set(error, "-s takes at most %d", MAX_STRING_LEN);
 	if (options->features.only_heap && (filter->slower_ns || filter->slowest || filter->last))
@@ -140,12 +145,14 @@ static bool settle_waiting(struct options *options, GError **error)
 	struct feature_options *features = &options->features;
 	const struct view *format = options->format;
 	bool has_syscalls = features->syscalls || names_syscalls(options->patterns) ||
-			    names_syscalls(options->focus);
+			    names_syscalls(options->focus) ||
+			    names_syscalls(options->span_patterns);
 
 	features->locks = format ? format->needs_locks : has_syscalls;
-	features->spells_syscalls = !format || format->shows_details || format->needs_locks;
-	options->ignores_string_limit &=
-		!features->arguments && !(has_syscalls && features->spells_syscalls);
+	features->spells_syscalls =
+		!format || format->shows_details || format->needs_locks || features->query->kinds;
+	options->ignores_string_limit &= !features->arguments && !features->query->kinds &&
+					 !(has_syscalls && features->spells_syscalls);
 	options->ignores_waits =
 		features->waits && format && (!format->shows_waits || features->only_heap);
 	features->waits &= !options->ignores_waits;
@@ -158,6 +165,57 @@ static bool settle_waiting(struct options *options, GError **error)
 		return error_set(error, "that --sort needs --waits, and the summary");
 	return !format || !format->needs_locks ||
 	       settle_check_built(options, "that format", "syscalls", error);
+}
+
+static bool selects_any(const GPtrArray *patterns)
+{
+	for (guint i = 0; i < patterns->len; i++)
+		if (*(const char *)patterns->pdata[i] != '!')
+			return true;
+	return false;
+}
+
+/* Its ends are selected as by -e. To show what a slow one did, all else stays selected, as under
+ * -F. */
+static void settle_span(struct options *options)
+{
+	const struct query *query = options->features.query;
+	bool had_patterns = selects_any(options->patterns), are_functions = true;
+
+	options->span.holds_calls = options->filter.slower_ns || options->filter.slowest;
+	options->span.keeps_order =
+		!options->format || options->format->is_streamed || options->filter.last;
+	for (guint i = 0; i < query->rules->len; i++) {
+		struct rule *rule = query_rule(query, i);
+
+		if (rule->kind < RULE_START)
+			continue;
+		g_ptr_array_add(options->span_patterns, rule->glob);
+		are_functions &= !g_str_has_prefix(rule->glob, "usdt:") &&
+				 !g_str_has_prefix(rule->glob, "syscall:");
+	}
+	options->span_keeps_default =
+		!had_patterns &&
+		((options->span.holds_calls && are_functions) || options->focus->len);
+	options->span.hides_ends = !had_patterns && !options->span_keeps_default;
+}
+
+static bool settle_query(struct options *options, GError **error)
+{
+	struct feature_options *features = &options->features;
+	const struct query *query = features->query;
+
+	features->has_focus = options->focus->len;
+	features->needs_raw_values =
+		features->arguments && (options->view.json || options->command == COMMAND_RECORD);
+	options->view.has_groups = query_has(query, RULE_GROUP);
+	if (query->span.name)
+		settle_span(options);
+	if (query->kinds && features->heap)
+		return error_set(error, "conditions, --group and --span do not apply to the heap");
+	if (options->view.has_groups && !g_str_equal(options->format->name, "summary"))
+		return error_set(error, "--group applies only to the summary, which -c gives");
+	return !query->kinds || settle_check_built(options, "a condition", "values", error);
 }
 
 static bool check_stacks(const struct options *options, GError **error)
@@ -174,6 +232,6 @@ bool settle_options(struct options *options, GError **error)
 		return check_stacks(options, error);
 	}
 	return settle_sampling(options, error) && settle_format(options, error) &&
-	       settle_waiting(options, error) && settle_limits(&options->limits, error) &&
-	       settle_filters(options, error);
+	       settle_query(options, error) && settle_waiting(options, error) &&
+	       settle_limits(&options->limits, error) && settle_filters(options, error);
 }

@@ -13,7 +13,7 @@ TOP_LEVEL = {"Makefile", "README.md", "cmd", "tracer", "disasm", "tests", "fixtu
 MANUAL = (ROOT / "man/ctrace-internals.7").read_text()
 LAYERS = re.findall(r"^\.It Pa (\S+)", MANUAL.split(".Sh LAYOUT")[1].split(".Sh")[0], re.MULTILINE)
 SOURCES = [path.relative_to(ROOT) for top in ("cmd", "tracer", "disasm")
-           for path in (ROOT / top).rglob("*.[chS]")]
+           for path in (ROOT / top).rglob("*") if path.suffix in (".c", ".h", ".S", ".inc")]
 INCLUDES = [(source, Path(header)) for source in SOURCES
             for header in re.findall(r'#\s*include "(.*)"', (ROOT / source).read_text())]
 FEATURES = sorted(path.name for path in (ROOT / "tracer/feature").iterdir() if path.is_dir())

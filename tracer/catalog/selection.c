@@ -184,3 +184,13 @@ GPtrArray *selection_sought_names(const struct selection *selection)
 	}
 	return names;
 }
+
+bool selection_add(struct selection *selection, const char *pattern, bool keeps_default,
+		   GError **error)
+{
+	bool is_default = selection->is_default && keeps_default;
+	bool is_good = add_pattern(selection, pattern, false, error);
+
+	selection->is_default = is_default;
+	return is_good;
+}

@@ -44,6 +44,9 @@ struct selection;
 
 /* Both lists end with NULL, and may be NULL. */
 struct selection *selection_new(char *const *patterns, char *const *focus, GError **error);
+/* One more, as for -e. With `keeps_default`, it does not replace the default selection. */
+bool selection_add(struct selection *selection, const char *pattern, bool keeps_default,
+		   GError **error);
 void selection_free(struct selection *selection);
 /* If not, a candidate needs no spellings. */
 bool selection_needs_names(const struct selection *selection);

@@ -43,3 +43,18 @@ void spellings_add_name(GArray *spellings, char *name)
 {
 	add(spellings, name, NULL);
 }
+
+struct match spellings_judge(struct selection *selection, const struct function *function,
+			     bool is_included)
+{
+	g_autoptr(GArray) spellings = spellings_new();
+
+	spellings_add_name(spellings, g_strdup(function->name));
+	for (char **symbol = function->symbols; symbol && *symbol; symbol++)
+		spellings_add_symbol(spellings, *symbol);
+	return selection_judge(
+		selection,
+		&(struct candidate){ function->module, function->soname, .is_included = is_included,
+				     .spellings = (const struct spelling *)spellings->data,
+				     .spelling_count = spellings->len });
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tracer/catalog/selection.h"
+#include "tracer/trace/call.h"
 
 /* Holds struct spelling. */
 GArray *spellings_new(void);
@@ -9,3 +10,6 @@ GArray *spellings_new(void);
 void spellings_add_symbol(GArray *spellings, const char *symbol);
 /* Takes over the name, which comes from no symbol. */
 void spellings_add_name(GArray *spellings, char *name);
+/* For a function that is known only by what a trace says of it. */
+struct match spellings_judge(struct selection *selection, const struct function *function,
+			     bool is_included);

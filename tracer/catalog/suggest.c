@@ -6,6 +6,7 @@
 
 enum {
 	MAX_SUGGESTIONS = 3,
+	MAX_LISTED = 8,
 	MAX_COMPARED = 128,
 	FAR = 1000,
 };
@@ -78,6 +79,29 @@ static void clear_suggestion(gpointer suggestion)
 	g_free(((struct suggestion *)suggestion)->name);
 }
 
+static void append_near(GString *text, const GArray *best)
+{
+	for (guint i = 0; i < best->len; i++)
+		g_string_append_printf(text, "%s %s", i ? "," : "; near names:",
+				       g_array_index(best, struct suggestion, i).name);
+}
+
+char *suggest_among(const char *wanted, const GPtrArray *names)
+{
+	g_autoptr(GArray) best = g_array_new(false, false, sizeof(struct suggestion));
+	GString *text = g_string_new(NULL);
+
+	g_array_set_clear_func(best, clear_suggestion);
+	for (guint i = 0; i < names->len; i++)
+		consider(best, wanted, names->pdata[i]);
+	append_near(text, best);
+	for (guint i = 0; !best->len && i < MIN(names->len, MAX_LISTED); i++)
+		g_string_append_printf(text, "%s %s", i ? "," : "; it has",
+				       (const char *)names->pdata[i]);
+	g_string_append(text, !best->len && names->len > MAX_LISTED ? ", ..." : "");
+	return g_string_free(text, false);
+}
+
 static bool has_module(const struct catalog *catalog, const char *glob)
 {
 	for (guint i = 0; i < catalog->modules->len; i++) {
@@ -128,9 +152,7 @@ static char *warn(const struct catalog *catalog, const char *pattern)
 		}
 	}
 	g_string_printf(text, "no %s matches '%s'", lacks_module ? "module" : "function", pattern);
-	for (guint i = 0; i < best->len; i++)
-		g_string_append_printf(text, "%s %s", i ? "," : "; near names:",
-				       g_array_index(best, struct suggestion, i).name);
+	append_near(text, best);
 	return g_string_free(text, false);
 }
 

@@ -5,3 +5,6 @@
 
 /* A sentence for each, with the nearest names that the catalog has. The caller frees the array. */
 GPtrArray *suggest_for_unmatched(const struct catalog *catalog);
+/* The end of a sentence, with the names that are near, or else the first few. The caller frees it.
+ */
+char *suggest_among(const char *wanted, const GPtrArray *names);

@@ -2,13 +2,17 @@
 #pragma once
 
 #include "tracer/catalog/catalog.h"
+#include "tracer/query/query.h"
 #include "tracer/runtime/runtime.h"
 
 struct feature_options {
 	bool arguments;
 	bool stacks;
 	bool lines;
-	bool stops_only_in_focus; /* most calls will be thrown away, and are not worth a stop */
+	bool needs_raw_values; /* JSON has them field by field too */
+	bool copies_only_in_focus; /* most calls will be thrown away, and are not worth that */
+	bool has_focus;
+	struct query *query;
 	uint32_t max_string; /* 0 means that memory is not read at all */
 	GPtrArray *signatures; /* as --signature gave them */
 	bool syscalls;

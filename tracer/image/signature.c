@@ -1,10 +1,18 @@
 #include "tracer/image/signature.h"
 
+enum {
+	MOST_SEARCHED = 1 << 14
+};
+
 static void free_type(void *data)
 {
 	struct type *type = data;
 
 	g_clear_pointer(&type->members, g_array_unref);
+	if (type->shape)
+		g_clear_pointer(&type->shape->choices, g_array_unref);
+	g_free(type->shape);
+	g_free(type->source);
 	g_free(type);
 }
 
@@ -20,6 +28,51 @@ struct type *signature_add_type(GPtrArray *types, enum type_kind kind, uint64_t 
 	*type = (struct type){ kind, size, .alignment = size && size <= 64 ? size & -size : 1 };
 	g_ptr_array_add(types, type);
 	return type;
+}
+
+void signature_add_member(struct type *type, struct member member)
+{
+	if (!type->members)
+		type->members = g_array_new(false, false, sizeof(member));
+	if (member.name || member.type)
+		g_array_append_val(type->members, member);
+}
+
+void signature_give_shape(struct type *type, struct shape shape)
+{
+	type->shape = g_memdup2(&shape, sizeof(shape));
+}
+
+const struct type *signature_pointee(const struct type *pointer)
+{
+	static const struct type unknown = { TYPE_UNKNOWN, .alignment = 1 };
+
+	return pointer->target ?: pointer->find_pointee ? pointer->find_pointee(pointer) : &unknown;
+}
+
+static struct member find_field(const struct type *type, const char *name, unsigned *budget)
+{
+	for (guint i = 0; signature_is_record(type) && i < type->members->len && *budget; i++) {
+		struct member member = g_array_index(type->members, struct member, i);
+
+		--*budget;
+		if (!g_strcmp0(member.name, name))
+			return member;
+		struct member inner =
+			member.name ? (struct member){ 0 } : find_field(member.type, name, budget);
+
+		inner.offset += member.offset;
+		if (inner.type)
+			return inner;
+	}
+	return (struct member){ 0 };
+}
+
+struct member signature_field(const struct type *type, const char *name)
+{
+	unsigned budget = MOST_SEARCHED;
+
+	return find_field(type, name, &budget);
 }
 
 static void clear_parameter(void *parameter)

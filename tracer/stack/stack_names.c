@@ -2,7 +2,6 @@
 
 #include "tracer/catalog/functions.h"
 #include "tracer/image/demangle.h"
-#include "tracer/patch/position.h"
 #include "tracer/stack/stack_walk.h"
 
 enum {
@@ -66,16 +65,10 @@ GArray *stack_names_of_thread(struct thread *thread)
 	return stack_names_of_frames(thread, frames, 0);
 }
 
-GArray *stack_names_of_callers(struct thread *thread, bool is_at_entry, unsigned max_frames,
-			       bool *is_cut)
+GArray *stack_names_of_frame(struct thread *thread, const struct unwound *frame)
 {
-	struct regs regs = *thread->stream.regs_at_site;
+	GArray *stack = g_array_new(false, false, sizeof(struct stack_frame));
 
-	regs_set_pc(&regs, position_of(thread->space->injected, regs_pc(&regs)).addr);
-	g_autoptr(GArray) frames =
-		stack_walk_from(thread, &regs, is_at_entry, max_frames + 1 + is_at_entry);
-
-	*is_cut = frames->len > max_frames + is_at_entry;
-	g_array_set_size(frames, frames->len - *is_cut);
-	return stack_names_of_frames(thread, frames, is_at_entry);
+	describe(thread, frame, stack);
+	return stack;
 }

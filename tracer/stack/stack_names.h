@@ -9,6 +9,5 @@
 GArray *stack_names_of_thread(struct thread *thread);
 /* Names an array of struct unwound, from its `first`. */
 GArray *stack_names_of_frames(struct thread *thread, const GArray *frames, guint first);
-/* The callers of the function at whose entry site the thread is, or of its system call. */
-GArray *stack_names_of_callers(struct thread *thread, bool is_at_entry, unsigned max_frames,
-			       bool *is_cut);
+/* The same for one, which is several where functions were inlined. */
+GArray *stack_names_of_frame(struct thread *thread, const struct unwound *frame);

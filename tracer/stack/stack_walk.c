@@ -80,11 +80,17 @@ static struct unwinder *unwinder_of(struct address_space *space)
 	return injected->unwinder;
 }
 
+GArray *stack_walk_copy(const struct thread *thread, const struct regs *regs, GBytes *stack,
+			bool is_at_entry, unsigned max_frames)
+{
+	return unwind_stack(unwinder_of(thread->space), thread->tid, regs, stack, is_at_entry,
+			    max_frames);
+}
+
 GArray *stack_walk_from(const struct thread *thread, const struct regs *regs, bool is_at_entry,
 			unsigned max_frames)
 {
-	return unwind_stack(unwinder_of(thread->space), thread->tid, regs, NULL, is_at_entry,
-			    max_frames);
+	return stack_walk_copy(thread, regs, NULL, is_at_entry, max_frames);
 }
 
 GArray *stack_walk_snapshot(const struct thread *thread, unsigned max_frames)

@@ -9,6 +9,8 @@ void stack_walk_prepare(const struct catalog *catalog);
 GArray *stack_walk(const struct thread *thread, unsigned max_frames);
 GArray *stack_walk_from(const struct thread *thread, const struct regs *regs, bool is_at_entry,
 			unsigned max_frames);
+GArray *stack_walk_copy(const struct thread *thread, const struct regs *regs, GBytes *stack,
+			bool is_at_entry, unsigned max_frames);
 GArray *stack_walk_snapshot(const struct thread *thread, unsigned max_frames);
 /* The rule for a frame in a module, for callers that unwind by rules alone. */
 struct frame_rule stack_walk_rule(const struct module *module, uint64_t vaddr,

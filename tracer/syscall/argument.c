@@ -29,16 +29,16 @@ uint64_t argument_next(const struct argument *argument)
 	return argument->call->args[argument->index + 1];
 }
 
-static GString *begin(GString *detail, const char *key, enum token kind)
+static GString *keyed(GString *detail, const char *key)
 {
 	if (key)
 		detail_put(detail, TOKEN_KEY, key);
-	return g_string_append_c(detail, (char)kind);
+	return detail;
 }
 
 GString *argument_begin_word(GString *detail, const char *key)
 {
-	return begin(detail, key, TOKEN_WORD);
+	return g_string_append_c(keyed(detail, key), TOKEN_WORD);
 }
 
 void argument_end_word(GString *detail)
@@ -46,33 +46,14 @@ void argument_end_word(GString *detail)
 	g_string_append_c(detail, '\0');
 }
 
-/* printf would take most of the time of a call. */
-static void append_digits(GString *text, uint64_t number, unsigned base)
-{
-	char digits[24], *end = digits + sizeof(digits), *at = end;
-
-	do
-		*--at = "0123456789abcdef"[number % base];
-	while (number /= base);
-	g_string_append_len(text, at, end - at);
-}
-
 void argument_put_number(GString *detail, const char *key, int64_t number)
 {
-	begin(detail, key, TOKEN_LITERAL);
-	if (number < 0)
-		g_string_append_c(detail, '-');
-	append_digits(detail, number < 0 ? -(uint64_t)number : (uint64_t)number, 10);
-	argument_end_word(detail);
+	detail_put_number(keyed(detail, key), number);
 }
 
 void argument_put_address(GString *detail, const char *key, uint64_t addr)
 {
-	g_string_append(begin(detail, key, addr ? TOKEN_WORD : TOKEN_LITERAL),
-			addr ? "0x" : "null");
-	if (addr)
-		append_digits(detail, addr, 16);
-	argument_end_word(detail);
+	detail_put_address(keyed(detail, key), addr);
 }
 
 void argument_put_constants(GString *detail, const char *key, const struct constants *constants,
@@ -88,36 +69,17 @@ void argument_put_constants(GString *detail, const char *key, const struct const
 
 void argument_put_fd(const struct argument *argument, const char *key, int fd)
 {
-	const char *name = argument->source->shows_files
-				   ? descriptors_name(argument->source->descriptors, fd)
-				   : NULL;
-	GString *detail = argument->detail;
+	const struct syscall_source *source = argument->source;
+	const char *name = source->shows_files ? descriptors_name(source->descriptors, fd) : NULL;
+	GString *detail = keyed(argument->detail, key);
+	size_t start = detail->len;
 
-	if (!name) {
-		argument_put_number(detail, key, fd);
+	detail_put_number(detail, fd);
+	if (!name)
 		return;
-	}
-	append_digits(argument_begin_word(detail, key), fd, 10);
-	g_string_append_c(g_string_append(g_string_append_c(detail, '<'), name), '>');
-	argument_end_word(detail);
-}
-
-static void append_escaped(GString *text, uint8_t byte, bool precedes_digit)
-{
-	static const char special[] = "\t\n\v\f\r\"\\", letters[] = "tnvfr\"\\";
-	const char *found = byte ? strchr(special, byte) : NULL;
-
-	if (!found && g_ascii_isprint(byte)) {
-		g_string_append_c(text, (char)byte);
-		return;
-	}
-	g_string_append_c(text, '\\');
-	if (found)
-		g_string_append_c(text, letters[found - special]);
-	else if (precedes_digit)
-		g_string_append_printf(text, "%03o", byte);
-	else
-		append_digits(text, byte, 8);
+	detail->str[start] = TOKEN_WORD;
+	detail->str[detail->len - 1] = '<';
+	argument_end_word(g_string_append_c(g_string_append(detail, name), '>'));
 }
 
 void argument_put_bytes(const struct argument *argument, const char *key, uint64_t addr,
@@ -132,8 +94,19 @@ void argument_put_bytes(const struct argument *argument, const char *key, uint64
 		argument_put_address(detail, key, addr);
 		return;
 	}
-	begin(detail, key, count < size ? TOKEN_CUT_BYTES : TOKEN_BYTES);
-	for (size_t i = 0; i < count; i++)
-		append_escaped(detail, bytes[i], bytes[i + 1] >= '0' && bytes[i + 1] <= '7');
-	argument_end_word(detail);
+	detail_put_bytes(keyed(detail, key), bytes, count, count < size);
+}
+
+void argument_put_string(const struct argument *argument, uint64_t addr, uint64_t room)
+{
+	uint32_t most = argument->source->max_string;
+	g_autofree uint8_t *bytes = g_malloc(most + 1);
+	size_t count = argument_peek(argument, addr, bytes, CLAMP(room, 1, most + 1));
+	size_t len = strnlen((const char *)bytes, MIN(count, room));
+
+	if (count)
+		detail_put_text(argument->detail, bytes, MIN(len, most),
+				len > most || (len == count && count < room));
+	else
+		detail_put_address(argument->detail, addr);
 }

@@ -52,6 +52,9 @@ void argument_put_fd(const struct argument *argument, const char *key, int fd);
 void argument_put_bytes(const struct argument *argument, const char *key, uint64_t addr,
 			uint64_t size);
 
+/* It ends at a NUL, or after `room` bytes. */
+void argument_put_string(const struct argument *argument, uint64_t addr, uint64_t room);
+
 /* A word's text is appended to the detail between these two. */
 GString *argument_begin_word(GString *detail, const char *key);
 void argument_end_word(GString *detail);

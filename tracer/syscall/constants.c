@@ -1,7 +1,9 @@
 #include "tracer/syscall/constants.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <locale.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -25,6 +27,7 @@
 
 #define SA_RESTORER 0x04000000 /* the C library keeps it to itself */
 #define ALL UINT32_MAX
+#define MOST_ERRNO 256
 
 /* The names, with ", " between them, and their values in the same order. */
 struct names {
@@ -138,6 +141,11 @@ static const struct constants sets[] = {
 	  NAMES(CLOCK_REALTIME, CLOCK_MONOTONIC, CLOCK_PROCESS_CPUTIME_ID, CLOCK_THREAD_CPUTIME_ID,
 		CLOCK_MONOTONIC_RAW, CLOCK_REALTIME_COARSE, CLOCK_MONOTONIC_COARSE, CLOCK_BOOTTIME),
 	  NULL, NULL },
+	{ "LOCALE", ALL,
+	  NAMES(LC_CTYPE, LC_NUMERIC, LC_TIME, LC_COLLATE, LC_MONETARY, LC_MESSAGES, LC_ALL), NULL,
+	  NULL },
+	{ "DLOPEN", 0, NULL, NAMES(RTLD_LAZY, RTLD_NOW, RTLD_NOLOAD, RTLD_GLOBAL, RTLD_NODELETE),
+	  NULL },
 	{ "TIMER", 0, NULL, NAMES(TIMER_ABSTIME), NULL },
 	{ "POLL", 0, NULL,
 	  NAMES(POLLIN, POLLPRI, POLLOUT, POLLERR, POLLHUP, POLLNVAL, POLLRDNORM, POLLRDBAND,
@@ -219,4 +227,53 @@ void constants_spell_signal(GString *text, int signal)
 		g_string_append_printf(text, "SIGRT_%d", signal - __SIGRTMIN);
 	else
 		g_string_append_printf(text, "%d", signal);
+}
+
+static bool find_in(const struct names *names, const char *name, uint64_t *value)
+{
+	const char *at = names ? names->text : "";
+
+	for (unsigned i = 0; *at; i++) {
+		size_t len = strcspn(at, ",");
+
+		*value = names->values[i];
+		if (len == strlen(name) && !strncmp(at, name, len))
+			return true;
+		at += len + strspn(at + len, ", ");
+	}
+	return false;
+}
+
+static bool find_value(const char *name, uint64_t *value)
+{
+	if (g_ascii_isdigit(*name))
+		return g_ascii_string_to_unsigned(name + 2 * g_str_has_prefix(name, "0x"), 16, 0,
+						  UINT64_MAX, value, NULL) &&
+		       (name[1] == 'x' || !name[1]);
+	for (*value = 1; *value < MOST_ERRNO; ++*value)
+		if ((*name == 'E' && !g_strcmp0(name, strerrorname_np((int)*value))) ||
+		    (g_str_has_prefix(name, "SIG") &&
+		     !g_strcmp0(name + strlen("SIG"), sigabbrev_np((int)*value))))
+			return true;
+	for (const struct constants *set = sets; set < sets + G_N_ELEMENTS(sets); set++) {
+		if (find_in(set->choices, name, value) || find_in(set->flags, name, value))
+			return true;
+		*value = 0;
+		if (!g_strcmp0(set->zero, name))
+			return true;
+	}
+	return false;
+}
+
+bool constants_value(const char *spelled, uint64_t *value)
+{
+	g_auto(GStrv) names =
+		g_ascii_isupper(*spelled) || *spelled == '_' ? g_strsplit(spelled, "|", -1) : NULL;
+	uint64_t one;
+
+	*value = 0;
+	for (char **name = names; name && *name; name++, *value |= one)
+		if (!find_value(*name, &one))
+			return false;
+	return names;
 }

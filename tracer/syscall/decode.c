@@ -7,10 +7,11 @@ enum {
 	MAX_ERRNO = 4095
 };
 
-static void put_parameter(GString *detail, const struct syscall *call,
-			  const struct syscall_source *source, unsigned index, bool is_after)
+static void put_parameter(GString *detail, const struct syscall_row *row,
+			  const struct syscall *call, const struct syscall_source *source,
+			  unsigned index, bool is_after)
 {
-	const struct syscall_parameter *parameter = &table_row(call->number)->parameters[index];
+	const struct syscall_parameter *parameter = &row->parameters[index];
 	struct argument argument = {
 		detail, source, call, parameter->constants, index, call->args[index], is_after
 	};
@@ -22,6 +23,18 @@ static void put_parameter(GString *detail, const struct syscall *call,
 		parameter->kind->put(&argument);
 }
 
+void decode_parameters(GString *detail, const struct syscall_row *row, const struct syscall *call,
+		       const struct syscall_source *source)
+{
+	for (unsigned i = 0; i < row->count; i++) {
+		const struct kind *kind = row->parameters[i].kind;
+
+		if (kind->is_used && !kind->is_used(call, i))
+			break;
+		put_parameter(detail, row, call, source, i, false);
+	}
+}
+
 void decode_arguments(GString *detail, const struct syscall *call,
 		      const struct syscall_source *source)
 {
@@ -31,20 +44,13 @@ void decode_arguments(GString *detail, const struct syscall *call,
 	detail_put(detail, TOKEN_RECORD, DETAIL_BY_PLACE);
 	if (!row->name)
 		argument_put_number(detail, "number", (int64_t)call->number);
-	for (unsigned i = 0; i < row->count; i++) {
-		const struct kind *kind = row->parameters[i].kind;
-
-		if (kind->is_used && !kind->is_used(call, i))
-			break;
-		put_parameter(detail, call, source, i, false);
-	}
+	decode_parameters(detail, row, call, source);
 	detail_put(detail, TOKEN_END, "");
 }
 
-static void put_outputs(GString *detail, const struct syscall *call,
-			const struct syscall_source *source)
+void decode_outputs(GString *detail, const struct syscall_row *row, const struct syscall *call,
+		    const struct syscall_source *source)
 {
-	const struct syscall_row *row = table_row(call->number);
 	bool has_any = false;
 
 	for (unsigned i = 0; i < row->count; i++) {
@@ -52,13 +58,24 @@ static void put_outputs(GString *detail, const struct syscall *call,
 			continue;
 		if (!has_any) {
 			detail_put(detail, TOKEN_KEY, "outputs");
-			detail_put(detail, TOKEN_RECORD, "");
+			detail_put(detail, TOKEN_RECORD, DETAIL_BY_PLACE);
 		}
 		has_any = true;
-		put_parameter(detail, call, source, i, true);
+		put_parameter(detail, row, call, source, i, true);
 	}
 	if (has_any)
 		detail_put(detail, TOKEN_END, "");
+}
+
+void decode_errno(GString *detail, int code)
+{
+	const char *name = strerrorname_np(code);
+
+	detail_put(detail, TOKEN_KEY, "errno");
+	if (name)
+		detail_put(detail, TOKEN_WORD, name);
+	else
+		detail_printf(detail, TOKEN_WORD, "E%d", code);
 }
 
 void decode_result(GString *detail, const struct syscall *call, const struct syscall_source *source)
@@ -69,19 +86,13 @@ void decode_result(GString *detail, const struct syscall *call, const struct sys
 		return;
 	}
 	if (call->result < 0 && call->result >= -MAX_ERRNO) {
-		const char *name = strerrorname_np((int)-call->result);
-
 		argument_put_number(detail, "result", -1);
-		detail_put(detail, TOKEN_KEY, "errno");
-		if (name)
-			detail_put(detail, TOKEN_WORD, name);
-		else
-			detail_printf(detail, TOKEN_WORD, "E%d", (int)-call->result);
+		decode_errno(detail, (int)-call->result);
 		return;
 	}
 	const struct kind *kind = table_row(call->number)->result_kind;
 
 	detail_put(detail, TOKEN_KEY, "result");
 	kind->put(&(struct argument){ detail, source, call, .value = call->result });
-	put_outputs(detail, call, source);
+	decode_outputs(detail, table_row(call->number), call, source);
 }

@@ -13,3 +13,11 @@ struct description {
 
 /* Ends with a NULL name. An architecture ignores the calls that it lacks. */
 extern const struct description descriptions[];
+
+/*
+ * The C library's functions, of which a name may be several with | between them. Their results are
+ * kinds, and errno is set if that is -1 and ! follows, or NULL and ? follows.
+ */
+extern const struct description libc_descriptions[];
+/* Those that take what the system call of that name does, and return an int or a long. */
+extern const char libc_wrappers[], libc_long_wrappers[];

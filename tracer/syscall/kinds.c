@@ -1,5 +1,6 @@
 #include "tracer/syscall/kinds.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/futex.h>
@@ -9,6 +10,7 @@
 
 #include "tracer/syscall/sockets.h"
 #include "tracer/syscall/structs.h"
+#include "tracer/value/value_numbers.h"
 
 enum {
 	LONGEST_COPIED_PATH = 1024,
@@ -33,6 +35,14 @@ static void put_uint(const struct argument *argument)
 static void put_long(const struct argument *argument)
 {
 	argument_put_number(argument->detail, NULL, (int64_t)argument->value);
+}
+
+static void put_size(const struct argument *argument)
+{
+	static const struct type size = { TYPE_UNSIGNED, sizeof(size_t), .alignment = 1 };
+
+	value_numbers_put_integer(argument->detail, &size, argument->value, 8 * sizeof(size_t),
+				  false);
 }
 
 static void put_pointer(const struct argument *argument)
@@ -102,6 +112,57 @@ static void put_string(const struct argument *argument, uint64_t addr, size_t mo
 static void put_path(const struct argument *argument)
 {
 	put_string(argument, argument->value, LONGEST_COPIED_PATH);
+}
+
+static void put_text(const struct argument *argument)
+{
+	argument_put_string(argument, argument->value, UINT64_MAX);
+}
+
+/* Nothing is written if the size after it is 0. */
+static void put_sized_text(const struct argument *argument)
+{
+	argument_put_string(argument, argument->value, argument_next(argument));
+}
+
+/* It need not end within the size that the last argument gives. */
+static void put_bounded_text(const struct argument *argument)
+{
+	argument_put_string(argument, argument->value, argument->call->args[2]);
+}
+
+static void put_compared(const struct argument *argument)
+{
+	argument_put_bytes(argument, NULL, argument->value, argument->call->args[2]);
+}
+
+static void put_items(const struct argument *argument)
+{
+	const struct syscall *call = argument->call;
+
+	argument_put_bytes(argument, NULL, argument->value,
+			   call->args[1] *
+				   (argument->is_output ? (uint64_t)call->result : call->args[2]));
+}
+
+static void put_character(const struct argument *argument)
+{
+	int32_t code = (int32_t)argument->value;
+
+	if (code > 0 && code <= INT8_MAX)
+		detail_printf(argument->detail, TOKEN_STRING, "%c", code);
+	else
+		put_int(argument);
+}
+
+static void put_double(const struct argument *argument)
+{
+	value_numbers_put_float(argument->detail, (uint64_t[2]){ argument->value }, sizeof(double));
+}
+
+static void put_float(const struct argument *argument)
+{
+	value_numbers_put_float(argument->detail, (uint64_t[2]){ argument->value }, sizeof(float));
 }
 
 static void put_buffer(const struct argument *argument)
@@ -190,7 +251,7 @@ static const struct kind kinds[] = {
 	{ "int", .put = put_int },
 	{ "uint", .put = put_uint },
 	{ "long", .put = put_long },
-	{ "size", .put = put_long },
+	{ "size", .put = put_size },
 	{ "ptr", .put = put_pointer },
 	{ "hex", .put = put_hex },
 	{ "mode", .put = put_mode },
@@ -206,6 +267,18 @@ static const struct kind kinds[] = {
 	{ "timeout", structs_put_timespec, COPY(16), .is_used = futex_waits },
 	{ "path", put_path, COPY(LONGEST_COPIED_PATH) },
 	{ "buf", put_buffer, COPY(COPY_STRING) },
+	{ "str", put_text, COPY(COPY_STRING) },
+	{ "strz", put_sized_text, COPY(COPY_STRING) },
+	{ "strn", put_bounded_text, COPY(COPY_STRING) },
+	{ "format", put_text, COPY(LONGEST_COPIED_PATH) },
+	{ "bufn", put_compared, COPY(COPY_STRING) },
+	{ "items", put_items, COPY(COPY_STRING) },
+	{ "char", .put = put_character },
+	{ "double", .put = put_double },
+	{ "float", .put = put_float },
+	{ "longp", structs_put_long, COPY(sizeof(long)) },
+	{ "dirent", structs_put_dirent, COPY(sizeof(struct dirent)) },
+	{ "tm", structs_put_tm, COPY(6 * sizeof(int)) },
 	{ "argv", put_words, COPY(COPY_BY_STOP) },
 	{ "intp", structs_put_int, COPY(sizeof(int)) },
 	{ "room", structs_put_int, COPY(sizeof(int)) },

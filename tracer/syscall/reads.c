@@ -1,6 +1,6 @@
 #include "tracer/syscall/reads.h"
 
-static void copy(GArray *recipe, const struct kind *kind, struct origin from, uint32_t max_string)
+void reads_copy(GArray *recipe, const struct kind *kind, struct origin from, uint32_t max_string)
 {
 	if (kind->size == COPY_BY_STOP)
 		recipe_stop(recipe);
@@ -19,12 +19,12 @@ void reads_plan(GArray *recipe, struct recipes *recipes, const struct syscall_ro
 		struct origin from = recipe_register(registers[i]);
 
 		if (parameter->kind->size && parameter->is_input)
-			copy(recipe, parameter->kind, from, max_string);
+			reads_copy(recipe, parameter->kind, from, max_string);
 		if (!parameter->kind->size || !parameter->is_output)
 			continue;
 		GArray *later = recipe_new();
 
-		copy(later, parameter->kind, recipe_word(WORD_KEPT), max_string);
+		reads_copy(later, parameter->kind, recipe_word(WORD_KEPT), max_string);
 		recipe_defer(recipe, from, recipes_add(recipes, later, end), end);
 	}
 }

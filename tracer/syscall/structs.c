@@ -1,5 +1,6 @@
 #include "tracer/syscall/structs.h"
 
+#include <dirent.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
@@ -261,4 +262,41 @@ void structs_put_events(const struct argument *argument)
 	for (uint64_t i = 0; i < shown; i++)
 		put_event(argument, &events[i]);
 	close_items(argument->detail, shown < count);
+}
+
+void structs_put_long(const struct argument *argument)
+{
+	int64_t number;
+
+	if (!argument_read(argument, &number, sizeof(number)))
+		return;
+	argument_put_number(open_items(argument, TOKEN_LIST), NULL, number);
+	close_items(argument->detail, false);
+}
+
+void structs_put_dirent(const struct argument *argument)
+{
+	int64_t inode;
+
+	if (!argument_read(argument, &inode, sizeof(inode)))
+		return;
+	argument_put_number(open_items(argument, TOKEN_RECORD), "d_ino", inode);
+	detail_put(argument->detail, TOKEN_KEY, "d_name");
+	argument_put_string(argument, argument->value + offsetof(struct dirent, d_name),
+			    NAME_MAX + 1);
+	close_items(argument->detail, false);
+}
+
+void structs_put_tm(const struct argument *argument)
+{
+	static const char *const keys[] = { "tm_sec",  "tm_min", "tm_hour",
+					    "tm_mday", "tm_mon", "tm_year" };
+	int parts[G_N_ELEMENTS(keys)];
+
+	if (!argument_read(argument, parts, sizeof(parts)))
+		return;
+	open_items(argument, TOKEN_RECORD);
+	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
+		argument_put_number(argument->detail, keys[i], parts[i]);
+	close_items(argument->detail, false);
 }

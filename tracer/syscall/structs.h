@@ -20,3 +20,6 @@ void structs_put_pollfds(const struct argument *argument);
 void structs_put_fdset(const struct argument *argument);
 void structs_put_event(const struct argument *argument);
 void structs_put_events(const struct argument *argument);
+void structs_put_long(const struct argument *argument);
+void structs_put_dirent(const struct argument *argument);
+void structs_put_tm(const struct argument *argument);

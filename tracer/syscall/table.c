@@ -24,23 +24,40 @@ static struct syscall_parameter parse_parameter(const char *text)
 	return parameter;
 }
 
-static void fill(struct syscall_row *row, const char *name)
+bool table_lists(const char *list, const char *name)
 {
-	const struct description *description = descriptions;
+	for (const char *at = list; name && *name && (at = strstr(at, name)); at++)
+		if ((at == list || at[-1] == '|') && (!at[strlen(name)] || at[strlen(name)] == '|'))
+			return true;
+	return false;
+}
 
-	while (description->name && g_strcmp0(description->name, name))
-		description++;
-	g_auto(GStrv) halves = g_strsplit(description->text ?: UNDESCRIBED, " = ", 2);
-	g_auto(GStrv) parameters = g_strsplit(*halves ?: "", ", ", SYSCALL_ARGS);
+const char *table_find_text(const struct description *all, const char *name)
+{
+	while (all->name && !table_lists(all->name, name))
+		all++;
+	return all->text;
+}
 
-	row->name = name;
-	row->is_known = name;
+void table_fill(struct syscall_row *row, const char *text)
+{
+	g_auto(GStrv) halves = g_strsplit(text, "= ", 2);
+	g_auto(GStrv) parameters =
+		g_strsplit(*halves ? g_strchomp(*halves) : "", ", ", SYSCALL_ARGS);
+
 	row->result = g_intern_string(*halves && halves[1] ? halves[1] : "");
 	row->result_kind = kinds_find(
 		g_str_equal(row->result, "ptr") || g_str_equal(row->result, "mode") ? row->result
 										    : "long");
 	for (; parameters[row->count]; row->count++)
 		row->parameters[row->count] = parse_parameter(parameters[row->count]);
+}
+
+static void fill(struct syscall_row *row, const char *name)
+{
+	row->name = name;
+	row->is_known = name;
+	table_fill(row, table_find_text(descriptions, name) ?: UNDESCRIBED);
 }
 
 const struct syscall_row *table_row(uint64_t number)

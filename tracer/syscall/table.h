@@ -1,6 +1,7 @@
 /* The system calls: their names, and what the arguments of the common ones are. */
 #pragma once
 
+#include "tracer/syscall/descriptions.h"
 #include "tracer/syscall/kinds.h"
 
 #define TABLE_CALLS 512 /* no number is as high */
@@ -24,3 +25,8 @@ struct syscall_row {
 
 /* Any number has a row. A call that is not described has six plain numbers. */
 const struct syscall_row *table_row(uint64_t number);
+/* Adds what a description says. */
+void table_fill(struct syscall_row *row, const char *text);
+/* NULL if there is no description of it. */
+const char *table_find_text(const struct description *all, const char *name);
+bool table_lists(const char *list, const char *name);

@@ -27,6 +27,8 @@ uint64_t regs_pc(const struct regs *regs);
 void regs_set_pc(struct regs *regs, uint64_t pc);
 uint64_t regs_sp(const struct regs *regs);
 void regs_set_sp(struct regs *regs, uint64_t sp);
+/* The thread must be stopped. */
+uint64_t regs_thread_pointer(const struct regs *regs);
 uint64_t regs_ring(const struct regs *regs);
 void regs_set_ring(struct regs *regs, uint64_t ring);
 /* Whether the processor checks the stopped thread's returns against a stack of its own. */

@@ -63,6 +63,7 @@ enum how {
 	HOW_TAIL,
 	HOW_EXIT,
 	HOW_DETACH,
+	HOW_CUT, /* the span that it was in has ended */
 };
 
 /* Never below the sum of the children, since the overhead is only an estimate. */

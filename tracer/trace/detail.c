@@ -17,6 +17,93 @@ void detail_printf(GString *detail, enum token kind, const char *format, ...)
 	detail_put(detail, kind, text);
 }
 
+/* printf would take most of the time of a call. */
+static void append_digits(GString *text, uint64_t number, unsigned base)
+{
+	char digits[24], *end = digits + sizeof(digits), *at = end;
+
+	do
+		*--at = "0123456789abcdef"[number % base];
+	while (number /= base);
+	g_string_append_len(text, at, end - at);
+}
+
+void detail_put_number(GString *detail, int64_t number)
+{
+	g_string_append_c(detail, TOKEN_LITERAL);
+	if (number < 0)
+		g_string_append_c(detail, '-');
+	append_digits(detail, number < 0 ? -(uint64_t)number : (uint64_t)number, 10);
+	g_string_append_c(detail, '\0');
+}
+
+void detail_put_address(GString *detail, uint64_t addr)
+{
+	if (!addr)
+		return detail_put(detail, TOKEN_LITERAL, "null");
+	append_digits(g_string_append(g_string_append_c(detail, TOKEN_WORD), "0x"), addr, 16);
+	g_string_append_c(detail, '\0');
+}
+
+static void append_escaped(GString *text, uint8_t byte, bool precedes_digit)
+{
+	static const char special[] = "\t\n\v\f\r\"\\", letters[] = "tnvfr\"\\";
+	const char *found = byte ? strchr(special, byte) : NULL;
+
+	if (!found && g_ascii_isprint(byte)) {
+		g_string_append_c(text, (char)byte);
+		return;
+	}
+	g_string_append_c(text, '\\');
+	if (found)
+		g_string_append_c(text, letters[found - special]);
+	else if (precedes_digit)
+		g_string_append_printf(text, "%03o", byte);
+	else
+		append_digits(text, byte, 8);
+}
+
+void detail_put_bytes(GString *detail, const uint8_t *bytes, size_t count, bool is_cut)
+{
+	g_string_append_c(detail, is_cut ? TOKEN_CUT_BYTES : TOKEN_BYTES);
+	for (size_t i = 0; i < count; i++)
+		append_escaped(detail, bytes[i],
+			       i + 1 < count && bytes[i + 1] >= '0' && bytes[i + 1] <= '7');
+	g_string_append_c(detail, '\0');
+}
+
+void detail_put_text(GString *detail, const uint8_t *bytes, size_t count, bool is_cut)
+{
+	if (memchr(bytes, '\0', count))
+		return detail_put_bytes(detail, bytes, count, is_cut);
+	g_string_append_c(detail, is_cut ? TOKEN_CUT_STRING : TOKEN_STRING);
+	g_string_append_c(g_string_append_len(detail, (const char *)bytes, (gssize)count), '\0');
+}
+
+void detail_append_content(GString *text, const char *token)
+{
+	static const char letters[] = "tnvfr", meanings[] = "\t\n\v\f\r";
+
+	if (*token != TOKEN_BYTES && *token != TOKEN_CUT_BYTES) {
+		g_string_append(text, token + 1);
+		return;
+	}
+	for (const char *at = token + 1; *at; at++) {
+		unsigned byte = (uint8_t)*at;
+
+		if (*at == '\\' && at[1] && !g_ascii_isdigit(at[1])) {
+			const char *letter = strchr(letters, *++at);
+
+			byte = (uint8_t)(letter ? meanings[letter - letters] : *at);
+		} else if (*at == '\\') {
+			byte = 0;
+			for (int i = 0; i < 3 && at[1] >= '0' && at[1] <= '7'; i++)
+				byte = byte * 8 + *++at - '0';
+		}
+		g_string_append_c(text, (char)byte);
+	}
+}
+
 const char *detail_skip(const char *value)
 {
 	int depth = 0;

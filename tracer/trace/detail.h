@@ -1,13 +1,14 @@
 /*
- * What is known of a call beyond its time: `args` and `stack` at its entry, and `result`, `errno`
- * and `outputs` at its end. A system call on a lock has `lock` or `wakes` too.
- * It is flat, so that it is cheap to make, keep and record: tokens that are each a kind, some text
- * and a NUL. A detail is pairs of a key and a value, and then one more NUL.
+ * What is known of a call beyond its time: at its entry, such as `args` and `stack`, and at its
+ * end, such as `result` and `errno`. ctrace(5) lists them. It is flat, so that it is cheap to make,
+ * keep and record: tokens that are each a kind, some text and a NUL. A detail is pairs of a key and
+ * a value, and then one more NUL.
  */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 enum token {
@@ -28,8 +29,20 @@ enum token {
 /* As the text of a record: people know its values by their places, and need no keys. */
 #define DETAIL_BY_PLACE "-"
 
+/* As the text of a record, which is then a name and its content; and of a list. */
+#define DETAIL_VARIANT "v"
+#define DETAIL_TUPLE "t"
+
 void detail_put(GString *detail, enum token kind, const char *text);
 void detail_printf(GString *detail, enum token kind, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void detail_put_number(GString *detail, int64_t number);
+/* 0 is null. */
+void detail_put_address(GString *detail, uint64_t addr);
+void detail_put_bytes(GString *detail, const uint8_t *bytes, size_t count, bool is_cut);
+/* A string, unless it holds a NUL. */
+void detail_put_text(GString *detail, const uint8_t *bytes, size_t count, bool is_cut);
+/* Appends what a string, a word or some bytes hold. */
+void detail_append_content(GString *text, const char *token);
 /* What follows the whole value. */
 const char *detail_skip(const char *value);
 /* The value of a key among some pairs, or NULL. `pairs` may be NULL. */
@@ -37,6 +50,17 @@ const char *detail_find(const char *pairs, const char *key);
 size_t detail_size(const char *detail);
 /* The other functions need this to hold. */
 bool detail_is_valid(const char *bytes, size_t size);
+
+/* The arguments, and the result, as they are meant; or else as they were recorded. */
+static inline const char *detail_find_values(const char *detail)
+{
+	return detail_find(detail, "values") ?: detail_find(detail, "args");
+}
+
+static inline const char *detail_find_result(const char *detail)
+{
+	return detail_find(detail, "value") ?: detail_find(detail, "result");
+}
 
 static inline const char *detail_next(const char *token)
 {

@@ -70,3 +70,18 @@ void relay_init(struct relay *relay, struct sink *next)
 		.ignores_recursion = next->ignores_recursion,
 	};
 }
+
+void relay_finish_with(struct sink *sink, const struct stats *stats, const char *const *sentences,
+		       size_t count)
+{
+	g_autoptr(GPtrArray) omissions = g_ptr_array_new();
+	struct sink *next = ((struct relay *)sink)->next;
+	struct stats more = *stats;
+
+	g_ptr_array_extend(omissions, (GPtrArray *)stats->omissions, NULL, NULL);
+	for (size_t i = 0; i < count; i++)
+		if (sentences[i])
+			g_ptr_array_add(omissions, (char *)sentences[i]);
+	more.omissions = omissions;
+	next->finish(next, &more);
+}

@@ -14,3 +14,6 @@ void relay_enter(struct sink *sink, struct task *task, struct call *call,
 		 const struct call *parent);
 void relay_leave(struct sink *sink, struct task *task, const struct call *call, uint64_t end_ns,
 		 enum how how);
+/* Finishes the next sink, with more omissions. Those that are NULL are left out. */
+void relay_finish_with(struct sink *sink, const struct stats *stats, const char *const *sentences,
+		       size_t count);

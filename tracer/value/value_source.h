@@ -15,6 +15,12 @@ struct recorded_values {
 	uint64_t ticks; /* only where the sites read no clock */
 };
 
+/* What a Go interface holds. */
+struct dynamic_type {
+	const struct type *type;
+	const char *name;
+};
+
 struct value_source {
 	int tid;
 	const struct regs *regs; /* NULL unless the thread is stopped at the site */
@@ -22,6 +28,9 @@ struct value_source {
 	const struct copies *copies; /* likewise */
 	uint64_t sp;
 	uint32_t max_string; /* 0 to read no memory */
+	/* May be NULL. `addr` is that of the runtime's type, or of a table of methods. */
+	bool (*find_type)(void *context, uint64_t addr, bool is_table, struct dynamic_type *found);
+	void *context;
 };
 
 /* Returns how many bytes were at hand. */

@@ -43,6 +43,7 @@ struct view_options {
 	bool color;
 	bool quiet; /* text only: no notices, and no footer for a whole tree */
 	bool per_thread;
+	bool has_groups;
 	bool heap;
 	bool expects_arguments; /* these two were asked of a recording, which may lack them */
 	bool expects_stacks;

@@ -9,6 +9,7 @@
 #include "tracer/feature/options.h"
 #include "tracer/feature/syscalls/locks.h"
 #include "tracer/feature/syscalls/spelling.h"
+#include "tracer/query/fitting.h"
 #include "tracer/syscall/effects.h"
 #include "tracer/syscall/reads.h"
 #include "tracer/syscall/table.h"
@@ -253,6 +254,8 @@ static void select_call(struct syscalls *syscalls, unsigned place)
 				       .spelling_count = 1 };
 
 	syscalls->matches[place] = selection_judge(syscalls->catalog->selection, &candidate);
+	if (options->query->kinds && syscalls->matches[place].level && table_row(place)->is_known)
+		fitting_row(options->query, function_of(syscalls, place), table_row(place), false);
 	GArray *recipe = recipe_new();
 
 	/* Descriptors get their names from calls that may not be shown. */

@@ -1,104 +1,74 @@
 #include "tracer/feature/values/call_details.h"
 
-#include <inttypes.h>
-
-#include "tracer/events/site_values.h"
-#include "tracer/stack/stack_names.h"
-#include "tracer/trace/detail.h"
+#include "tracer/feature/values/callers.h"
+#include "tracer/feature/values/errors.h"
+#include "tracer/feature/values/go_types.h"
+#include "tracer/feature/values/outputs.h"
+#include "tracer/image/convention.h"
+#include "tracer/query/routes.h"
+#include "tracer/syscall/decode.h"
 #include "tracer/trace/relay.h"
-#include "tracer/value/value_tokens.h"
-
-enum {
-	MAX_FRAMES = 1024
-};
+#include "tracer/value/arguments.h"
 
 struct call_details {
 	struct relay relay;
+	const struct feature *feature;
 	const struct catalog *catalog;
 	const struct feature_options *options;
 	struct signatures *signatures;
 	GHashTable *lacking; /* routines of which a call was shown with no signature */
+	GHashTable *frames;
+	struct go_types go_types;
 	GString *detail;
+	GString *scrap;
 };
 
-static void put_text(GString *detail, const char *key, enum token kind, const char *text)
-{
-	detail_put(detail, TOKEN_KEY, key);
-	detail_put(detail, kind, text);
-}
+/* What a call's end needs of its entry. It is kept in frame->source_data. */
+struct begun {
+	uint64_t sp; /* if its stack has moved since, so has what it pointed to there */
+	uint64_t result_addr;
+	GArray *outputs;
+	struct syscall libc;
+};
 
-static void put_stack(GString *detail, struct thread *thread, const struct function *function)
-{
-	bool is_cut;
-	g_autoptr(GArray) frames =
-		stack_names_of_callers(thread, !function->is_syscall, MAX_FRAMES, &is_cut);
-
-	put_text(detail, "stack", TOKEN_LIST, "");
-	for (guint i = 0; i < frames->len; i++) {
-		const struct stack_frame *frame = &g_array_index(frames, struct stack_frame, i);
-
-		detail_put(detail, TOKEN_RECORD, "");
-		put_text(detail, "function", TOKEN_STRING, frame->function);
-		put_text(detail, "module", TOKEN_STRING, frame->module);
-		if (frame->file) {
-			put_text(detail, "file", TOKEN_STRING, frame->file);
-			detail_put(detail, TOKEN_KEY, "line");
-			detail_printf(detail, TOKEN_LITERAL, "%" PRIu32, frame->line);
-		}
-		if (frame->has_il_offset) {
-			detail_put(detail, TOKEN_KEY, "il_offset");
-			detail_printf(detail, TOKEN_LITERAL, "%" PRIu32, frame->il_offset);
-		}
-		if (frame->is_inlined)
-			put_text(detail, "inlined", TOKEN_LITERAL, "true");
-		detail_put(detail, TOKEN_END, "");
-	}
-	detail_put(detail, TOKEN_END, is_cut ? "..." : "");
-}
-
-static void put_arguments(GString *detail, const struct value_source *source,
-			  const GArray *parameters)
-{
-	put_text(detail, "args", TOKEN_RECORD, "");
-	for (guint i = 0; i < parameters->len; i++) {
-		const struct parameter *parameter = &g_array_index(parameters, struct parameter, i);
-
-		detail_put(detail, TOKEN_KEY, parameter->name);
-		value_tokens_put(detail, source, parameter);
-	}
-	detail_put(detail, TOKEN_END, "");
-}
-
-static void keep_result_address(struct frame *frame, const struct value_source *source,
-				const struct parameter *result)
-{
-	frame->source_data = 0;
-	if (result->pieces->place == PLACE_ENTRY_REGISTER && !frame->call.was_open)
-		value_source_word(source, result->pieces->where, &frame->source_data);
-}
-
-static void put_result(GString *detail, const struct value_source *source, struct parameter result,
-		       const struct frame *frame)
-{
-	if (result.pieces->place == PLACE_ENTRY_REGISTER)
-		result.pieces[0] =
-			(struct piece){ PLACE_CONSTANT, frame->source_data, 0, sizeof(uint64_t) };
-	value_tokens_put(detail, source, &result);
-}
-
-static struct value_source source_of(const struct call_details *details,
-				     const struct thread *thread, uint64_t sp)
+static struct value_source source_of(struct call_details *details, const struct thread *thread,
+				     uint64_t sp, const struct call *call)
 {
 	struct value_source source = site_values_of(thread, sp);
+	const struct feature_options *options = details->options;
 
-	source.max_string = details->options->max_string;
+	details->go_types.thread = thread;
+	source.max_string =
+		!options->copies_only_in_focus || call->function->focus ? options->max_string : 0;
+	source.find_type = go_types_find;
+	source.context = &details->go_types;
 	return source;
 }
 
 static bool wants_stack(const struct feature_options *options, const struct call *call)
 {
 	return options->stacks && !call->was_open && !call->function->has_no_native_stack &&
-	       (!options->stops_only_in_focus || call->function->focus);
+	       (!options->copies_only_in_focus || call->function->focus);
+}
+
+static void put_entry(struct call_details *details, const struct known *known,
+		      const struct value_source *source, struct begun *begun)
+{
+	const struct signature *signature = known->signature;
+	GString *detail = details->detail;
+
+	if (signature && signature->result.pieces->place == PLACE_ENTRY_REGISTER)
+		value_source_word(source, signature->result.pieces->where, &begun->result_addr);
+	if (known->libc) {
+		if (signature)
+			arguments_put_as(detail, signature, source, WORDING_RAW);
+		detail_put(detail, TOKEN_KEY, signature ? "values" : "args");
+		libc_calls_put_arguments(detail, known->libc, source, &begun->libc);
+	} else if (signature && known->shows_values) {
+		arguments_put(detail, signature, source, details->options->needs_raw_values);
+		begun->outputs = outputs_note(signature, source, details->scrap);
+	}
+	routes_put(detail, known->routes, *source, NULL);
 }
 
 static void enter(struct sink *sink, struct task *task, struct call *call,
@@ -106,25 +76,84 @@ static void enter(struct sink *sink, struct task *task, struct call *call,
 {
 	struct call_details *details = (struct call_details *)sink;
 	const struct routine *routine = details->catalog->named->pdata[call->function->index];
-	const struct signature *signature = signatures_of(details->signatures, routine);
+	struct known known = signatures_of(details->signatures, routine);
 	struct thread *thread = thread_of_task(task);
-	struct value_source source = source_of(
-		details, thread, pairing_level(&thread->stream.pairing, thread->stream.values.sp));
+	struct frame *frame = (struct frame *)call;
+	uint64_t sp = pairing_level(&thread->stream.pairing, thread->stream.values.sp);
+	struct value_source source = source_of(details, thread, sp, call);
 	GString *detail = g_string_truncate(details->detail, 0);
+	struct begun begun = { .sp = source.regs ? source.sp : thread->stream.values.sp };
 
 	if (task->detail)
 		g_string_append_len(detail, task->detail, (gssize)detail_size(task->detail) - 1);
-	if (routine && !signature && details->options->arguments)
+	if (routine && !known.signature && !known.libc && details->options->arguments)
 		g_hash_table_add(details->lacking, (void *)routine);
-	if (signature)
-		keep_result_address((struct frame *)call, &source, &signature->result);
-	if (signature && !call->was_open)
-		put_arguments(detail, &source, signature->parameters);
-	if (source.regs && wants_stack(details->options, call))
-		put_stack(detail, thread, call->function);
+	if (!call->was_open)
+		put_entry(details, &known, &source, &begun);
+	bool is_needed = !call->was_open && (begun.result_addr || begun.outputs || known.libc);
+
+	frame->source_data = (uintptr_t)(is_needed ? g_memdup2(&begun, sizeof(begun)) : NULL);
+	if (wants_stack(details->options, call))
+		callers_put(detail, details->frames, thread, routine);
 	task->detail = detail->len ? detail->str : NULL;
 	relay_enter(sink, task, call, parent);
 	task->detail = NULL;
+}
+
+/* With no pieces if it may have been dropped. */
+static struct parameter place_result(struct call_details *details, const struct routine *routine,
+				     const struct known *known, const struct thread *thread,
+				     const struct frame *frame)
+{
+	static const struct type word = { TYPE_SIGNED, sizeof(int64_t), .alignment = 1 };
+	const struct begun *begun = (const struct begun *)frame->source_data;
+	struct parameter result = { .type = &word,
+				    .piece_count = 1,
+				    .pieces = { { PLACE_REGISTER, convention.result,
+						  .size = word.size } } };
+
+	if (known->signature)
+		result = known->signature->result;
+	if (result.pieces->place == PLACE_ENTRY_REGISTER)
+		result.pieces[0] = (struct piece){ PLACE_CONSTANT, begun ? begun->result_addr : 0,
+						   .size = sizeof(void *) };
+	if (!signatures_has_result(details->signatures, routine, thread->space->injected->modules,
+				   frame->return_address))
+		result.piece_count = 0;
+	return result;
+}
+
+static void put_return(struct call_details *details, const struct routine *routine,
+		       struct thread *thread, const struct frame *frame)
+{
+	struct known known = signatures_of(details->signatures, routine);
+	struct begun *begun = (struct begun *)frame->source_data;
+	GString *detail = details->detail;
+	int code;
+
+	if (!known.libc && !known.routes && !(known.signature && known.shows_values))
+		return;
+	struct value_source source = source_of(details, thread, frame->sp, &frame->call);
+	struct parameter result = place_result(details, routine, &known, thread, frame);
+	bool has_result = known.signature && known.shows_values && result.type->kind != TYPE_VOID;
+
+	if (known.libc && has_result) {
+		detail_put(detail, TOKEN_KEY, "result");
+		value_tokens_put(detail, &source, &result, WORDING_RAW);
+	} else if (has_result) {
+		arguments_put_result(detail, &result, &source, details->options->needs_raw_values);
+	}
+	if (known.libc &&
+	    libc_calls_put_result(detail, has_result ? "value" : "result", known.libc, &source,
+				  begun ? &begun->libc : NULL) &&
+	    errors_read(thread, routine->module, &source, &code))
+		decode_errno(detail, code);
+	routes_put(detail, known.routes, source, &result);
+	if (begun && begun->outputs &&
+	    pairing_level(&thread->stream.pairing, begun->sp) != frame->sp)
+		source.max_string = 0;
+	if (begun && begun->outputs)
+		outputs_put(detail, begun->outputs, &source);
 }
 
 static void leave(struct sink *sink, struct task *task, const struct call *call, uint64_t end_ns,
@@ -132,43 +161,57 @@ static void leave(struct sink *sink, struct task *task, const struct call *call,
 {
 	struct call_details *details = (struct call_details *)sink;
 	const struct routine *routine = details->catalog->named->pdata[call->function->index];
-	const struct signature *signature = signatures_of(details->signatures, routine);
 	const struct frame *frame = (const struct frame *)call;
-	const struct thread *thread = thread_of_task(task);
+	g_autofree struct begun *begun = (struct begun *)frame->source_data;
+	struct thread *thread = thread_of_task(task);
+	GString *detail = g_string_truncate(details->detail, 0);
+	const char *own = task->detail;
+	const char *exception =
+		how == HOW_UNWIND
+			? FEATURE_STATE(details->feature, thread, struct exceptions)->unwinding
+			: NULL;
 
-	if (how == HOW_RETURN && signature && signature->result.type->kind != TYPE_VOID) {
-		struct value_source source = source_of(details, thread, frame->sp);
-
-		detail_put(g_string_truncate(details->detail, 0), TOKEN_KEY, "result");
-		if (signatures_has_result(details->signatures, routine,
-					  thread->space->injected->modules, frame->return_address))
-			put_result(details->detail, &source, signature->result, frame);
-		else
-			detail_put(details->detail, TOKEN_UNAVAILABLE, "");
-		task->detail = details->detail->str;
+	if (how == HOW_RETURN && routine)
+		put_return(details, routine, thread, frame);
+	if (exception) {
+		detail_put(detail, TOKEN_KEY, "exception");
+		detail_put(detail, TOKEN_STRING, exception);
 	}
+	if (begun)
+		g_clear_pointer(&begun->outputs, g_array_unref);
+	task->detail = detail->len ? detail->str : own;
 	relay_leave(sink, task, call, end_ns, how);
-	task->detail = NULL;
+	task->detail = own;
 }
 
 static void free_details(struct sink *sink)
 {
-	g_string_free(((struct call_details *)sink)->detail, true);
-	g_free(sink);
+	struct call_details *details = (struct call_details *)sink;
+
+	g_hash_table_unref(details->frames);
+	g_hash_table_unref(details->go_types.known);
+	g_string_free(details->detail, true);
+	g_string_free(details->scrap, true);
+	g_free(details);
 }
 
-struct sink *call_details_new(struct sink *next, const struct catalog *catalog,
-			      const struct feature_options *options, struct signatures *signatures,
-			      GHashTable *lacking)
+struct sink *call_details_new(struct sink *next, const struct feature *feature,
+			      const struct catalog *catalog, const struct feature_options *options,
+			      struct signatures *signatures, GHashTable *lacking)
 {
 	struct call_details *details = g_new(struct call_details, 1);
 	struct sink *sink = &details->relay.sink;
 
-	*details = (struct call_details){ .catalog = catalog,
+	*details = (struct call_details){ .feature = feature,
+					  .catalog = catalog,
 					  .options = options,
 					  .signatures = signatures,
 					  .lacking = lacking,
-					  .detail = g_string_new(NULL) };
+					  .frames = callers_new_cache(),
+					  .go_types = { signatures_types(signatures),
+							.known = g_hash_table_new(NULL, NULL) },
+					  .detail = g_string_new(NULL),
+					  .scrap = g_string_new(NULL) };
 	relay_init(&details->relay, next);
 	sink->enter = enter;
 	sink->leave = leave;

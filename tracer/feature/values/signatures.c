@@ -2,9 +2,11 @@
 
 #include "disasm/decode/insn.h"
 #include "disasm/decode/uses.h"
+#include "tracer/catalog/functions.h"
 #include "tracer/catalog/spellings.h"
 #include "tracer/image/declaration.h"
 #include "tracer/image/dwarf/prototype.h"
+#include "tracer/query/fitting.h"
 
 struct declared {
 	char *name;
@@ -12,13 +14,8 @@ struct declared {
 	bool has_matched;
 };
 
-struct known {
-	const struct signature
-		*signature; /* NULL if there is none, or it is yet to be looked for */
-	bool result_is_read; /* by some caller, so the compiler has not dropped it */
-};
-
 struct signatures {
+	const struct feature_options *options;
 	GArray *by_routine; /* struct known, by routine number */
 	GArray *declared;
 	GPtrArray *declared_types;
@@ -33,11 +30,21 @@ static void clear_declared(void *declared)
 	signature_free(((struct declared *)declared)->signature);
 }
 
-struct signatures *signatures_new(const GPtrArray *declarations, GError **error)
+static void clear_known(void *data)
 {
+	struct known *known = data;
+
+	g_free(known->libc);
+	g_clear_pointer(&known->routes, g_array_unref);
+}
+
+struct signatures *signatures_new(const struct feature_options *options, GError **error)
+{
+	const GPtrArray *declarations = options->signatures;
 	struct signatures *signatures = g_new(struct signatures, 1);
 
 	*signatures = (struct signatures){
+		.options = options,
 		.by_routine = g_array_new(false, true, sizeof(struct known)),
 		.declared = g_array_new(false, false, sizeof(struct declared)),
 		.declared_types = signature_new_types(),
@@ -45,6 +52,7 @@ struct signatures *signatures_new(const GPtrArray *declarations, GError **error)
 		.from_dwarf = g_ptr_array_new_with_free_func((GDestroyNotify)signature_free),
 		.reads = g_hash_table_new(NULL, NULL),
 	};
+	g_array_set_clear_func(signatures->by_routine, clear_known);
 	g_array_set_clear_func(signatures->declared, clear_declared);
 	for (guint i = 0; i < declarations->len; i++) {
 		struct declared declared = { 0 };
@@ -56,6 +64,8 @@ struct signatures *signatures_new(const GPtrArray *declarations, GError **error)
 			signatures_free(signatures);
 			return NULL;
 		}
+		/* The feature that owns those says if one names no probe. */
+		declared.has_matched = g_str_has_prefix(declared.name, "usdt:");
 		g_array_append_val(signatures->declared, declared);
 	}
 	return signatures;
@@ -72,6 +82,11 @@ void signatures_free(struct signatures *signatures)
 	g_hash_table_unref(signatures->reads);
 	types_free(signatures->types);
 	g_free(signatures);
+}
+
+struct types *signatures_types(const struct signatures *signatures)
+{
+	return signatures->types;
 }
 
 /* A function is a clone only if it has no name of its own. With no name at all, it may be one. */
@@ -159,21 +174,76 @@ static struct known *known_of(const struct signatures *signatures, const struct 
 	return &g_array_index(signatures->by_routine, struct known, number);
 }
 
-const struct signature *signatures_find(struct signatures *signatures,
-					const struct routine *routine)
+static bool is_c_library(const struct module *module)
 {
-	struct known *known = known_of(signatures, routine);
+	static const char *const names[] = { "libc.",	"libc-",      "libm.", "libm-",
+					     "ld-musl", "libpthread", "libdl." };
 
-	if (!known->signature)
-		known->signature =
-			find_declared(signatures, routine) ?: read_signature(signatures, routine);
-	return known->signature;
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+		if (g_str_has_prefix(module->name, names[i]))
+			return true;
+	return false;
 }
 
-const struct signature *signatures_of(const struct signatures *signatures,
-				      const struct routine *routine)
+/* Some have the same code under several names, and then the one that is shown decides. */
+static struct libc_function *find_in_libc(struct catalog *catalog, struct routine *routine)
 {
-	return routine ? known_of(signatures, routine)->signature : NULL;
+	struct libc_function *found = libc_calls_find(functions_of(catalog, routine)->name);
+
+	for (const GSList *at = routine->symbols; at && !found; at = at->next)
+		if (((const struct symbol *)at->data)->binding != STB_LOCAL)
+			found = libc_calls_find(((const struct symbol *)at->data)->name);
+	return found;
+}
+
+static void seek(struct signatures *signatures, struct catalog *catalog, struct routine *routine,
+		 struct known *known)
+{
+	const struct image *image = routine->module->image;
+	bool is_static = image->is_program && !image->interpreter && !image->code.is_go &&
+			 !image->code.is_generated;
+
+	known->signature = find_declared(signatures, routine);
+	if (known->signature)
+		return;
+	if (is_c_library(routine->module) && routine->symbols)
+		known->libc = find_in_libc(catalog, routine);
+	/* Reading the library's DWARF takes longer than a short program does. */
+	if (!known->libc || signatures->options->needs_raw_values)
+		known->signature = read_signature(signatures, routine);
+	if (is_static && !known->signature && routine->symbols && !cloning_of(routine))
+		known->libc = find_in_libc(catalog, routine);
+}
+
+const struct known *signatures_find(struct signatures *signatures, struct catalog *catalog,
+				    struct routine *routine)
+{
+	struct known *known = known_of(signatures, routine);
+	struct query *query = signatures->options->query;
+
+	if (known->has_been_sought)
+		return known;
+	known->has_been_sought = true;
+	known->shows_values = signatures->options->arguments;
+	/* Naming every function of a large program is slow, and a rule for -F needs only those. */
+	bool may_have_rules = routine->match.is_focus || query->kinds & ~(1U << RULE_FOCUS);
+	const struct function *function =
+		may_have_rules && query->kinds ? functions_of(catalog, routine) : NULL;
+	bool has_rules = function && query_rules_of(query, function);
+
+	if (known->shows_values || has_rules)
+		seek(signatures, catalog, routine, known);
+	if (has_rules && known->libc)
+		fitting_row(query, function, &known->libc->row, known->libc->has_format);
+	else if (has_rules)
+		known->routes = fitting_routes(query, function, known->signature);
+	known->shows_values |= !!known->libc;
+	return known;
+}
+
+struct known signatures_of(const struct signatures *signatures, const struct routine *routine)
+{
+	return routine ? *known_of(signatures, routine) : (struct known){ 0 };
 }
 
 /* Whether the code at `vaddr`, which a call returns to, reads every register of the result. */
@@ -200,7 +270,7 @@ bool signatures_has_result(struct signatures *signatures, const struct routine *
 	struct known *known = known_of(signatures, routine);
 	struct loaded_module *loaded;
 
-	if (!known->signature->result_needs_reader || known->result_is_read)
+	if (!known->signature || !known->signature->result_needs_reader || known->result_is_read)
 		return true;
 	const struct routine *caller =
 		loaded_modules_find_routine(modules, return_address, &loaded);

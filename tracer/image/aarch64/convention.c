@@ -11,8 +11,15 @@ enum {
 };
 
 const struct convention convention = {
-	.arguments = { 0, 1, 2, 3, 4, 5 },
+	.arguments = { 0, 1, 2, 3, 4, 5, 6, 7 },
+	.argument_count = ARGUMENT_REGISTERS,
 	.result = 0,
+	.second_result = 1,
+	.result_address = X8,
+	.first_vector = V0,
+	.go_integers = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 },
+	.go_integer_count = 16,
+	.go_vector_count = 16,
 	/* x0, x1, and v0 to v3. */
 	.result_registers = 0x3 | 0xf << 22,
 };
@@ -34,11 +41,6 @@ struct parts {
 bool convention_carries_arguments(uint64_t reg)
 {
 	return reg <= X8 || reg - V0 < ARGUMENT_REGISTERS;
-}
-
-bool convention_is_recordable(uint64_t reg)
-{
-	return convention_carries_arguments(reg);
 }
 
 uint64_t convention_stack_words(const struct piece *piece)
@@ -71,7 +73,7 @@ static void take_stack(struct cursor *cursor, struct parameter *parameter, const
 
 	cursor->stack = (cursor->stack + alignment - 1) & -alignment;
 	parameter->pieces[parameter->piece_count++] =
-		(struct piece){ PLACE_STACK, cursor->stack, 0, type->size };
+		(struct piece){ PLACE_STACK, cursor->stack, 0, .size = type->size };
 	cursor->stack += type->size;
 }
 
@@ -89,7 +91,7 @@ static bool take_registers(unsigned *next, unsigned base, struct parameter *para
 	for (uint64_t at = 0; at < size; at += step)
 		parameter->pieces[parameter->piece_count++] =
 			(struct piece){ PLACE_REGISTER, base + (*next)++, at,
-					MIN(size - at, step) };
+					.size = MIN(size - at, step) };
 	return true;
 }
 
@@ -126,7 +128,7 @@ void convention_place(struct signature *signature, enum dialect dialect G_GNUC_U
 
 	/* The callee need not keep x8, so only the entry knows where a large result goes. */
 	if (result->type->kind != TYPE_VOID && place(&results, result) && result->is_indirect)
-		result->pieces[0] = (struct piece){ PLACE_ENTRY_REGISTER, X8, 0, WORD };
+		result->pieces[0] = (struct piece){ PLACE_ENTRY_REGISTER, X8, 0, .size = WORD };
 	for (guint i = 0; i < signature->parameters->len; i++)
 		if (!place(&arguments, &g_array_index(signature->parameters, struct parameter, i)))
 			return;

@@ -76,6 +76,9 @@ struct compiler_quirks compiler_quirks_of(Dwarf_Die *die)
 			       language == DW_LANG_C_plus_plus_03 ||
 			       language == DW_LANG_C_plus_plus_11 ||
 			       language == DW_LANG_C_plus_plus_14,
+		.is_rust = language == DW_LANG_Rust,
+		.is_go = language == DW_LANG_Go,
+		.is_fortran = g_str_has_prefix(producer, "GNU Fortran"),
 		.lacks_types = language == DW_LANG_Mips_Assembler || is_untyped(&origin, &unit),
 		.lacks_prototype = is_c && !dies_flag(die, DW_AT_prototyped),
 		.may_rewrite = is_bold && !dies_flag(die, DW_AT_external),

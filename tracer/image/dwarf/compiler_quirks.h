@@ -7,6 +7,9 @@
 
 struct compiler_quirks {
 	bool is_c_family;
+	bool is_rust;
+	bool is_go;
+	bool is_fortran;
 	bool lacks_types;
 	bool lacks_prototype; /* so a float is passed as a double */
 	bool may_rewrite; /* it may have changed the signature and kept the name */

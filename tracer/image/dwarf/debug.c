@@ -18,6 +18,8 @@ enum {
 	MAX_NESTING = 256
 };
 
+#define AT_GO_RUNTIME_TYPE 0x2904
+
 struct debug {
 	Dwfl *dwfl;
 	Dwfl_Module *module;
@@ -27,6 +29,7 @@ struct debug {
 	Dwarf_Addr bias;
 	GHashTable *functions; /* address to Dwarf_Die; NULL until the DWARF has been read */
 	GHashTable *declarations; /* name to Dwarf_Die */
+	GHashTable *go_types; /* the runtime's address for a type to its Dwarf_Die */
 	GHashTable *inlined; /* an entry's address to its Dwarf_Die; NULL until needed */
 	GHashTable *discarded; /* a unit to the size of the largest code that the linker dropped */
 	struct folding *folding;
@@ -60,6 +63,7 @@ void debug_free(struct debug *debug)
 		return;
 	g_clear_pointer(&debug->functions, g_hash_table_unref);
 	g_clear_pointer(&debug->declarations, g_hash_table_unref);
+	g_clear_pointer(&debug->go_types, g_hash_table_unref);
 	g_clear_pointer(&debug->inlined, g_hash_table_unref);
 	g_clear_pointer(&debug->discarded, g_hash_table_unref);
 	folding_free(debug->folding);
@@ -111,6 +115,16 @@ static void index_function(struct debug *debug, Dwarf_Die *die)
 				    g_memdup2(die, sizeof(*die)));
 }
 
+static void index_go_type(struct debug *debug, Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Addr addr;
+
+	if (!dwarf_formaddr(dwarf_attr(die, AT_GO_RUNTIME_TYPE, &attribute), &addr) && addr)
+		g_hash_table_insert(debug->go_types, GSIZE_TO_POINTER(addr),
+				    g_memdup2(die, sizeof(*die)));
+}
+
 /* dwarf_getfuncs() would pass over the declarations. */
 static void index_scope(struct debug *debug, Dwarf_Die *scope, unsigned depth)
 {
@@ -121,6 +135,8 @@ static void index_scope(struct debug *debug, Dwarf_Die *scope, unsigned depth)
 
 		if (tag == DW_TAG_subprogram)
 			index_function(debug, &child);
+		else if (!depth && dwarf_hasattr(&child, AT_GO_RUNTIME_TYPE))
+			index_go_type(debug, &child);
 		if (depth < MAX_NESTING &&
 		    (tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram ||
 		     tag == DW_TAG_lexical_block || tag == DW_TAG_class_type ||
@@ -147,6 +163,7 @@ bool debug_exists(struct debug *debug)
 		return debug->dwarf;
 	debug->functions = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	debug->declarations = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	debug->go_types = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	debug->discarded = g_hash_table_new(NULL, NULL);
 	debug->dwarf = dwfl_module_getdwarf(debug->module, &debug->bias);
 	debug->fault = unreadable_sections(debug->module, debug->dwarf);
@@ -197,6 +214,12 @@ bool debug_is_folded(struct debug *debug, uint64_t vaddr)
 bool debug_find_declaration(struct debug *debug, const char *name, Dwarf_Die *die)
 {
 	return debug_exists(debug) && copy_die(g_hash_table_lookup(debug->declarations, name), die);
+}
+
+bool debug_find_go_type(struct debug *debug, uint64_t addr, Dwarf_Die *die)
+{
+	return debug_exists(debug) &&
+	       copy_die(g_hash_table_lookup(debug->go_types, GSIZE_TO_POINTER(addr)), die);
 }
 
 static bool descend(Dwarf_Die *scope, Dwarf_Addr pc)

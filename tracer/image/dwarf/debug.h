@@ -34,6 +34,7 @@ bool debug_is_folded(struct debug *debug, uint64_t vaddr);
 bool debug_find_function(struct debug *debug, uint64_t vaddr, Dwarf_Die *die, uint64_t *entry);
 /* Some caller's prototype of an external function, for one that is written in assembly. */
 bool debug_find_declaration(struct debug *debug, const char *name, Dwarf_Die *die);
+bool debug_find_go_type(struct debug *debug, uint64_t addr, Dwarf_Die *die);
 /* Holds struct source_place, innermost first, for `vaddr` in the function at `start`. */
 GArray *debug_locate(struct debug *debug, uint64_t start, uint64_t vaddr);
 /* Where its definition starts. The line is 0 if that is not known. */

@@ -55,6 +55,15 @@ static inline bool dies_has_child(Dwarf_Die *die, int tag)
 	return false;
 }
 
+/* The template's type parameter with this index. */
+static inline bool dies_template_parameter(Dwarf_Die *die, unsigned index, Dwarf_Die *parameter)
+{
+	DIES_FOR_CHILDREN(*parameter, die)
+		if (dwarf_tag(parameter) == DW_TAG_template_type_parameter && !index--)
+			return true;
+	return false;
+}
+
 static inline Dwarf_Die dies_origin(Dwarf_Die die)
 {
 	Dwarf_Attribute attribute;

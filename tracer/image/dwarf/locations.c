@@ -23,6 +23,29 @@ static bool is_go(Dwarf_Die *function)
 	return dwarf_diecu(function, &unit, NULL, NULL) && dwarf_srclang(&unit) == DW_LANG_Go;
 }
 
+static bool is_constant(const Dwarf_Op *op, uint64_t *number)
+{
+	bool is_literal = op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31;
+
+	*number = is_literal ? (uint64_t)op->atom - DW_OP_lit0 : op->number;
+	return is_literal || (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts);
+}
+
+/* LLVM describes a one-bit value as its register, and the masks that leave that bit. */
+static bool read_masked(const Dwarf_Op *ops, size_t count, struct piece *piece)
+{
+	uint64_t mask = UINT64_MAX, number;
+
+	if (count < 4 || count % 2 || ops->atom < DW_OP_breg0 || ops->atom > DW_OP_breg31 ||
+	    ops->number || ops[count - 1].atom != DW_OP_stack_value)
+		return false;
+	for (size_t i = 1; i + 1 < count; i += 2)
+		mask &= is_constant(&ops[i], &number) && ops[i + 1].atom == DW_OP_and ? number : 0;
+	*piece = (struct piece){ PLACE_REGISTER, ops->atom - DW_OP_breg0, piece->offset,
+				 piece->size, true };
+	return mask == 1 && piece->size == 1 && convention_carries_arguments(piece->where);
+}
+
 /* Any other register, or the function's own frame, is filled only by its prologue. */
 static bool read_piece(const Dwarf_Op *ops, size_t count, Dwarf_Die *function, struct piece *piece)
 {
@@ -34,18 +57,22 @@ static bool read_piece(const Dwarf_Op *ops, size_t count, Dwarf_Die *function, s
 		return (convention_carries_arguments(piece->where) || is_go(function)) &&
 		       piece->size <= sizeof(uint64_t);
 	}
+	if (count == 1 && atom == DW_OP_call_frame_cfa) {
+		piece->place = PLACE_STACK;
+		piece->where = insn_abi.entry_cfa_offset;
+		return true;
+	}
+	if (read_masked(ops, count, piece))
+		return true;
 	if (count == 1 && atom == DW_OP_fbreg && (int64_t)ops->number >= 0) {
 		piece->place = PLACE_STACK;
 		piece->where = ops->number + insn_abi.entry_cfa_offset;
 		return counts_from_cfa(function);
 	}
-	bool is_literal = atom >= DW_OP_lit0 && atom <= DW_OP_lit31;
-
 	if (count != 2 || ops[1].atom != DW_OP_stack_value || piece->size > sizeof(uint64_t))
 		return false;
-	piece->place = PLACE_CONSTANT;
-	piece->where = is_literal ? atom - DW_OP_lit0 : ops->number;
-	return is_literal || (atom >= DW_OP_const1u && atom <= DW_OP_consts);
+	*piece = (struct piece){ PLACE_CONSTANT, .offset = piece->offset, .size = piece->size };
+	return is_constant(ops, &piece->where);
 }
 
 static void read_pieces(const Dwarf_Op *ops, size_t count, Dwarf_Die *function,
@@ -136,12 +163,12 @@ void locations_read(Dwarf_Die *die, Dwarf_Die *function, uint64_t entry,
 		    read_constant(die, &constant))
 			parameter->pieces[parameter->piece_count++] =
 				(struct piece){ PLACE_CONSTANT, constant, 0,
-						parameter->type->size };
+						.size = parameter->type->size };
 	} else if (!parameter->is_indirect) {
 		read_pieces(ops, count, function, parameter);
 	} else if (is_behind_argument(ops, count)) {
 		parameter->pieces[parameter->piece_count++] =
 			(struct piece){ PLACE_REGISTER, ops->atom - DW_OP_breg0, 0,
-					sizeof(void *) };
+					.size = sizeof(void *) };
 	}
 }

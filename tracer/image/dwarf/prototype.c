@@ -6,6 +6,8 @@
 #include "tracer/image/dwarf/dies.h"
 #include "tracer/image/dwarf/evidence.h"
 #include "tracer/image/dwarf/locations.h"
+#include "tracer/image/dwarf/spills.h"
+#include "tracer/image/languages.h"
 
 enum {
 	MAX_PARAMETERS = 128,
@@ -67,8 +69,9 @@ static struct signature *place(struct types *types, const struct type *result,
 
 		signature_add(signature, dwarf_diename(parameter),
 			      quirks.lacks_prototype ? types_promote(types, type) : type)
-			->is_indirect = type->is_passed_by_address ||
-					(is_class && locations_is_indirect(parameter, entry));
+			->is_indirect =
+			type->is_passed_by_address || ((is_class || quirks.is_fortran) &&
+						       locations_is_indirect(parameter, entry));
 	}
 	convention_place(signature, quirks.dialect);
 	return signature;
@@ -210,6 +213,69 @@ static struct parameter sift(const struct parameter *found, guint index, guint c
 	return sure;
 }
 
+static void add_go_results(struct types *types, Dwarf_Die *function, struct parameter *result)
+{
+	const struct type *parts[PARAMETER_MAX_PIECES];
+	const char *names[PARAMETER_MAX_PIECES];
+	unsigned count = 0;
+	Dwarf_Die child;
+
+	DIES_FOR_CHILDREN(child, function) {
+		if (dwarf_tag(&child) != DW_TAG_formal_parameter ||
+		    !dies_flag(&child, DW_AT_variable_parameter))
+			continue;
+		/* Some versions list a result twice. */
+		const char *name = dwarf_diename(&child) ?: "?";
+		bool is_new = count < G_N_ELEMENTS(parts);
+
+		for (unsigned i = 0; i < count; i++)
+			is_new &= !g_str_equal(names[i], name);
+		if (is_new) {
+			names[count] = name;
+			parts[count++] = types_of(types, &child);
+		}
+	}
+	if (!count)
+		return;
+	result->type = count == 1 ? *parts : types_tuple(types, parts, names, count);
+	/* The copy of an inlined function may list its results in another order. */
+	if (count == 1 || !dwarf_hasattr(function, DW_AT_abstract_origin))
+		languages_place_go_result(result, count > 1);
+}
+
+/* For a language other than C and C++. The parameters have the places that DWARF gives. */
+static void place_foreign(struct types *types, struct definition *definition,
+			  struct compiler_quirks quirks, const GArray *entries,
+			  struct signature *signature)
+{
+	struct parameter *all = (struct parameter *)signature->parameters->data;
+	g_autofree struct parameter *found = g_memdup2(all, entries->len * sizeof(*all));
+	enum type_kind result = signature->result.type->kind;
+
+	bool may_be_optimised = !entries->len;
+
+	for (guint i = 0; i < entries->len && !quirks.is_go; i++) {
+		bool is_placed = found[i].piece_count;
+
+		if (!is_placed)
+			spills_read(&g_array_index(entries, Dwarf_Die, i), definition, &found[i]);
+		may_be_optimised |= found[i].type->size &&
+				    (is_placed ? !found[i].is_indirect : !found[i].piece_count);
+	}
+	for (guint i = 0; i < entries->len; i++)
+		all[i] = sift(found, i, entries->len, &(struct parameter){ 0 }, quirks);
+	if (!quirks.is_fortran || result > TYPE_FLOAT || definition->cloning == CLONE_ANY)
+		signature->result = (struct parameter){ .type = signature->result.type };
+	if (quirks.is_rust && result != TYPE_VOID && definition->cloning != CLONE_ANY)
+		languages_place_rust_result(signature);
+	if (quirks.is_go) {
+		languages_sift_go_arguments(signature->parameters);
+		add_go_results(types, &definition->die, &signature->result);
+	}
+	signature->result_needs_reader =
+		quirks.is_rust && may_be_optimised && !signature->result.is_indirect;
+}
+
 struct signature *prototype_of_definition(struct types *types, struct definition *definition)
 {
 	Dwarf_Die *die = &definition->die;
@@ -222,7 +288,7 @@ struct signature *prototype_of_definition(struct types *types, struct definition
 	const struct type *result = result_of(types, die, parameters, quirks, &evidence);
 	struct signature *signature = place(types, result, parameters, quirks, definition->entry);
 	struct parameter *placed = (struct parameter *)signature->parameters->data;
-	struct parameter *found = g_new(struct parameter, parameters->len);
+	g_autofree struct parameter *found = g_new(struct parameter, parameters->len + 1);
 
 	for (guint i = 0; i < parameters->len; i++) {
 		found[i] = (struct parameter){ .name = placed[i].name,
@@ -232,8 +298,15 @@ struct signature *prototype_of_definition(struct types *types, struct definition
 			locations_read(&g_array_index(parameters, Dwarf_Die, i), die,
 				       definition->entry, &found[i]);
 	}
-	bool is_normal = quirks.is_c_family &&
-			 dies_number(die, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal;
+	signature->is_destructor = g_str_has_prefix(dwarf_diename(die) ?: "", "~") ||
+				   g_str_has_prefix(dwarf_diename(die) ?: "", "drop_in_place<");
+	signature->passes_references = quirks.is_fortran;
+	if (!quirks.is_c_family) {
+		memcpy(placed, found, parameters->len * sizeof(*found));
+		place_foreign(types, definition, quirks, parameters, signature);
+		return signature;
+	}
+	bool is_normal = dies_number(die, DW_AT_calling_convention, DW_CC_normal) == DW_CC_normal;
 	bool is_kept = is_normal && !definition->cloning &&
 		       keeps_convention(&evidence, quirks, parameters, placed, found);
 
@@ -250,6 +323,5 @@ struct signature *prototype_of_definition(struct types *types, struct definition
 	if (!is_normal || definition->cloning == CLONE_ANY ||
 	    (!is_kept && !definition->cloning && !quirks.may_rewrite))
 		signature->result.piece_count = 0;
-	g_free(found);
 	return signature;
 }

@@ -1,6 +1,7 @@
 #include "tracer/image/dwarf/types.h"
 
 #include "tracer/image/dwarf/dies.h"
+#include "tracer/image/dwarf/layouts.h"
 
 enum {
 	MAX_NESTING = 32,
@@ -14,6 +15,14 @@ struct types {
 	const struct type *unknown;
 	const struct type *nothing;
 	unsigned depth;
+};
+
+/* In a struct, its own entry; in a pointer, one whose type is the pointee. */
+struct source {
+	struct types *types;
+	Dwarf_Die die;
+	Dwarf_Die second; /* with this too, the pointee is a pair */
+	const struct type *pointee;
 };
 
 struct types *types_new(void)
@@ -50,22 +59,14 @@ static bool peel(Dwarf_Die *die, Dwarf_Die *type)
 
 static const struct type *inner_type(struct types *types, Dwarf_Die *owner);
 
-static void add_member(struct type *type, struct member member)
-{
-	if (!type->members)
-		type->members = g_array_new(false, false, sizeof(member));
-	if (member.name || member.type)
-		g_array_append_val(type->members, member);
-}
-
 static struct type *make_pair(struct types *types, const char *first, const char *second,
 			      const struct type *part)
 {
 	struct type *type = signature_add_type(types->all, TYPE_STRUCT, 2 * part->size);
 
 	type->alignment = part->alignment;
-	add_member(type, (struct member){ first, part, 0, 0 });
-	add_member(type, (struct member){ second, part, 8 * part->size, 0 });
+	signature_add_member(type, (struct member){ first, part, 0, 0 });
+	signature_add_member(type, (struct member){ second, part, 8 * part->size, 0 });
 	return type;
 }
 
@@ -81,6 +82,7 @@ static struct type *read_base(struct types *types, Dwarf_Die *die, uint64_t size
 				 signature_add_type(types->all, TYPE_FLOAT, size / 2));
 		type->is_complex = true;
 	} else if (!size || size > sizeof(__int128)) {
+		type->kind = g_str_equal(name, "()") ? TYPE_VOID : TYPE_UNKNOWN;
 		return type;
 	} else if (encoding == DW_ATE_float) {
 		type->kind = size < sizeof(float) || strstr(name, "128") ? TYPE_VECTOR : TYPE_FLOAT;
@@ -108,9 +110,10 @@ static struct type *read_enum(struct types *types, Dwarf_Die *die, uint64_t size
 	Dwarf_Die child;
 
 	DIES_FOR_CHILDREN(child, die)
-		add_member(type,
-			   (struct member){ dwarf_diename(&child),
-					    .offset = dies_number(&child, DW_AT_const_value, 0) });
+		signature_add_member(
+			type,
+			(struct member){ dwarf_diename(&child),
+					 .offset = dies_number(&child, DW_AT_const_value, 0) });
 	return type;
 }
 
@@ -166,9 +169,7 @@ static bool forbids_plain_copies(Dwarf_Die *class)
 /* Whether two fields would be shown under one name. `budget` bounds the work. */
 static bool has_clash(const struct type *type, GHashTable *names, unsigned *budget)
 {
-	bool is_record = type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
-
-	for (guint i = 0; is_record && i < type->members->len && *budget; i++) {
+	for (guint i = 0; signature_is_record(type) && i < type->members->len && *budget; i++) {
 		const struct member *member = &g_array_index(type->members, struct member, i);
 
 		--*budget;
@@ -235,7 +236,7 @@ static struct type *read_struct(struct types *types, Dwarf_Die *die, uint64_t si
 	type->alignment = 1;
 	type->name = dwarf_diename(die);
 	type->is_passed_by_address = !passing && forbids_plain_copies(die);
-	add_member(type, (struct member){ 0 });
+	signature_add_member(type, (struct member){ 0 });
 	DIES_FOR_CHILDREN(child, die) {
 		int tag = dwarf_tag(&child);
 		bool is_virtual = dies_number(&child, DW_AT_virtuality, 0);
@@ -252,13 +253,15 @@ static struct type *read_struct(struct types *types, Dwarf_Die *die, uint64_t si
 			member.type->may_be_wide_vector && member.type->size == size;
 		type->is_passed_by_address |= member.type->is_passed_by_address;
 		if (!dies_flag(&child, DW_AT_artificial))
-			add_member(type, member);
+			signature_add_member(type, member);
 	}
 	/* DWARF does not say that a struct is packed, but its layout may show it. */
 	if (is_packed || size % type->alignment)
 		type->alignment = 1;
 	type->alignment = CLAMP(stated_alignment, type->alignment, MAX_ALIGNMENT);
 	name_bases(type);
+	type->source = g_memdup2(&(struct source){ types, .die = *die }, sizeof(struct source));
+	layouts_recognise(types, type, die);
 	if (passing)
 		type->is_passed_by_address = passing == DW_CC_pass_by_reference;
 	return type;
@@ -306,6 +309,7 @@ static const struct type *read_declared(struct types *types, Dwarf_Die *die)
 	struct type *type = signature_add_type(types->all, TYPE_UNKNOWN, 0);
 
 	type->is_passed_by_address = g_str_has_prefix(dwarf_diename(die) ?: "", "basic_string<");
+	layouts_recognise_declared(types, type, die);
 	return type;
 }
 
@@ -330,20 +334,59 @@ static const struct type *read_member_pointer(struct types *types, Dwarf_Die *di
 		       : word;
 }
 
+static const struct type *find_pointee(const struct type *pointer)
+{
+	struct source *source = pointer->source;
+
+	if (source->pointee)
+		return source->pointee;
+	source->pointee = inner_type(source->types, &source->die);
+	if (source->second.addr)
+		source->pointee = types_tuple(
+			source->types,
+			(const struct type *[]){ source->pointee,
+						 inner_type(source->types, &source->second) },
+			NULL, 2);
+	return source->pointee;
+}
+
+struct type *types_pointer(struct types *types, Dwarf_Die *owner, Dwarf_Die *second)
+{
+	struct type *type = signature_add_type(types->all, TYPE_POINTER, sizeof(void *));
+	struct source source = { types, *owner, .second = second ? *second : (Dwarf_Die){ 0 } };
+
+	type->find_pointee = find_pointee;
+	type->source = g_memdup2(&source, sizeof(source));
+	return type;
+}
+
+static bool is_constant(Dwarf_Die owner)
+{
+	for (int i = 0; i < MAX_NESTING && dies_follow(&owner, DW_AT_type, &owner); i++)
+		if (dwarf_tag(&owner) != DW_TAG_typedef &&
+		    dwarf_tag(&owner) != DW_TAG_volatile_type)
+			return dwarf_tag(&owner) == DW_TAG_const_type;
+	return false;
+}
+
 static const struct type *read_pointer(struct types *types, Dwarf_Die *die, bool is_outermost)
 {
 	bool is_reference = dwarf_tag(die) != DW_TAG_pointer_type;
-	struct type *type = signature_add_type(
-		types->all, is_reference ? TYPE_REFERENCE : TYPE_POINTER, sizeof(void *));
+	const char *name = dwarf_diename(die) ?: ""; /* only Rust's and Go's have one */
+	struct type *type = types_pointer(types, die, NULL);
 	Dwarf_Die target;
 
+	type->kind = is_reference ? TYPE_REFERENCE : TYPE_POINTER;
+	type->is_sure =
+		is_reference || *name == '&' || g_str_has_prefix(name, "alloc::boxed::Box<");
+	type->is_to_constant = is_constant(*die) || g_str_has_prefix(name, "*const ") ||
+			       (type->is_sure && *name && !g_str_has_prefix(name, "&mut "));
 	if (!peel(die, &target) || (!is_outermost && dwarf_tag(&target) != DW_TAG_base_type))
 		return type;
 	const struct type *inner = inner_type(types, die);
-	bool is_record = inner->kind == TYPE_STRUCT || inner->kind == TYPE_UNION;
 
 	if (is_reference ? is_outermost && inner->kind != TYPE_UNKNOWN
-			 : inner->is_character || is_record)
+			 : inner->is_character || signature_is_record(inner))
 		type->target = inner;
 	return type;
 }
@@ -365,9 +408,6 @@ static const struct type *read_type(struct types *types, Dwarf_Die *die, bool is
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:
 	case DW_TAG_union_type:
-		/* A Rust enum keeps its fields in variants. */
-		if (dies_has_child(die, DW_TAG_variant_part))
-			return types->unknown;
 		return has_size ? read_struct(types, die, size) : read_declared(types, die);
 	case DW_TAG_ptr_to_member_type:
 		return read_member_pointer(types, die);
@@ -413,5 +453,61 @@ const struct type *types_of(struct types *types, Dwarf_Die *die)
 
 	if ((type->kind == TYPE_POINTER || type->kind == TYPE_REFERENCE) && peel(die, &pointer))
 		return read_type(types, &pointer, true);
+	return type;
+}
+
+const struct type *types_within(struct types *types, Dwarf_Die *owner)
+{
+	return inner_type(types, owner);
+}
+
+const struct type *types_read(struct types *types, Dwarf_Die *die)
+{
+	if (dwarf_tag(die) == DW_TAG_typedef)
+		return inner_type(types, die);
+	if (!g_hash_table_contains(types->inner, die->addr))
+		g_hash_table_insert(types->inner, die->addr, (void *)read_type(types, die, false));
+	return g_hash_table_lookup(types->inner, die->addr);
+}
+
+struct member types_member(struct types *types, Dwarf_Die *die)
+{
+	return read_member(types, die);
+}
+
+Dwarf_Die *types_entry(const struct type *record)
+{
+	return signature_is_record(record) && record->source
+		       ? &((struct source *)record->source)->die
+		       : NULL;
+}
+
+struct type *types_add(struct types *types, enum type_kind kind, uint64_t size)
+{
+	return signature_add_type(types->all, kind, size);
+}
+
+struct type *types_tuple(struct types *types, const struct type *const *parts,
+			 const char *const *names, unsigned count)
+{
+	struct type *type = signature_add_type(types->all, TYPE_STRUCT, 0);
+
+	signature_add_member(type, (struct member){ 0 });
+	for (unsigned i = 0; i < count; i++) {
+		uint64_t offset =
+			(type->size + parts[i]->alignment - 1) & -(uint64_t)parts[i]->alignment;
+
+		if (parts[i]->kind == TYPE_UNKNOWN && !parts[i]->shape)
+			type->kind = TYPE_UNKNOWN;
+		signature_add_member(type, (struct member){ names ? names[i]
+							    : i	  ? "second"
+								  : "first",
+							    parts[i], 8 * offset, 0 });
+		type->size = offset + parts[i]->size;
+		type->alignment = MAX(type->alignment, parts[i]->alignment);
+	}
+	type->size = (type->size + type->alignment - 1) & -(uint64_t)type->alignment;
+	if (type->kind == TYPE_STRUCT)
+		signature_give_shape(type, (struct shape){ .kind = SHAPE_TUPLE });
 	return type;
 }

@@ -4,10 +4,13 @@ enum {
 	RAX = 0,
 	RDX = 1,
 	RCX = 2,
+	RBX = 3,
 	RSI = 4,
 	RDI = 5,
 	R8 = 8,
 	R9 = 9,
+	R10 = 10,
+	R11 = 11,
 	XMM0 = 17,
 	ST0 = 33,
 	VECTOR_ARGUMENTS = 8,
@@ -21,7 +24,14 @@ static const uint8_t integer_results[] = { RAX, RDX };
 
 const struct convention convention = {
 	.arguments = { RDI, RSI, RDX, RCX, R8, R9 },
+	.argument_count = 6,
 	.result = RAX,
+	.second_result = RDX,
+	.result_address = RDI,
+	.first_vector = XMM0,
+	.go_integers = { RAX, RBX, RCX, RDI, RSI, R8, R9, R10, R11 },
+	.go_integer_count = 9,
+	.go_vector_count = 15,
 	.result_registers = 1 << RAX | 1 << RDX | 1 << XMM0 | 1 << (XMM0 + 1),
 };
 
@@ -54,11 +64,6 @@ bool convention_carries_arguments(uint64_t reg)
 {
 	return reg - XMM0 < VECTOR_ARGUMENTS ||
 	       (reg <= R9 && memchr(integer_arguments, (int)reg, sizeof(integer_arguments)));
-}
-
-bool convention_is_recordable(uint64_t reg)
-{
-	return reg == RAX || convention_carries_arguments(reg);
 }
 
 static void merge(struct classes *classes, uint64_t offset, enum word_class class)
@@ -135,7 +140,7 @@ static struct piece take_stack(struct cursor *cursor, uint64_t offset, uint64_t 
 	alignment = MAX(alignment, WORD);
 	cursor->stack = ((cursor->stack + alignment - 1) & -alignment) + size;
 	/* The return address comes first. */
-	return (struct piece){ PLACE_STACK, WORD + cursor->stack - size, offset, size };
+	return (struct piece){ PLACE_STACK, WORD + cursor->stack - size, offset, .size = size };
 }
 
 uint64_t convention_stack_words(const struct piece *piece)
@@ -154,7 +159,7 @@ static bool take_registers(struct cursor *cursor, const struct classes *classes,
 
 	for (uint64_t at = 0; at < size; at += WORD) {
 		enum word_class class = classes->words[at / WORD];
-		struct piece piece = { PLACE_REGISTER, 0, at, MIN(size - at, WORD) };
+		struct piece piece = { PLACE_REGISTER, 0, at, .size = MIN(size - at, WORD) };
 
 		if (class == CLASS_NONE || class == CLASS_VECTOR_REST)
 			continue;
@@ -175,7 +180,7 @@ static void split_integer(struct cursor *cursor, struct parameter *parameter)
 {
 	parameter->pieces[0] =
 		cursor->integers_left && !cursor->has_split
-			? (struct piece){ PLACE_REGISTER, *cursor->integers, 0, WORD }
+			? (struct piece){ PLACE_REGISTER, *cursor->integers, 0, .size = WORD }
 			: take_stack(cursor, 0, WORD, WORD);
 	parameter->pieces[1] = take_stack(cursor, WORD, WORD, WORD);
 	parameter->piece_count = 2;
@@ -218,14 +223,15 @@ void convention_place(struct signature *signature, enum dialect dialect)
 	    (class == CLASS_MEMORY && result->type->is_complex)) {
 		for (uint64_t i = 0; i < result->type->size / X87_SIZE; i++)
 			result->pieces[result->piece_count++] =
-				(struct piece){ PLACE_REGISTER, ST0 + i, i * X87_SIZE, X87_SIZE };
+				(struct piece){ PLACE_REGISTER, ST0 + i, i * X87_SIZE,
+						.size = X87_SIZE };
 	} else if (class == CLASS_MEMORY || result->type->is_passed_by_address) {
 		/* The caller passes room for it as a first argument, and gets that address back. */
 		arguments.integers++;
 		arguments.integers_left--;
 		result->is_indirect = true;
 		result->pieces[result->piece_count++] =
-			(struct piece){ PLACE_REGISTER, RAX, 0, WORD };
+			(struct piece){ PLACE_REGISTER, RAX, 0, .size = WORD };
 	} else if (class == CLASS_UNKNOWN) {
 		return;
 	} else {

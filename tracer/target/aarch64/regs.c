@@ -70,6 +70,14 @@ void regs_set_sp(struct regs *regs, uint64_t sp)
 }
 
 /* No register is spare: a probe finds its ring in the directory. */
+uint64_t regs_thread_pointer(const struct regs *regs)
+{
+	uint64_t pointer = 0;
+
+	regset_read(regs->tid, NT_ARM_TLS, &pointer, sizeof(pointer));
+	return pointer;
+}
+
 uint64_t regs_ring(const struct regs *regs G_GNUC_UNUSED)
 {
 	return 0;

@@ -73,6 +73,11 @@ void regs_set_sp(struct regs *regs, uint64_t sp)
 	regs->raw.rsp = sp;
 }
 
+uint64_t regs_thread_pointer(const struct regs *regs)
+{
+	return regs->raw.fs_base;
+}
+
 uint64_t regs_ring(const struct regs *regs)
 {
 	return regs->raw.gs_base;

@@ -160,7 +160,7 @@ static bool define_function(struct replay *replay, GVariant *fact)
 
 	known->fact = g_variant_ref(fact);
 	known->function = facts_to_function(fact);
-	known->function.index = replay->functions->len;
+	known->function.index = options->first_index + replay->functions->len;
 	known->is_chosen = !options->choose || options->choose(options->context, &known->function);
 	g_ptr_array_add(replay->functions, known);
 	return replay->functions->len <= MAX_FUNCTIONS;
@@ -340,7 +340,7 @@ static bool play_detail(struct replay *replay)
 	replay->thread->task.detail = (char *)events->start;
 	events->start += size;
 	bool is_good = get(events, &code) &&
-		       (code <= CODE_LEAVE + HOW_DETACH ? leave(replay, code - CODE_LEAVE)
+		       (code <= CODE_LEAVE + HOW_CUT ? leave(replay, code - CODE_LEAVE)
 			: code == CODE_OPEN ? get(events, &code) && enter(replay, code, true)
 					    : enter(replay, code, false));
 
@@ -392,7 +392,7 @@ static bool play_chunk(struct replay *replay, GError **error)
 			is_good = false;
 		else if (code >= CODE_ENTER)
 			is_good = enter(replay, code, false);
-		else if (code <= CODE_LEAVE + HOW_DETACH)
+		else if (code <= CODE_LEAVE + HOW_CUT)
 			is_good = leave(replay, code - CODE_LEAVE);
 		else
 			is_good = play_rare(replay, code);

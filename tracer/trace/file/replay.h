@@ -11,6 +11,7 @@ struct replay_options {
 	bool (*choose)(void *context, struct function *function);
 	void (*on_progress)(void *context, uint64_t calls, bool is_done);
 	void *context;
+	uint32_t first_index; /* of a function */
 	const char *needs_calls; /* an option that rules out a sampled profile, or NULL */
 };
 

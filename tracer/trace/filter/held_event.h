@@ -13,6 +13,7 @@ struct held_event {
 	uint64_t root; /* the id of the outermost call on its stack */
 	uint32_t depth;
 	uint8_t how;
+	uint8_t marks; /* the filter's own */
 	bool is_leave;
 	bool was_open;
 };

@@ -70,3 +70,14 @@ void replayer_close_all(struct replayer *replayer, struct held_task *task, uint6
 			stack_pop(stack, &replayer->calls, &task->task, ts_ns, HOW_EXIT);
 	g_hash_table_remove_all(replayer->stacks);
 }
+
+void replayer_on_notice(struct sink *sink, struct task *task, const struct notice *notice)
+{
+	replayer_pass_notice((struct replayer *)sink, held_task_of(task), notice);
+}
+
+void replayer_on_task_end(struct sink *sink, struct task *task)
+{
+	replayer_release((struct replayer *)sink, held_task_of(task));
+	task->view = NULL;
+}

@@ -24,3 +24,6 @@ void replayer_replay(struct replayer *replayer, struct held_event *event);
 void replayer_drop(struct replayer *replayer, struct held_event *event);
 /* Closes the calls that are still open, as if the trace ended at the task's latest event. */
 void replayer_close_all(struct replayer *replayer, struct held_task *task, uint64_t ts_ns);
+/* A filter's hooks, for one that passes notices straight on. */
+void replayer_on_notice(struct sink *sink, struct task *task, const struct notice *notice);
+void replayer_on_task_end(struct sink *sink, struct task *task);

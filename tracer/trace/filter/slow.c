@@ -196,12 +196,6 @@ static void slow_notice(struct sink *sink, struct task *task, const struct notic
 	}
 }
 
-static void slow_task_end(struct sink *sink, struct task *task)
-{
-	replayer_release((struct replayer *)sink, held_task_of(task));
-	task->view = NULL;
-}
-
 static int earliest_first(gconstpointer a, gconstpointer b, gpointer unused G_GNUC_UNUSED)
 {
 	uint64_t left = backlog_start_ns(a), right = backlog_start_ns(b);
@@ -217,7 +211,9 @@ static void show_subtree(gpointer subtree, gpointer slow)
 static void slow_finish(struct sink *sink, const struct stats *stats)
 {
 	struct slow *slow = (struct slow *)sink;
-	g_autoptr(GPtrArray) omissions = g_ptr_array_new();
+	const char *omission =
+		slow->dropped ? "a slow call had too many calls under it to keep; use -D or -e"
+			      : NULL;
 	struct stats shown = *stats;
 
 	g_sequence_sort(slow->slowest, earliest_first, NULL);
@@ -231,13 +227,8 @@ static void slow_finish(struct sink *sink, const struct stats *stats)
 		replayer_release(&slow->replayer, death->task);
 		g_variant_unref(death->notice);
 	}
-	g_ptr_array_extend(omissions, (GPtrArray *)stats->omissions, NULL, NULL);
-	if (slow->dropped)
-		g_ptr_array_add(omissions,
-				"a slow call had too many calls under it to keep; use -D or -e");
 	shown.lost += slow->dropped;
-	shown.omissions = omissions;
-	slow->replayer.relay.next->finish(slow->replayer.relay.next, &shown);
+	relay_finish_with(sink, &shown, &omission, 1);
 }
 
 static void slow_free(struct sink *sink)
@@ -262,7 +253,7 @@ struct sink *slow_new(struct sink *next, const struct filter_options *options)
 	sink->enter = slow_enter;
 	sink->leave = slow_leave;
 	sink->notice = slow_notice;
-	sink->task_end = slow_task_end;
+	sink->task_end = replayer_on_task_end;
 	sink->finish = slow_finish;
 	sink->free = slow_free;
 	return sink;

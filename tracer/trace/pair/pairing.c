@@ -378,6 +378,12 @@ void pairing_land(struct pairing *pairing, const struct event *event)
 		frame->is_unwound_to = true;
 }
 
+void pairing_end_unwound(struct pairing *pairing, uint64_t sp)
+{
+	if (unwind_to(pairing, pairing_level(pairing, sp)))
+		close_chain(pairing, pairing_level(pairing, sp), HOW_UNWIND);
+}
+
 void pairing_expect_retry(struct pairing *pairing, uint64_t sp)
 {
 	struct frame *top = stack_top(pairing->stack);

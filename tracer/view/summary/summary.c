@@ -1,4 +1,5 @@
 /* The summary view: adds up each function's calls, for the table at the end. */
+#include "tracer/trace/detail.h"
 #include "tracer/trace/pair/burst.h"
 #include "tracer/view/end_report.h"
 #include "tracer/view/summary/histogram.h"
@@ -6,6 +7,10 @@
 #include "tracer/view/summary/summary_table.h"
 #include "tracer/view/text/line_times.h"
 #include "tracer/view/text/rough.h"
+
+enum {
+	MOST_GROUPS = 100000
+};
 
 struct function_totals {
 	uint64_t total_ns;
@@ -16,6 +21,7 @@ struct function_totals {
 	struct histogram durations;
 	const struct function *function;
 	const struct task *task;
+	const char *group; /* the tokens of its value, or NULL */
 	struct waits waits; /* in the total */
 	uint64_t self_waits_ns;
 	bool has_waits;
@@ -41,6 +47,8 @@ struct summary {
 	uint64_t sampled_ns;
 	GHashTable *line_set; /* owns them */
 	GPtrArray *lines;
+	GHashTable *groups; /* a row with no group and some tokens, to the row for that group */
+	bool has_more_groups;
 };
 
 static struct function_totals *totals_new(struct summary *summary, const struct function *function,
@@ -94,6 +102,7 @@ static struct summary_row totals_to_row(const struct function_totals *totals, bo
 	return (struct summary_row){
 		.function = totals->function,
 		.task = totals->task,
+		.group = totals->group,
 		.calls = totals->durations.count + totals->counted,
 		.total_ns = totals->total_ns,
 		.self_ns = totals->self_ns,
@@ -211,6 +220,33 @@ static void summary_leave_per_thread(struct sink *sink, struct task *task, const
 		totals_add(totals_of((struct summary *)sink, task, call->function), call, end_ns);
 }
 
+static void summary_leave_in_group(struct sink *sink, struct task *task, const struct call *call,
+				   uint64_t end_ns, enum how how G_GNUC_UNUSED)
+{
+	struct summary *summary = (struct summary *)sink;
+	const char *group = detail_find(task->detail, "group");
+
+	if (call->was_open)
+		return;
+	struct function_totals *plain = totals_of(summary, task, call->function), *totals = NULL;
+
+	if (group) {
+		GString *key = g_string_new_len((const char *)&plain, sizeof(void *));
+		g_autoptr(GBytes) bytes = g_string_free_to_bytes(
+			g_string_append_len(key, group, detail_skip(group) - group));
+
+		totals = g_hash_table_lookup(summary->groups, bytes);
+		if (!totals && g_hash_table_size(summary->groups) < MOST_GROUPS) {
+			totals = totals_new(summary, plain->function, plain->task);
+			totals->group =
+				(const char *)g_bytes_get_data(bytes, NULL) + sizeof(void *);
+			g_hash_table_insert(summary->groups, g_steal_pointer(&bytes), totals);
+		}
+		summary->has_more_groups |= !totals;
+	}
+	totals_add(totals ?: plain, call, end_ns);
+}
+
 static void summary_count(struct sink *sink, struct task *task,
 			  const struct function *caller G_GNUC_UNUSED,
 			  const struct function *callee, uint64_t calls)
@@ -268,8 +304,12 @@ static void summary_finish(struct sink *sink, const struct stats *stats)
 		struct summary_row row =
 			totals_to_row(summary->all_totals->pdata[i], summary->is_sampled);
 
-		g_array_append_val(rows, row);
+		if (row.calls || !summary->report.options.has_groups)
+			g_array_append_val(rows, row);
 	}
+	if (summary->has_more_groups)
+		summary->report.options.warn(
+			"there are over 100,000 groups, so the later ones share a row with none");
 	summary_table_print(summary->report.output, &summary->report.options, rows,
 			    summary->is_sampled);
 	line_table_print(summary->report.output, &summary->report.options, summary->lines,
@@ -287,6 +327,7 @@ static void summary_free(struct sink *sink)
 	g_ptr_array_unref(summary->by_index);
 	g_ptr_array_unref(summary->threads);
 	g_ptr_array_unref(summary->lines);
+	g_hash_table_unref(summary->groups);
 	g_hash_table_unref(summary->line_set);
 	end_report_clear(&summary->report);
 	g_free(summary);
@@ -300,6 +341,12 @@ struct sink *summary_new(struct output *output, const struct view_options *optio
 	end_report_init(&summary->report, output, options, false);
 	sink->leave = options->per_thread ? summary_leave_per_thread : summary_leave;
 	sink->burst = options->per_thread ? NULL : summary_burst;
+	if (options->has_groups) {
+		sink->leave = summary_leave_in_group;
+		sink->burst = NULL;
+	}
+	summary->groups = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+						(GDestroyNotify)g_bytes_unref, NULL);
 	sink->count = summary_count;
 	sink->sample = summary_sample;
 	sink->task_end = summary_task_end;

@@ -6,6 +6,7 @@
 #include "tracer/base/text.h"
 #include "tracer/view/text/format.h"
 #include "tracer/view/text/jsonl.h"
+#include "tracer/view/tree/details.h"
 
 enum {
 	DURATION_WIDTH = 7,
@@ -19,6 +20,7 @@ struct layout {
 	double all_self_ns;
 	bool is_sampled;
 	bool has_waits;
+	int group_width; /* 0 if there are no groups */
 };
 
 static int compare_numbers(uint64_t a, uint64_t b)
@@ -73,6 +75,8 @@ static int compare_rows(const void *left, const void *right, void *key_pointer)
 		order = compare_numbers(a->function->vaddr, b->function->vaddr);
 	if (!order && a->task)
 		order = compare_numbers(a->task->tid, b->task->tid);
+	if (!order)
+		order = g_strcmp0(a->group, b->group);
 	return order;
 }
 
@@ -102,7 +106,23 @@ static void append_json_row(GString *line, const struct summary_row *row, bool i
 	json_object_set_new(object, "rough", json_boolean(row->is_self_rough));
 	if (row->function->is_inlined)
 		json_object_set_new(object, "inlined", json_true());
-	jsonl_append_line(line, object);
+	jsonl_append(line, object);
+	if (row->group) {
+		g_string_append(g_string_truncate(line, line->len - 1), ",\"group\":");
+		details_append_value(line, row->group, true);
+		g_string_append_c(line, '}');
+	}
+	g_string_append_c(line, '\n');
+}
+
+/* The caller frees it. */
+static char *group_of(const struct summary_row *row)
+{
+	GString *text = g_string_new(NULL);
+
+	if (row->group)
+		details_append_value(text, row->group, false);
+	return g_string_free(text, false);
 }
 
 static bool has_waits(const GArray *rows)
@@ -115,8 +135,13 @@ static bool has_waits(const GArray *rows)
 
 static struct layout measure(const GArray *rows, unsigned shown, bool is_sampled)
 {
-	struct layout layout = { strlen("calls"), strlen("thread"), strlen("function"), 0,
-				 is_sampled,	  has_waits(rows) };
+	struct layout layout = { strlen("calls"),
+				 strlen("thread"),
+				 strlen("function"),
+				 0,
+				 is_sampled,
+				 has_waits(rows),
+				 0 };
 
 	for (unsigned i = 0; i < rows->len; i++) {
 		const struct summary_row *row = &g_array_index(rows, struct summary_row, i);
@@ -130,6 +155,11 @@ static struct layout measure(const GArray *rows, unsigned shown, bool is_sampled
 		if (thread)
 			format_fit(&layout.thread_width, thread);
 		format_fit(&layout.name_width, row->function->name);
+		g_autofree char *group = group_of(row);
+
+		if (row->group)
+			layout.group_width = MAX(layout.group_width, (int)strlen("group"));
+		format_fit(&layout.group_width, group);
 	}
 	return layout;
 }
@@ -145,6 +175,8 @@ static void append_heading(GString *line, const struct layout *layout,
 			       layout->is_sampled ? "samples" : "    p50     p99     max");
 	if (options->per_thread)
 		format_cell(line, "thread", layout->thread_width);
+	if (layout->group_width)
+		format_cell(line, "group", layout->group_width);
 	format_cell(line, "function", layout->name_width);
 	g_string_append(line, "module");
 	format_style(line, options->color, STYLE_NONE);
@@ -188,6 +220,11 @@ static void append_text_row(GString *line, const struct layout *layout,
 		g_autofree char *thread = format_task(row->task);
 
 		format_cell(line, thread, layout->thread_width);
+	}
+	if (layout->group_width) {
+		g_autofree char *group = group_of(row);
+
+		format_cell(line, group, layout->group_width);
 	}
 	format_cell(line, row->function->name, layout->name_width);
 	format_style(line, color, STYLE_DIM);

@@ -6,6 +6,7 @@
 struct summary_row {
 	const struct function *function;
 	const struct task *task; /* NULL unless split by thread */
+	const char *group; /* the tokens of its value, or NULL */
 	uint64_t calls;
 	uint64_t total_ns;
 	uint64_t self_ns;

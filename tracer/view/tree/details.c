@@ -54,10 +54,31 @@ static void append_quoted(GString *line, const char *bytes)
 	g_string_append_c(line, '"');
 }
 
+/* As Ok(1), Pair(1, 2) or Rect{w=1, h=2}. */
+static const char *append_variant(GString *line, const char *variant)
+{
+	const char *key = detail_next(variant), *content = detail_next(key);
+	bool has_brackets =
+		(*content == TOKEN_RECORD && !g_str_equal(content + 1, DETAIL_VARIANT)) ||
+		(*content == TOKEN_LIST && content[1]);
+
+	format_printable(line, key + 1);
+	append_text(g_string_append(line, has_brackets ? "" : "("), content);
+	g_string_append(line, has_brackets ? "" : ")");
+	return detail_skip(variant);
+}
+
 static const char *append_text(GString *line, const char *value)
 {
+	if (*value == TOKEN_RECORD && g_str_equal(value + 1, DETAIL_VARIANT) &&
+	    *detail_next(value) == TOKEN_KEY)
+		return append_variant(line, value);
 	if (*value == TOKEN_RECORD || *value == TOKEN_LIST)
-		return append_text_items(line, value, *value == TOKEN_RECORD ? "{}" : "[]", NULL);
+		return append_text_items(line, value,
+					 *value == TOKEN_RECORD ? "{}"
+					 : value[1]		? "()"
+								: "[]",
+					 NULL);
 	if (*value == TOKEN_STRING || *value == TOKEN_CUT_STRING)
 		append_quoted(line, value + 1);
 	else if (*value == TOKEN_BYTES || *value == TOKEN_CUT_BYTES)
@@ -72,7 +93,7 @@ static const char *append_text(GString *line, const char *value)
 
 bool details_append_arguments(GString *line, const char *detail, const char *end_detail)
 {
-	const char *args = detail_find(detail, "args"),
+	const char *args = detail_find_values(detail),
 		   *outputs = detail_find(end_detail, "outputs");
 
 	return args && *args == TOKEN_RECORD &&
@@ -82,12 +103,31 @@ bool details_append_arguments(GString *line, const char *detail, const char *end
 
 void details_append_result(GString *line, const char *detail)
 {
-	const char *result = detail_find(detail, "result"), *code = detail_find(detail, "errno");
+	const char *result = detail_find_result(detail), *code = detail_find(detail, "errno");
 
 	if (result)
 		append_text(g_string_append(line, " = "), result);
 	if (code)
 		append_text(g_string_append_c(line, ' '), code);
+}
+
+void details_append_outputs(GString *line, const char *detail)
+{
+	const char *outputs = detail_find(detail, "outputs");
+
+	if (!outputs || *outputs != TOKEN_RECORD)
+		return;
+	for (const char *at = detail_next(outputs); *at == TOKEN_KEY;
+	     at = append_text(g_string_append_c(line, '='), detail_next(at)))
+		format_printable(g_string_append(line, at == detail_next(outputs) ? " -> " : ", "),
+				 at + 1);
+}
+
+bool details_replace_arguments(const char *detail)
+{
+	const char *outputs = detail_find(detail, "outputs");
+
+	return outputs && g_str_equal(outputs + 1, DETAIL_BY_PLACE);
 }
 
 static const char *text_of(const char *frame, const char *key)
@@ -122,25 +162,14 @@ void details_append_stack(GString *lines, const char *prefix, const char *detail
 }
 
 /* Each byte becomes the character with its number, so that none is lost. */
-static void append_json_bytes(GString *line, const char *escaped)
+static void append_json_bytes(GString *line, const char *token)
 {
-	static const char letters[] = "tnvfr", meanings[] = "\t\n\v\f\r";
+	g_autoptr(GString) bytes = g_string_new(NULL);
 	g_autoptr(GString) text = g_string_new(NULL);
 
-	for (const char *at = escaped; *at; at++) {
-		unsigned byte = (uint8_t)*at;
-
-		if (*at == '\\' && at[1] && !g_ascii_isdigit(at[1])) {
-			const char *letter = strchr(letters, *++at);
-
-			byte = (uint8_t)(letter ? meanings[letter - letters] : *at);
-		} else if (*at == '\\') {
-			byte = 0;
-			for (int i = 0; i < 3 && at[1] >= '0' && at[1] <= '7'; i++)
-				byte = byte * 8 + *++at - '0';
-		}
-		g_string_append_unichar(text, byte);
-	}
+	detail_append_content(bytes, token);
+	for (size_t i = 0; i < bytes->len; i++)
+		g_string_append_unichar(text, (uint8_t)bytes->str[i]);
 	jsonl_append(line, json_stringn(text->str, text->len));
 }
 
@@ -152,7 +181,7 @@ static const char *append_json(GString *line, const char *value, bool *is_cut)
 	if (*value == TOKEN_LITERAL) {
 		g_string_append(line, value + 1);
 	} else if (*value == TOKEN_BYTES || *value == TOKEN_CUT_BYTES) {
-		append_json_bytes(line, value + 1);
+		append_json_bytes(line, value);
 	} else if (*value != TOKEN_RECORD && *value != TOKEN_LIST) {
 		jsonl_append(line,
 			     jsonl_string(*value == TOKEN_UNAVAILABLE ? UNAVAILABLE : value + 1));
@@ -175,11 +204,16 @@ static const char *append_json(GString *line, const char *value, bool *is_cut)
 
 void details_append_json(GString *line, const char *detail)
 {
-	static const char *const keys[] = { "args", "result", "errno", "outputs", "stack" };
+	static const char *const keys[] = { "args",  "values",	"result",    "value",
+					    "errno", "outputs", "exception", "stack" };
 	bool is_cut = false;
 
 	for (size_t i = 0; detail && i < G_N_ELEMENTS(keys); i++) {
 		const char *value = detail_find(detail, keys[i]);
+
+		/* What is meant is left out where it is the same. */
+		if (!value && g_str_has_prefix(keys[i], "value"))
+			value = detail_find(detail, keys[i - 1]);
 
 		if (value) {
 			g_string_append_printf(line, ",\"%s\":", keys[i]);
@@ -188,4 +222,12 @@ void details_append_json(GString *line, const char *detail)
 	}
 	if (is_cut)
 		g_string_append(line, ",\"truncated\":true");
+}
+
+void details_append_value(GString *line, const char *value, bool is_json)
+{
+	if (is_json)
+		append_json(line, value, &(bool){ false });
+	else
+		append_text(line, value);
 }

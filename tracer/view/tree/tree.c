@@ -29,7 +29,7 @@ static void strike_expected(struct tree *tree, const struct task *task)
 
 	tree->has_calls = true;
 	tree->lacks_time_of_day |= !task->epoch_ns;
-	if (options->expects_arguments && detail_find(task->detail, "args"))
+	if (options->expects_arguments && detail_find_values(task->detail))
 		options->expects_arguments = false;
 	if (options->expects_stacks && detail_find(task->detail, "stack"))
 		options->expects_stacks = false;

@@ -57,7 +57,7 @@ void tree_json_leave(GString *line, struct names *names, const struct task *task
 	static const char *const endings[] = {
 		[HOW_RETURN] = ",\"how\":\"return\"}\n", [HOW_UNWIND] = ",\"how\":\"unwind\"}\n",
 		[HOW_TAIL] = ",\"how\":\"tail\"}\n",	 [HOW_EXIT] = ",\"how\":\"exit\"}\n",
-		[HOW_DETACH] = ",\"how\":\"detach\"}\n",
+		[HOW_DETACH] = ",\"how\":\"detach\"}\n", [HOW_CUT] = ",\"how\":\"cut\"}\n",
 	};
 
 	append_number(line, "{\"type\":\"leave\",\"id\":", call->id);

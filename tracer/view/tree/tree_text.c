@@ -24,8 +24,8 @@ struct thread_state {
 	int label_width;
 	struct call held; /* none while its id is 0 */
 	GString *held_arguments; /* empty if it has none to show */
-	GString *syscall_detail; /* of the latest one's entry, which its outputs will complete */
-	uint64_t syscall_id;
+	GString *entry_detail; /* of the latest call whose outputs may complete its arguments */
+	uint64_t entry_id;
 	uint64_t printed_ns;
 };
 
@@ -83,7 +83,7 @@ static void thread_free(void *data)
 
 	g_string_free(thread->label, true);
 	g_string_free(thread->held_arguments, true);
-	g_string_free(thread->syscall_detail, true);
+	g_string_free(thread->entry_detail, true);
 	g_free(thread);
 }
 
@@ -96,7 +96,7 @@ static struct thread_state *take_thread(struct tree_text *text)
 	thread = g_new0(struct thread_state, 1);
 	thread->label = g_string_new(NULL);
 	thread->held_arguments = g_string_new(NULL);
-	thread->syscall_detail = g_string_new(NULL);
+	thread->entry_detail = g_string_new(NULL);
 	g_ptr_array_add(text->threads, thread);
 	return thread;
 }
@@ -151,19 +151,21 @@ static void append_indent(const struct tree_text *text, uint32_t depth)
 }
 
 /* Ends the line, with a remark unless the call was seen from its start to its return. */
-static void append_remark(GString *line, bool was_open, enum how how)
+static void append_remark(GString *line, bool was_open, enum how how, const char *exception)
 {
 	static const char *const words[] = {
-		[HOW_UNWIND] = "unwound",
-		[HOW_TAIL] = "tail",
-		[HOW_EXIT] = "exit",
-		[HOW_DETACH] = "detached",
+		[HOW_UNWIND] = "unwound",  [HOW_TAIL] = "tail", [HOW_EXIT] = "exit",
+		[HOW_DETACH] = "detached", [HOW_CUT] = "cut",
 	};
 
-	if (how != HOW_RETURN)
-		g_string_append_printf(line, " (%s%s)", was_open ? "open, " : "", words[how]);
-	else if (was_open)
+	if (how != HOW_RETURN) {
+		g_string_append_printf(line, " (%s%s%s", was_open ? "open, " : "", words[how],
+				       exception ? " by " : "");
+		format_printable(line, exception ? exception + 1 : "");
+		g_string_append_c(line, ')');
+	} else if (was_open) {
 		g_string_append(line, " (open)");
+	}
 	g_string_append_c(line, '\n');
 }
 
@@ -181,7 +183,7 @@ static void print_held(struct tree_text *text, struct thread_state *thread)
 		names_append(text->opening_names, text->lines, thread->held.function);
 	}
 	format_styled(text->lines, text->color, STYLE_DIM, " {");
-	append_remark(text->lines, thread->held.was_open, HOW_RETURN);
+	append_remark(text->lines, thread->held.was_open, HOW_RETURN, NULL);
 	thread->held.id = 0;
 }
 
@@ -239,9 +241,9 @@ void tree_text_enter(struct tree_text *text, struct task *task, struct call *cal
 	call->view = (uintptr_t)thread;
 	thread->held = *call;
 	details_append_arguments(g_string_truncate(thread->held_arguments, 0), task->detail, NULL);
-	if (call->function->is_syscall && task->detail) {
-		thread->syscall_id = call->id;
-		g_string_append_len(g_string_truncate(thread->syscall_detail, 0), task->detail,
+	if (g_str_equal((detail_find_values(task->detail) ?: "?") + 1, DETAIL_BY_PLACE)) {
+		thread->entry_id = call->id;
+		g_string_append_len(g_string_truncate(thread->entry_detail, 0), task->detail,
 				    (gssize)detail_size(task->detail));
 	}
 	if (!detail_find(task->detail, "stack"))
@@ -270,11 +272,11 @@ void tree_text_leave(struct tree_text *text, struct task *task, const struct cal
 		tree_text_release(text, call);
 		print_held(text, thread);
 	}
-	bool has_outputs = thread->syscall_id == call->id && detail_find(task->detail, "outputs");
+	bool has_outputs = thread->entry_id == call->id && details_replace_arguments(task->detail);
 
 	if (has_outputs)
 		details_append_arguments(g_string_truncate(thread->held_arguments, 0),
-					 thread->syscall_detail->str, task->detail);
+					 thread->entry_detail->str, task->detail);
 	append_label(text, text->lines, thread, is_leaf ? call->start_ns : end_ns);
 	format_style(text->lines, text->color, STYLE_DURATION);
 	format_duration(text->lines, call_duration(call, end_ns), DURATION_WIDTH);
@@ -290,6 +292,8 @@ void tree_text_leave(struct tree_text *text, struct task *task, const struct cal
 		names_append(text->closing_names, text->lines, call->function);
 	}
 	details_append_result(text->lines, task->detail);
+	if (!has_outputs)
+		details_append_outputs(text->lines, task->detail);
 	/* Such a call is not meant to return, so its end needs no remark. */
 	if (call->function->is_syscall && how == HOW_EXIT) {
 		g_string_append(text->lines, " = ?");
@@ -298,7 +302,7 @@ void tree_text_leave(struct tree_text *text, struct task *task, const struct cal
 	if (is_leaf)
 		format_place(text->lines, call->function->file, call->function->line, text->color);
 	waits_append_text(text->lines, call, call_duration(call, end_ns), text->color);
-	append_remark(text->lines, call->was_open, how);
+	append_remark(text->lines, call->was_open, how, detail_find(task->detail, "exception"));
 }
 
 void tree_text_notice(struct tree_text *text, struct task *task, const struct notice *notice)
