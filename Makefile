@@ -108,9 +108,12 @@ test: $(BUILD)/ctrace $(BUILD)/unit-tests
 	$(PYTEST) -m '$(MARKS)' --junitxml=$(BUILD)/e2e.xml tests/e2e
 
 # Other people's programs read the exports, and real runtimes are traced. These need `deps-all`.
-test-heavy: $(BUILD)/ctrace | $(AFTER_DEPS) $(if $(filter test-all,$(MAKECMDGOALS)),test)
+test-heavy: $(BUILD)/ctrace $(BUILD)/libcxx/llvm | $(AFTER_DEPS) $(if $(filter test-all,$(MAKECMDGOALS)),test)
 	NODE_PATH=$(abspath $(BUILD)/npm/node_modules) DOTNET=$(abspath $(DOTNET)) \
-		$(PYTEST) --junitxml=$(BUILD)/heavy.xml tests/heavy
+		LIBCXX=$(abspath $(BUILD)/libcxx/llvm) $(PYTEST) --junitxml=$(BUILD)/heavy.xml tests/heavy
+
+$(BUILD)/libcxx/llvm: | $(AFTER_DEPS)
+	tests/heavy/fetch_libcxx.sh $(@D)
 
 test-all: test test-heavy test-aarch64
 

@@ -183,8 +183,13 @@ static void settle_span(struct options *options)
 	bool had_patterns = selects_any(options->patterns), are_functions = true;
 
 	options->span.holds_calls = options->filter.slower_ns || options->filter.slowest;
+	/* As text, spans that overlap are easier to read one after the other. */
+	options->filter.ignores_order = options->span.holds_calls && !options->view.json &&
+					!options->filter.last && options->format &&
+					g_str_equal(options->format->name, "tree");
 	options->span.keeps_order =
-		!options->format || options->format->is_streamed || options->filter.last;
+		!options->filter.ignores_order &&
+		(!options->format || options->format->is_streamed || options->filter.last);
 	for (guint i = 0; i < query->rules->len; i++) {
 		struct rule *rule = query_rule(query, i);
 

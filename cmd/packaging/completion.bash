@@ -6,7 +6,8 @@ _ctrace_options() {
 	local live='-f -p= -s= --budget= --duration= --no-cache --no-follow --probe= --runtime='
 	live+=' --children --program= --sample --signature='
 	local calls='-D= -e= -F= -k --args --heap --last= --lines --slower= --slowest= --syscalls --waits'
-	local views='-c --format= --json --max-leak= --max-peak= --per-thread --raw-times'
+	calls+=' --span='
+	local views='-c --group= --format= --json --max-leak= --max-peak= --per-thread --raw-times'
 	views+=' -r -t --sort= --top='
 
 	echo '-o= -q --color= --help --version'

@@ -39,6 +39,9 @@ class Step:
         """The host reads what the guest recorded."""
         return Trace(must(CTRACE, "report", "--json", *flags, self.folder / name))
 
+    def tree(self):
+        return must(CTRACE, "report", "-q", "--format=tree", self.folder / "data")
+
 
 class Batch:
     """What is in `work` when it boots is in the guest's /work."""
@@ -51,8 +54,8 @@ class Batch:
         for path in paths:
             (self.work / path.name).symlink_to(path)
 
-    def compile(self, name, source, *flags):
-        must("cc", "-O2", "-g", "-w", "-pthread", "-o", self.work / name, source, *flags,
+    def compile(self, name, source, *flags, compiler="cc"):
+        must(compiler, "-O2", "-g", "-w", "-pthread", "-o", self.work / name, source, *flags,
              env=CROSS_ENVIRONMENT)
 
     def add(self, name, command):

@@ -6,7 +6,7 @@ import pytest
 import signatures
 from batch import BOOT_TIMEOUT_S, HERE, PROTECTED, Batch, pinning
 from guest import CROSS, SYSROOT
-from harness import CTRACE, FIXTURES, must
+from harness import FIXTURES
 from test_heap import FORMS, FORMS_BYTES, FORMS_LEAK, FORMS_PEAK, totals, under
 from test_sample import EDGES, assert_profile, edges_of
 from test_stacks import callers_of
@@ -164,7 +164,7 @@ def test_usdt_probes_fire_with_their_arguments(features, level, probe):
 @ON_FEATURES
 @pytest.mark.parametrize("probe", PROBES)
 def test_system_calls_have_their_arguments_and_results(features, probe):
-    text = must(CTRACE, "report", "--format=tree", features.traced("syscalls", probe).folder / "data")
+    text = features.traced("syscalls", probe).tree()
     for line in ['openat(AT_FDCWD, "missing", O_WRONLY|O_APPEND|O_NOFOLLOW) = -1 ENOENT',
                  'pread64(4</work/folder/file>, "at", 256, 100) = 2',
                  'writev(4</work/folder/file>, [{iov_base="one ", iov_len=4}, {iov_base="two',
@@ -178,7 +178,8 @@ def test_waits_and_locks(features, probe):
     step = features.traced("waiting", probe)
     rows = {row["function"]: row for row in step.report("-c", "--waits").of("function")}
     assert rows["usleep"]["blocked_ns"] > 3e8
-    assert {"accounts", "settings"} <= {row["name"] for row in step.report("--format=locks").of("lock")}
+    locks = step.report("--format=locks").of("lock")
+    assert {"accounts", "settings"} <= {row["name"] for row in locks}
 
 
 @ON_FEATURES

@@ -11,11 +11,13 @@ from server import redis
 from stalls import stalls
 from start_up import start_up
 from syscalls import syscalls
+from values import conditions, focus, library_calls
 from waiting import idle
 
 BENCHMARKS = {run.__name__: run
               for run in (hot, traps, sqlite, real, sampled, true_shares, footer, clang, true_times,
-                          start_up, stalls, redis, idle, syscalls, heap, runtimes)}
+                          start_up, stalls, redis, idle, syscalls, conditions, library_calls,
+                          focus, heap, runtimes)}
 
 
 def main(names: list[str]) -> None:

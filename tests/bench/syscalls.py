@@ -1,5 +1,5 @@
 """What system calls cost under ctrace and under strace."""
-from timing import CTRACE, Command, in_turn
+from timing import CTRACE, PATIENT_S, Command, in_turn
 
 COPIES = 100_000
 
@@ -13,7 +13,7 @@ def syscalls() -> None:
         "ctrace -o": [CTRACE, "-o", "log", "-e", "syscall:*"],
         "strace -o": ["strace", "-o", "log"],
     }
-    timings = in_turn({name: [*tracer, *dd] for name, tracer in tracers.items()})
+    timings = in_turn({name: [*tracer, *dd] for name, tracer in tracers.items()}, PATIENT_S)
     plain = timings.pop("untraced")
     print(f"\nAdded to each of dd's {2 * COPIES:,} system calls, start-up included")
     for name, timing in timings.items():

@@ -17,6 +17,7 @@ CTRACE = os.environ.get("CTRACE", str(ROOT / "build/ctrace"))
 BUILDS = {"ctrace": CTRACE} | ({"beside": path} if (path := os.getenv("BENCH_BESIDE")) else {})
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
 LIMIT_S = 15
+PATIENT_S = 180  # for tracers that stop the program at each call
 
 Command = Sequence[Union[str, int, Path]]
 
@@ -41,12 +42,12 @@ def build(name: str) -> str:
     return f"./{name}"
 
 
-def once(command: Command) -> Optional[Timing]:
+def once(command: Command, limit_s: float = LIMIT_S) -> Optional[Timing]:
     """None if it fails, or passes the limit."""
     start = time.perf_counter()
     process = subprocess.Popen(words(command), stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
                                stderr=subprocess.DEVNULL, start_new_session=True)
-    timer = threading.Timer(LIMIT_S, os.killpg, (process.pid, signal.SIGKILL))
+    timer = threading.Timer(limit_s, os.killpg, (process.pid, signal.SIGKILL))
     timer.start()
     _, process.returncode, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - start
@@ -55,12 +56,12 @@ def once(command: Command) -> Optional[Timing]:
     return None if process.returncode else Timing(seconds, cpu_seconds, usage.ru_maxrss / 1024)
 
 
-def in_turn(commands: dict[str, Command]) -> dict[str, Timing]:
+def in_turn(commands: dict[str, Command], limit_s: float = LIMIT_S) -> dict[str, Timing]:
     """Medians. A command that fails once is left out."""
     runs: dict[str, list[Timing]] = {name: [] for name in commands}
     for _ in range(ROUNDS):
         for name in list(runs):
-            if timing := once(commands[name]):
+            if timing := once(commands[name], limit_s):
                 runs[name].append(timing)
             else:
                 del runs[name]

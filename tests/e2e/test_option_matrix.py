@@ -41,7 +41,8 @@ def test_option_acts_or_says_that_it_does_not(view, recorded):
 
 
 def test_options_of_the_locks(build, tmp_path):
-    must(CTRACE, "record", "--syscalls", "-o", tmp_path / "data", build("programs/waiting.c"), "locks")
+    program = build("programs/waiting.c")
+    must(CTRACE, "record", "--syscalls", "-o", tmp_path / "data", program, "locks")
     # What tracing adds to a wait is lost in the rounding.
     assert_each_acts_or_says(["--format=locks"], tmp_path / "data", "--raw-times")
 

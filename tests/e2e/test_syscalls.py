@@ -8,7 +8,8 @@ import threading
 import pytest
 
 from cases import assert_as_said, build_case, selection
-from harness import CTRACE, ROOT, TIMEOUT_S, Trace, ctrace, must, run, wait_until
+from harness import CTRACE, FIXTURES, ROOT, TIMEOUT_S, Trace, ctrace, must, run, wait_until
+from test_meant_values import made
 from test_cases import CASES
 
 ONLY_CALLS = ["-e", "syscall:*"]
@@ -49,7 +50,8 @@ def test_counts_of_a_real_program(words, traced, tmp_path):
 def test_counts_of_git(traced, tmp_path):
     tree = shutil.copytree(ROOT / "fixtures/demo", tmp_path / "tree")
     must("git", "init", tree)
-    assert_counts_are_straces(["git", "--no-optional-locks", "-C", tree, "status"], traced, tmp_path)
+    status = ["git", "--no-optional-locks", "-C", tree, "status"]
+    assert_counts_are_straces(status, traced, tmp_path)
 
 
 def test_counts_of_go(traced, tmp_path):
@@ -121,6 +123,12 @@ def test_stack_is_taken_at_the_call(build, traced):
     assert "work_and_sleep" in [frame["function"] for frame in trace.of("enter")[0]["stack"]]
 
 
+def test_go_threads_end_unharmed(traced, tmp_path):
+    program = made("go build", FIXTURES / "programs/threads_end.go", tmp_path)
+    assert traced([program], "-c", "-e", "syscall:*").calls["syscall:clone"] > 700
+
+
+@pytest.mark.unsanitized
 @pytest.mark.parametrize("case", CASES)
 def test_case_holds_with_system_calls_and_waits(case, traced, tmp_path):
     trace = traced(["./prog"], "--syscalls", "--waits", *selection(CASES[case]),

@@ -79,10 +79,13 @@ def test_every_view_of_time_shows_them(recorded):
 
 @pytest.mark.parametrize("way", ["auto", "jump", "trap", "recorded"])
 def test_locks_are_named_with_who_waited_and_who_held(way, program, traced, recorded):
-    trace = (Trace(must(CTRACE, "report", "--format=locks", "--json", recorded))
-             if way == "recorded" else traced([program, "locks"], "--format=locks", f"--probe={way}"))
+    if way == "recorded":
+        trace = Trace(must(CTRACE, "report", "--format=locks", "--json", recorded))
+    else:
+        trace = traced([program, "locks"], "--format=locks", f"--probe={way}")
     locks = {lock["name"]: lock for lock in trace.of("lock")}
-    for name, waiter, holder in ("accounts", "transfer", "audit"), ("settings", "look_up", "reload"):
+    for name, waiter, holder in [("accounts", "transfer", "audit"),
+                                 ("settings", "look_up", "reload")]:
         lock = locks.pop(name)
         assert waiter in names(lock["waiter"]) and holder in names(lock["holder"])
         assert lock["waits"] == 1 and lock["waited_ns"] >= lock["max_ns"] > 0
@@ -90,12 +93,19 @@ def test_locks_are_named_with_who_waited_and_who_held(way, program, traced, reco
     assert all(lock["waited_ns"] < 1e8 for lock in locks.values())
 
 
+def test_the_holder_is_the_one_that_a_crowd_waited_for(program, traced):
+    [lock] = [lock for lock in traced([program, "crowd"], "--format=locks").of("lock")
+              if lock["name"] == "accounts"]
+    assert "audit" in names(lock["holder"]) and "queue_up" in names(lock["waiter"])
+
+
 @pytest.mark.unsanitized
 @pytest.mark.parametrize("level", ["0", "3"])
 def test_rust_locks(level, traced, tmp_path):
     must("rustc", "--edition=2021", f"-Copt-level={level}", "--out-dir", tmp_path,
          FIXTURES / "programs/locks.rs")
-    locks = {lock["name"]: lock for lock in traced([tmp_path / "locks"], "--format=locks").of("lock")}
+    trace = traced([tmp_path / "locks"], "--format=locks")
+    locks = {lock["name"]: lock for lock in trace.of("lock")}
     for name in "locks::ACCOUNTS", "locks::SETTINGS":
         assert "locks::transfer" in names(locks[name]["waiter"])
         assert "locks::audit" in names(locks[name]["holder"])
@@ -125,6 +135,12 @@ def test_deadlock_is_named_and_the_process_is_left_as_it_was(hung):
     assert Path(f"/proc/{hung.pid}/maps").read_text() == maps
     assert proc_status(hung.pid, "TracerPid") == "0"
     assert hung.communicate("still here\n", TIMEOUT_S)[0] == "still here\n"
+
+
+def test_a_look_does_not_cut_a_write_short(program, start):
+    process = start(program, "flood")
+    wait_until(lambda: "sleeping in write" in must(CTRACE, "--stacks", "-p", process.pid))
+    assert len(process.communicate(timeout=TIMEOUT_S)[0]) == 1 << 20 and process.returncode == 0
 
 
 def test_like_threads_are_grouped(hung):

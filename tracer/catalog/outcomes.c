@@ -56,6 +56,8 @@ void outcomes_count(struct catalog *catalog, struct stats *stats)
 	for (guint i = 0; i < catalog->routines->len; i++) {
 		struct routine *routine = catalog->routines->pdata[i];
 
+		if (routine->is_incidental && routine->match.level == MATCH_NO)
+			continue;
 		if (routine->outcome == OUTCOME_TRACED) {
 			stats->functions++;
 			stats->jump_sites += traced_plan(routine)->jump_sites;

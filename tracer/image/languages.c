@@ -189,21 +189,62 @@ void languages_place_go_result(struct parameter *result, bool is_tuple)
 		result->piece_count = 0;
 }
 
-void languages_sift_go_arguments(GArray *parameters)
+void languages_sift_rust_arguments(GArray *parameters)
 {
+	for (guint i = 0; i < parameters->len; i++) {
+		struct parameter *parameter = &g_array_index(parameters, struct parameter, i);
+		struct scalars scalars = { 0 };
+
+		flatten(&scalars, parameter->type, 0, false);
+		if (parameter->piece_count && parameter->pieces->place == PLACE_STACK &&
+		    parameter->pieces->size > WORD &&
+		    (scalars.count != 2 || scalars.is_in_memory || scalars.is_unsure))
+			parameter->piece_count = 0;
+	}
+}
+
+static bool starts_alike(const struct parameter *found, const struct parameter *placed)
+{
+	return placed->piece_count && found->pieces->place == placed->pieces->place &&
+	       found->pieces->where == placed->pieces->where;
+}
+
+void languages_place_go_arguments(GArray *parameters)
+{
+	struct parameter *all = (struct parameter *)parameters->data;
 	unsigned used[2] = { 0 };
+	uint64_t stack = WORD;
+	g_autofree struct parameter *given = g_memdup2(all, parameters->len * sizeof(*all));
+	guint confirmed[2] = { 0 }; /* in registers, and on the stack */
 	bool is_unsure = false;
 
-	for (guint i = 0; i < parameters->len; i++) {
-		struct parameter *parameter = &g_array_index(parameters, struct parameter, i),
-				 scrap = { 0 };
-		bool is_in_registers =
-			take_go_registers(&scrap, parameter->type, 0, used, &is_unsure);
-		unsigned count = parameter->piece_count;
+	for (guint i = 0; i < parameters->len && !is_unsure; i++) {
+		const struct parameter *found = &given[i];
+		const struct type *type = found->type;
 
-		parameter->piece_count = 0;
-		for (unsigned j = 0; j < count; j++)
-			if ((parameter->pieces[j].place == PLACE_REGISTER) == is_in_registers)
-				parameter->pieces[parameter->piece_count++] = parameter->pieces[j];
+		all[i].piece_count = 0;
+		bool is_on_stack = !take_go_registers(&all[i], type, 0, used, &is_unsure);
+
+		if (is_on_stack) {
+			stack = (stack + type->alignment - 1) & -(uint64_t)type->alignment;
+			all[i].pieces[all[i].piece_count++] =
+				(struct piece){ PLACE_STACK, stack, .size = type->size };
+			stack += type->size;
+		}
+		/* A value in registers also has a place on the stack, which is filled later. */
+		if (!found->piece_count || found->pieces->offset ||
+		    (found->pieces->place == PLACE_STACK && !is_on_stack))
+			continue;
+		is_unsure |= !starts_alike(found, &all[i]);
+		if (!is_unsure)
+			confirmed[is_on_stack] = i + 1;
+	}
+	for (guint i = 0; i < parameters->len; i++) {
+		if (i < confirmed[all[i].pieces->place == PLACE_STACK])
+			continue;
+		/* One register has no padding to forget. */
+		all[i] = given[i];
+		all[i].piece_count = all[i].piece_count && all[i].pieces->place == PLACE_REGISTER &&
+				     all[i].pieces->size == all[i].type->size;
 	}
 }

@@ -252,7 +252,11 @@ static enum verdict compare(enum operation operation, struct operand_value left,
 	if (has_text(left) && has_text(right) &&
 	    (is_equality || operation == OP_GLOB || is_string(left.token)))
 		return compare_texts(operation, left, right);
-	if (operation != OP_GLOB && find_number(left, &a) && find_number(right, &b))
+	/* A string that could not be read is not to be held against a letter's code. */
+	bool is_unread = (is_address(left.token) && right.name && !right.name[!!*right.name]) ||
+			 (is_address(right.token) && left.name && !left.name[!!*left.name]);
+
+	if (operation != OP_GLOB && !is_unread && find_number(left, &a) && find_number(right, &b))
 		return isunordered(a, b) ? operation == OP_UNEQUAL
 					 : judge_order(operation, (a > b) - (a < b));
 	/* An address stands for what could not be read. Anything else is plainly unlike the other.

@@ -29,11 +29,13 @@ struct spans {
 	struct span_options options;
 	GHashTable *by_key; /* the open spans */
 	GHashTable *by_task; /* a GQueue of them */
+	struct lane nowhere; /* for the call that ends a span, and those under it */
 	GString *scrap;
 	uint64_t held;
 	uint64_t lost;
 	uint64_t unended;
 	uint64_t keyless;
+	uint64_t ambiguous;
 };
 
 static struct lane *new_lane(struct spans *spans, struct task *task, uint64_t root, bool is_span)
@@ -198,8 +200,9 @@ static struct lane *find_holder(struct spans *spans, struct task *task, const st
 	struct lane *outer = parent ? (struct lane *)parent->view : NULL;
 	GQueue *open = g_hash_table_lookup(spans->by_task, held_task_of(task));
 
-	if (started || (outer && !outer->is_over))
+	if (started || (outer && (!outer->is_over || outer == &spans->nowhere)))
 		return started ?: outer;
+	spans->ambiguous += open && open->length > 1;
 	return open && open->length == 1 && !((struct lane *)open->head->data)->open
 		       ? open->head->data
 		       : NULL;
@@ -213,6 +216,7 @@ static void spans_enter(struct sink *sink, struct task *task, struct call *call,
 
 	held_task_of(task);
 	take_endpoint(spans, RULE_END, task, call, &is_endpoint);
+	bool is_end = is_endpoint;
 	struct lane *lane = take_endpoint(spans, RULE_START, task, call, &is_endpoint);
 	struct backlog *blocker = lane && backlog_waiting(&lane->backlog) >= FILTERS_MAX_EVENTS
 					  ? backlog_blocker(&lane->backlog)
@@ -222,18 +226,20 @@ static void spans_enter(struct sink *sink, struct task *task, struct call *call,
 		end_span(spans, (struct lane *)blocker, false);
 	if (is_endpoint && spans->options.hides_ends)
 		lane = NULL;
+	else if (spans->options.holds_calls && is_end && !lane)
+		lane = &spans->nowhere;
 	else if (spans->options.holds_calls)
 		lane = find_holder(spans, task, parent, lane);
 	else
 		lane = parent && parent->view ? (struct lane *)parent->view
 					      : new_lane(spans, task, call->id, false);
-	if (lane && spans->held + backlog_waiting(&lane->backlog) >= FILTERS_MAX_EVENTS &&
-	    (lane->is_span || lane->open)) {
+	if (lane && (lane->is_span || lane->open) &&
+	    spans->held + backlog_waiting(&lane->backlog) >= FILTERS_MAX_EVENTS) {
 		spans->lost++;
 		lane = NULL;
 	}
 	call->view = (uintptr_t)lane;
-	if (!lane)
+	if (!lane || lane == &spans->nowhere)
 		return;
 	struct held_event event = held_event_of(task, call, lane->root, call->start_ns);
 
@@ -246,7 +252,7 @@ static void spans_leave(struct sink *sink, struct task *task, const struct call 
 {
 	struct lane *lane = (struct lane *)call->view;
 
-	if (!lane)
+	if (!lane || lane == &((struct spans *)sink)->nowhere)
 		return;
 	lane->open--;
 	if (!lane->is_over) {
@@ -275,7 +281,13 @@ static void spans_finish(struct sink *sink, const struct stats *stats)
 	g_autofree char *keyless =
 		g_strdup_printf("a span's key could not be read at %" PRIu64 " call%s",
 				spans->keyless, text_plural(spans->keyless));
-	const char *sentences[] = { spans->unended ? unended : NULL,
+	g_autofree char *ambiguous = g_strdup_printf(
+		"%" PRIu64
+		" call%s came while several spans were open on one thread, and so %s in none",
+		spans->ambiguous, text_plural(spans->ambiguous),
+		spans->ambiguous == 1 ? "is" : "are");
+	const char *sentences[] = { spans->ambiguous ? ambiguous : NULL,
+				    spans->unended ? unended : NULL,
 				    spans->keyless ? keyless : NULL,
 				    spans->lost ? "too many calls waited for a span to end; use -e"
 						: NULL };
@@ -303,6 +315,7 @@ struct sink *spans_new(struct query *query, const struct calls *calls, struct sp
 
 	replayer_init(&spans->replayer, calls->sink, calls->wants_raw_times);
 	spans->replayer.calls.max_depth = calls->max_depth;
+	spans->replayer.ignores_order = !options.keeps_order;
 	spans->query = query;
 	spans->options = options;
 	spans->by_key = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,

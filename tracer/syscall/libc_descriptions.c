@@ -215,8 +215,11 @@ const char libc_wrappers[] =
 	"getsockopt|shutdown|munmap|mprotect|madvise|msync|fork|execve|getpid|getppid|gettid|getuid|"
 	"geteuid|getgid|getegid|getpgrp|setsid|setpgid|setuid|setgid|prctl|getrlimit|setrlimit|"
 	"getrusage|sched_yield|uname|kill|pause|alarm|nanosleep|clock_gettime|gettimeofday|poll|select|"
-	"epoll_create|epoll_create1|epoll_ctl|epoll_wait";
+	"epoll_create|epoll_create1|epoll_ctl|epoll_wait|socketpair|pipe2|renameat2|syncfs|fallocate|"
+	"chroot|memfd_create|inotify_init1|inotify_add_watch|inotify_rm_watch|mlock|munlock|wait4|"
+	"getpgid|getsid|setreuid|setregid|setresuid|setresgid|clock_getres|timerfd_create|sysinfo|"
+	"timerfd_settime|setitimer|getitimer|setxattr|fsetxattr|sendmmsg|recvmmsg|unshare|setns";
 
 const char libc_long_wrappers[] =
 	"read|write|pread64|pwrite64|readv|writev|lseek|sendfile|copy_file_range|readlink|readlinkat|"
-	"getxattr|lgetxattr|fgetxattr|listxattr|llistxattr|sendto|recvfrom|sendmsg|recvmsg|getrandom";
+	"getxattr|lgetxattr|fgetxattr|listxattr|llistxattr|flistxattr|splice|sendto|recvfrom|sendmsg|recvmsg|getrandom";

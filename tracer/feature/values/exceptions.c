@@ -42,9 +42,9 @@ static enum unwinding_step step_of(const struct routine *routine)
 
 void exceptions_hook(struct module *module)
 {
-	for (uint32_t i = 0; i < module->count; i++)
-		module->routines[i].is_hooked |= step_of(&module->routines[i]) &&
-						 !module_range(&module->routines[i])->is_fragment;
+	for (struct routine *at = module->routines; at < module->routines + module->count; at++)
+		if (step_of(at) && !module_range(at)->is_fragment)
+			at->is_hooked = at->is_incidental = true;
 }
 
 void exceptions_adjust_plan(const struct routine *routine, struct plan_request *request)

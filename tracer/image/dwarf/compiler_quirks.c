@@ -79,7 +79,8 @@ struct compiler_quirks compiler_quirks_of(Dwarf_Die *die)
 		.is_rust = language == DW_LANG_Rust,
 		.is_go = language == DW_LANG_Go,
 		.is_fortran = g_str_has_prefix(producer, "GNU Fortran"),
-		.lacks_types = language == DW_LANG_Mips_Assembler || is_untyped(&origin, &unit),
+		.lacks_types = language == DW_LANG_Mips_Assembler ||
+			       (language != DW_LANG_Go && is_untyped(&origin, &unit)),
 		.lacks_prototype = is_c && !dies_flag(die, DW_AT_prototyped),
 		.may_rewrite = is_bold && !dies_flag(die, DW_AT_external),
 		.may_skip_unused = is_bold,

@@ -251,7 +251,6 @@ static void place_foreign(struct types *types, struct definition *definition,
 	struct parameter *all = (struct parameter *)signature->parameters->data;
 	g_autofree struct parameter *found = g_memdup2(all, entries->len * sizeof(*all));
 	enum type_kind result = signature->result.type->kind;
-
 	bool may_be_optimised = !entries->len;
 
 	for (guint i = 0; i < entries->len && !quirks.is_go; i++) {
@@ -266,10 +265,12 @@ static void place_foreign(struct types *types, struct definition *definition,
 		all[i] = sift(found, i, entries->len, &(struct parameter){ 0 }, quirks);
 	if (!quirks.is_fortran || result > TYPE_FLOAT || definition->cloning == CLONE_ANY)
 		signature->result = (struct parameter){ .type = signature->result.type };
+	if (quirks.is_rust)
+		languages_sift_rust_arguments(signature->parameters);
 	if (quirks.is_rust && result != TYPE_VOID && definition->cloning != CLONE_ANY)
 		languages_place_rust_result(signature);
 	if (quirks.is_go) {
-		languages_sift_go_arguments(signature->parameters);
+		languages_place_go_arguments(signature->parameters);
 		add_go_results(types, &definition->die, &signature->result);
 	}
 	signature->result_needs_reader =

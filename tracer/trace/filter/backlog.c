@@ -66,7 +66,8 @@ void backlog_add(struct backlog *backlog, struct held_event event)
 
 static bool is_due(const struct thread_queue *queue, uint64_t ts_ns)
 {
-	return !queue->backlogs.head || ts_ns <= backlog_start_ns(queue->backlogs.head->data);
+	return !queue->backlogs.head || queue->replayer->ignores_order ||
+	       ts_ns <= backlog_start_ns(queue->backlogs.head->data);
 }
 
 static void pass_due(struct thread_queue *queue)

@@ -10,6 +10,7 @@ struct filter_options {
 	uint32_t slowest; /* these two are 0 for no limit */
 	uint32_t last;
 	bool judges_roots; /* decide only on roots, and keep their whole subtrees */
+	bool ignores_order; /* show each root whole, though it overlaps another on its thread */
 	bool wants_raw_times;
 };
 

@@ -9,6 +9,7 @@
 struct replayer {
 	struct relay relay;
 	struct calls calls;
+	bool ignores_order; /* among a thread's stacks: each may pass as soon as it is decided */
 	GHashTable *stacks; /* root to struct stack, while it has open calls */
 };
 

@@ -247,6 +247,7 @@ struct sink *slow_new(struct sink *next, const struct filter_options *options)
 	struct sink *sink = &slow->replayer.relay.sink;
 
 	replayer_init(&slow->replayer, next, options->wants_raw_times);
+	slow->replayer.ignores_order = options->ignores_order;
 	slow->options = *options;
 	slow->slowest = g_sequence_new(NULL);
 	slow->deaths = g_array_new(false, false, sizeof(struct death));
