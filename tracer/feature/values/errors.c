@@ -27,7 +27,7 @@ static bool find_offset(const struct injected *injected, const struct loaded_mod
 		struct address slot = address_named_by(code, &insn);
 		int64_t word = 0;
 
-		if (slot.is_accessed && insn.pc_relative)
+		if (slot.is_accessed && slot.vaddr)
 			memory_read(injected->memory, loaded->bias + slot.vaddr, &word,
 				    sizeof(word));
 		else if (moves_read(&reader, code, &insn, moves) == 1 && moves->kind == MOVE_ADD)

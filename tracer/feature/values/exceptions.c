@@ -84,18 +84,19 @@ static struct thrown *find(struct exceptions *exceptions, uint64_t header)
 void exceptions_on_site(struct exceptions *exceptions, struct thread *thread,
 			const struct site_hit *hit)
 {
-	enum unwinding_step step = hit->kind == SITE_ENTRY ? step_of(hit->routine) : UNWINDING_NONE;
+	enum unwinding_step step =
+		hit->kind <= SITE_RETURN ? step_of(hit->routine) : UNWINDING_NONE;
 	struct value_source source =
 		site_values_of(thread, pairing_level(&thread->stream.pairing, hit->sp));
 	uint64_t first = 0, info = 0;
 
-	if (!step)
+	/* What the unwinder has left behind ends here, even if its landing was not seen. */
+	if (step > UNWINDING_THROW)
+		pairing_end_unwound(&thread->stream.pairing, hit->sp, hit->routine->function);
+	if (!step || hit->kind != SITE_ENTRY)
 		return;
 	value_source_word(&source, convention.arguments[0], &first);
 	value_source_word(&source, convention.arguments[1], &info);
-	/* What the unwinder has left behind ends here, even if its landing was not seen. */
-	if (step >= UNWINDING_RESUME)
-		pairing_end_unwound(&thread->stream.pairing, hit->sp);
 	uint64_t header = first - (step == UNWINDING_THROW ? HEADER_SIZE : 0);
 	struct thrown *thrown = find(exceptions, header);
 

@@ -292,9 +292,10 @@ struct signature *prototype_of_definition(struct types *types, struct definition
 	g_autofree struct parameter *found = g_new(struct parameter, parameters->len + 1);
 
 	for (guint i = 0; i < parameters->len; i++) {
-		found[i] = (struct parameter){ .name = placed[i].name,
-					       .type = placed[i].type,
-					       .is_indirect = placed[i].is_indirect };
+		found[i] =
+			(struct parameter){ .name = placed[i].name,
+					    .type = placed[i].type,
+					    .is_indirect = placed[i].is_indirect && !quirks.is_go };
 		if (!quirks.lacks_tracking)
 			locations_read(&g_array_index(parameters, Dwarf_Die, i), die,
 				       definition->entry, &found[i]);

@@ -378,9 +378,11 @@ void pairing_land(struct pairing *pairing, const struct event *event)
 		frame->is_unwound_to = true;
 }
 
-void pairing_end_unwound(struct pairing *pairing, uint64_t sp)
+void pairing_end_unwound(struct pairing *pairing, uint64_t sp, const struct function *unwinder)
 {
-	if (unwind_to(pairing, pairing_level(pairing, sp)))
+	const struct frame *top = unwind_to(pairing, pairing_level(pairing, sp));
+
+	if (top && top->call.function != unwinder)
 		close_chain(pairing, pairing_level(pairing, sp), HOW_UNWIND);
 }
 

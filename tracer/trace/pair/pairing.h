@@ -64,8 +64,8 @@ void pairing_return(struct pairing *pairing, const struct event *event);
 /* A tail call to code whose return will not be seen. */
 void pairing_lose_tail(struct pairing *pairing, const struct event *event);
 void pairing_land(struct pairing *pairing, const struct event *event);
-/* An exception has arrived in the function that now makes a call at `sp`. */
-void pairing_end_unwound(struct pairing *pairing, uint64_t sp);
+/* An exception has reached `sp`, where the unwinder now returns or is called again. */
+void pairing_end_unwound(struct pairing *pairing, uint64_t sp, const struct function *unwinder);
 void pairing_switch(struct pairing *pairing, const struct event *event);
 /* The entry that has just been seen will be seen again, after a signal handler. */
 void pairing_expect_retry(struct pairing *pairing, uint64_t sp);
