@@ -10,11 +10,13 @@ build='gcc libc6-dev make pkg-config libcapstone-dev libdw-dev libelf-dev libunw
 tests='check python3-pytest python3-pytest-xdist g++ clang musl-tools gcc-multilib golang-go
 	libc6-dbg sqlite3 redis-server redis-tools valgrind xz-utils perl git util-linux procps
 	python3-pytest-timeout gdb dwz libdebuginfod1 time systemtap-sdt-dev bash-completion lld
-	mold libmimalloc2.0 libtcmalloc-minimal4 strace nginx-light rustc gfortran'
+	mold libmimalloc2.0 libtcmalloc-minimal4 strace nginx-light rustc gfortran
+	nlohmann-json3-dev'
 lint='clang-format clang-tidy libclang-rt-dev shellcheck flake8 mandoc'
 
 if [ "${1-}" = --all ]; then
 	tests="$tests libdevel-nytprof-perl chromium fonts-dejavu-core default-jdk-headless ruby"
+	tests="$tests cargo librust-serde-json-dev"
 	# Node.js from elsewhere brings its own npm, and conflicts with Debian's.
 	command -v npm >/dev/null || tests="$tests nodejs npm"
 fi

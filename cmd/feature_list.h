@@ -2,6 +2,7 @@
  * The features in this build: one line for each folder of tracer/feature. Their hooks run in this
  * order. features.c includes this file twice.
  */
+FEATURE(places)
 FEATURE(heap)
 FEATURE(values)
 FEATURE(usdt)
@@ -10,4 +11,5 @@ FEATURE(budget)
 FEATURE(sample)
 FEATURE(waits)
 FEATURE(syscalls)
+FEATURE(goroutines)
 FEATURE(gate)

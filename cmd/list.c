@@ -25,6 +25,8 @@ static bool print(struct catalog *catalog, const struct options *options, int fd
 {
 	struct view_options view = wiring_view_options(options, fd);
 	struct output *output = output_new(fd, true);
+
+	catalog->short_names = wiring_new_short_names(options, fd);
 	g_autoptr(GArray) listings = outcomes_list(catalog);
 	struct stats stats = { 0 };
 

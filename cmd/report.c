@@ -9,6 +9,7 @@
 #include "cmd/streams.h"
 #include "cmd/wiring.h"
 #include "tracer/catalog/spellings.h"
+#include "tracer/names/ownership.h"
 #include "tracer/trace/file/chunks.h"
 #include "tracer/trace/file/replay.h"
 
@@ -20,6 +21,10 @@ enum {
 struct report {
 	FILE *file;
 	struct selection *selection;
+	const struct options *options;
+	struct short_names *short_names;
+	bool has_looked_ahead;
+	bool has_inlined;
 	int64_t progress_due_us;
 	bool has_shown_progress;
 	bool has_lines;
@@ -28,12 +33,54 @@ struct report {
 	enum limit_result result;
 };
 
+static bool note_match(void *selection, struct function *function)
+{
+	spellings_judge(selection, function, false);
+	return false;
+}
+
+static void finish_nothing(struct sink *sink G_GNUC_UNUSED, const struct stats *stats G_GNUC_UNUSED)
+{
+}
+
+/* A pattern is taken as the end of a name only if no later function matches it as written. */
+static void look_ahead(struct report *report)
+{
+	off_t at = ftello(report->file);
+	struct sink sink = sink_idle;
+	struct replay_options replay = { { .sink = &sink },
+					 note_match,
+					 .context = report->selection };
+	g_autoptr(GError) ignored = NULL;
+
+	sink.finish = finish_nothing;
+	report->has_looked_ahead = true;
+	if (at < 0 || fseeko(report->file, 0, SEEK_SET))
+		return;
+	if (chunks_read_header(report->file, &ignored))
+		replay_run(report->file, &replay, &(struct replay_findings){ 0 }, &ignored);
+	fseeko(report->file, at, SEEK_SET);
+}
+
 static bool choose(void *context, struct function *function)
 {
 	struct report *report = context;
 	struct match match = spellings_judge(report->selection, function,
 					     function->is_syscall && report->adds_syscalls);
 
+	if (match.is_by_tail && !report->has_looked_ahead) {
+		look_ahead(report);
+		selection_forget_tails(report->selection);
+		return choose(context, function);
+	}
+	if (match.level == MATCH_NAMED || match.is_focus)
+		function->owner = AUTHOR_USER;
+	else if (report->options->reshape.is_own && !function->owner)
+		function->owner = ownership_judge(function, function->file);
+	if (match.level != MATCH_NO)
+		short_names_give(report->short_names, function,
+				 function->is_inlined || function->is_syscall);
+	report->has_inlined |= function->is_inlined;
 	report->has_lines |= !!function->file;
 	report->has_syscalls |= function->is_syscall;
 	function->focus = match.is_focus;
@@ -59,7 +106,11 @@ static void show_progress(void *context, uint64_t calls, bool is_done)
 static void warn_unmatched(const struct selection *selection)
 {
 	g_autoptr(GPtrArray) patterns = selection_unmatched(selection);
+	g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
 
+	selection_tell_tails(selection, sentences);
+	for (guint i = 0; i < sentences->len; i++)
+		wiring_warn(sentences->pdata[i]);
 	for (guint i = 0; i < patterns->len; i++)
 		status_say("warning: no function that the trace calls matches '%s'",
 			   (const char *)patterns->pdata[i]);
@@ -70,6 +121,9 @@ static void warn_of_absences(const struct options *options, const struct report 
 {
 	if (options->features.lines && options->format->shows_lines && !report->has_lines)
 		wiring_warn("the trace has no source lines, which only record --lines keeps");
+	if (options->features.inlined && !report->has_inlined)
+		wiring_warn(
+			"the trace has no inlined functions, which only record --inlined keeps");
 	if (report->adds_syscalls && !report->has_syscalls)
 		wiring_warn("the trace has no system calls, which only record --syscalls keeps");
 	if ((options->features.waits || options->view.sort > SORT_NAME) && !has_waits)
@@ -81,7 +135,8 @@ static bool show(const struct options *options, struct report *report, int fd, G
 	struct output *output = output_new(fd, true);
 	struct sinks sinks;
 
-	wiring_start_sinks(&sinks, options, output, fd);
+	report->short_names = wiring_new_short_names(options, fd);
+	wiring_start_sinks(&sinks, options, output, fd, report->short_names);
 	/* A streamed view is its own progress, wherever it may reach the terminal. */
 	bool has_room = !options->format->is_streamed || lseek(fd, 0, SEEK_CUR) >= 0;
 	struct replay_options replay = {
@@ -113,7 +168,9 @@ static bool show(const struct options *options, struct report *report, int fd, G
 	if (is_read && has_reader) {
 		warn_of_absences(options, report, found.has_waits);
 		warn_unmatched(report->selection);
+		wiring_advise(options, report->short_names);
 	}
+	short_names_free(report->short_names);
 	return is_read;
 }
 
@@ -123,6 +180,7 @@ int report_run(const struct options *options)
 	g_autoptr(GError) error = NULL;
 	g_autoptr(GError) damage = NULL;
 	struct report report = { .selection = wiring_new_selection(options, &error),
+				 .options = options,
 				 .adds_syscalls =
 					 options->features.syscalls || options->features.locks };
 	int fd = -1;

@@ -19,6 +19,8 @@ static struct catalog *new_catalog(const struct options *options)
 
 	catalog->needs.debug_info = catalog->needs.full_stacks = true;
 	catalog->cache = options->has_no_cache ? NULL : cache_new();
+	catalog->short_names =
+		wiring_new_short_names(options, options->output ? -1 : STDOUT_FILENO);
 	return catalog;
 }
 

@@ -133,11 +133,13 @@ static int run_tracer(struct job *job)
 	struct sinks sinks;
 
 	job->catalog->cache = options->has_no_cache ? NULL : cache_new();
-	wiring_start_sinks(&sinks, options, output, job->output_fd);
+	job->catalog->short_names = wiring_new_short_names(options, job->output_fd);
+	wiring_start_sinks(&sinks, options, output, job->output_fd, job->catalog->short_names);
 	struct run_options run_options = {
 		.calls = wiring_calls(options, sinks.first),
 		.duration_ns = options->duration_ns,
 		.timing = timing_for(options, &sinks),
+		.is_watched = sinks.is_watched,
 		.follows_children = options->follows_children,
 		.takes_descendants = options->takes_descendants,
 		.programs = (char *const *)options->programs->pdata,
@@ -163,6 +165,7 @@ static int run_tracer(struct job *job)
 		status_fail(error);
 	else if (has_traced)
 		wiring_warn_unmatched(job->catalog, has_warned ? job->warnings : NULL);
+	wiring_advise(options, job->catalog->short_names);
 	plans_keep(job->catalog);
 	if (!is_good)
 		return STATUS_TROUBLE;

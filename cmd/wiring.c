@@ -36,13 +36,66 @@ struct view_options wiring_view_options(const struct options *options, int fd)
 	return view;
 }
 
+struct short_names *wiring_new_short_names(const struct options *options, int fd)
+{
+	const struct view *format = options->format;
+	bool is_read =
+		format && format->is_picture ? true : (!format || format->has_color) && isatty(fd);
+	bool is_short = options->short_names ? options->short_names == CHOICE_YES : is_read;
+
+	if (options->command == COMMAND_RECORD || (format && format->is_timeless))
+		return NULL;
+	return options->view.json || is_short
+		       ? short_names_new(!options->view.json,
+					 options->reshape.is_own && !options->features.stacks)
+		       : NULL;
+}
+
+void wiring_advise(const struct options *options, const struct short_names *names)
+{
+	g_autofree char *advice = short_names_advise(names);
+
+	if (advice && !options->view.quiet && isatty(STDERR_FILENO))
+		status_say("%s", advice);
+}
+
 static void put_first(struct sinks *sinks, struct sink *sink)
 {
 	sinks->first = sinks->all[sinks->count++] = sink;
 }
 
+/* A slow call is folded before it is judged, since millions of calls could not be kept back. */
+static void add_filters(struct sinks *sinks, const struct options *options, int fd)
+{
+	const struct view *format = options->format;
+	struct filter_options filter = options->filter;
+	bool is_text = format && format->shows_details && !options->view.json;
+	bool folds = is_text && (options->fold ? options->fold == CHOICE_YES : isatty(fd));
+	bool has_slow = filter.slower_ns || filter.slowest;
+	struct fold_options fold = { filter.judges_roots && has_slow,
+				     is_text && options->command == COMMAND_TRACE && isatty(fd) };
+	bool folds_first = folds && fold.hides_quick && !filter.last;
+
+	sinks->is_watched = fold.is_watched;
+	filter.ignores_order |= folds;
+	filter.wants_raw_times &= !folds_first;
+	if (folds_first)
+		put_first(sinks, slow_new(sinks->first, &filter));
+	if (folds)
+		put_first(sinks, fold_new(sinks->first, fold));
+	if (folds || (format && format->needs_lanes) ||
+	    (is_text && (isatty(fd) || options->focus->len || options->reshape.is_own)))
+		put_first(sinks, lanes_new(sinks->first));
+	if (query_has(options->features.query, RULE_GROUP))
+		put_first(sinks, groups_new(options->features.query, sinks->first));
+	if (filter.last)
+		put_first(sinks, last_new(sinks->first, &filter));
+	if (has_slow && !folds_first)
+		put_first(sinks, slow_new(sinks->first, &filter));
+}
+
 void wiring_start_sinks(struct sinks *sinks, const struct options *options, struct output *output,
-			int fd)
+			int fd, struct short_names *names)
 {
 	struct view_options view = wiring_view_options(options, fd);
 	struct query *query = options->features.query;
@@ -51,18 +104,20 @@ void wiring_start_sinks(struct sinks *sinks, const struct options *options, stru
 	view.heap_limits = &sinks->heap_limits;
 	put_first(sinks,
 		  options->format ? options->format->new (output, &view) : writer_new(output));
-	if (query_has(query, RULE_GROUP))
-		put_first(sinks, groups_new(query, sinks->first));
-	if (options->filter.last)
-		put_first(sinks, last_new(sinks->first, &options->filter));
-	if (options->filter.slower_ns || options->filter.slowest)
-		put_first(sinks, slow_new(sinks->first, &options->filter));
+	add_filters(sinks, options, fd);
 	/* The depth counts only once the last of these has put the calls together again. */
 	struct calls calls = wiring_calls(options, sinks->first);
 
 	calls.max_depth = options->max_depth;
 	if (query->span.name) {
 		put_first(sinks, spans_new(query, &calls, options->span));
+		calls = wiring_calls(options, sinks->first);
+	}
+	if (options->reshape.is_own || options->reshape.by) {
+		put_first(sinks,
+			  reshape_new(&calls, (struct reshape_options){
+						      options->reshape.is_own, options->reshape.by,
+						      short_names_reveal, names }));
 		calls = wiring_calls(options, sinks->first);
 	}
 	if (query_has_conditions(query))
@@ -84,7 +139,8 @@ struct calls wiring_calls(const struct options *options, struct sink *sink)
 	return (struct calls){ .sink = sink,
 			       .needs_focus = options->focus->len,
 			       .wants_raw_times = options->wants_raw_times,
-			       .max_depth = query->span.name || query_has_conditions(query)
+			       .max_depth = query->span.name || query_has_conditions(query) ||
+							    options->reshape.is_own
 						    ? UINT32_MAX
 						    : options->max_depth };
 }

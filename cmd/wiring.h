@@ -8,15 +8,19 @@
 /* The view or the trace file's writer, and the filters before it. */
 struct sinks {
 	struct sink *first;
-	struct sink *all[7];
+	struct sink *all[10];
 	unsigned count;
 	struct heap_limits heap_limits;
+	bool is_watched; /* someone reads the calls as they come */
 };
 
 struct view_options wiring_view_options(const struct options *options, int fd);
+/* NULL if the output has no use for them. */
+struct short_names *wiring_new_short_names(const struct options *options, int fd);
+void wiring_advise(const struct options *options, const struct short_names *names);
 /* `fd` is the output's. The sinks must stay where they are. */
 void wiring_start_sinks(struct sinks *sinks, const struct options *options, struct output *output,
-			int fd);
+			int fd, struct short_names *names);
 void wiring_free_sinks(struct sinks *sinks);
 struct calls wiring_calls(const struct options *options, struct sink *sink);
 struct selection *wiring_new_selection(const struct options *options, GError **error);

@@ -27,6 +27,9 @@ static void warn_for_format(const struct options *options)
 	note(options->view.stamp && !has_stamps, "-t", options->view.json ? "with --json" : where);
 	note(options->view.shows_gaps && !has_stamps, "-r",
 	     options->view.json ? "with --json" : where);
+	note(options->fold == CHOICE_YES && !has_stamps, "--fold",
+	     options->view.json ? "with --json" : where);
+	note(options->short_names == CHOICE_YES && format->is_timeless, "--names=short", where);
 	note(features->lines && !format->shows_lines, "--lines", where);
 	note(options->wants_raw_times && !shows_times && !judges_times, "--raw-times", where);
 	note(options->color == COLOR_ALWAYS && !format->has_color, "--color=always", where);

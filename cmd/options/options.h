@@ -28,6 +28,13 @@ enum grouping {
 	BY_FUNCTION,
 };
 
+/* For what depends on where the output goes, unless an option says. */
+enum choice_of {
+	CHOICE_AUTO,
+	CHOICE_YES,
+	CHOICE_NO,
+};
+
 struct options {
 	enum command command;
 	bool wants_help;
@@ -41,6 +48,8 @@ struct options {
 	const char *output;
 	const struct view *format; /* NULL for record, diff and list */
 	enum color_mode color;
+	enum choice_of short_names;
+	enum choice_of fold;
 	enum probe_mode probe_mode;
 	struct view_options view;
 	uint64_t duration_ns;
@@ -59,6 +68,7 @@ struct options {
 	struct feature_options features;
 	struct filter_options filter;
 	struct span_options span;
+	struct reshape_options reshape;
 	struct heap_limits heap_limits;
 	struct limits limits;
 	enum grouping grouping;

@@ -16,9 +16,11 @@ enum {
 	OPTION_COLOR,
 	OPTION_DURATION,
 	OPTION_EXACT,
+	OPTION_FOLD,
 	OPTION_FORMAT,
 	OPTION_GROUP,
 	OPTION_HEAP,
+	OPTION_INLINED,
 	OPTION_JSON,
 	OPTION_LAST,
 	OPTION_LINES,
@@ -26,8 +28,11 @@ enum {
 	OPTION_MAX_LEAK,
 	OPTION_MAX_PEAK,
 	OPTION_MAX_TIME,
+	OPTION_NAMES,
 	OPTION_NO_CACHE,
+	OPTION_NO_FOLD,
 	OPTION_NO_FOLLOW,
+	OPTION_OWN,
 	OPTION_PER_THREAD,
 	OPTION_PROBE,
 	OPTION_PROGRAM,
@@ -89,15 +94,17 @@ static const struct flag {
 	{ "-t", 't', NO_VALUE, VIEWS, NULL },
 	{ "--args", OPTION_ARGS, NO_VALUE, CALLS, "values" },
 	{ "--budget", OPTION_BUDGET, VALUE, LIVE, "budget" },
-	{ "--by", OPTION_BY, VALUE, DIFF, NULL },
+	{ "--by", OPTION_BY, VALUE, DIFF | VIEWS, NULL },
 	{ "--children", OPTION_CHILDREN, NO_VALUE, LIVE | STACKS, NULL },
 	{ "--color", OPTION_COLOR, VALUE, ALL, NULL },
 	{ "--duration", OPTION_DURATION, VALUE, LIVE, NULL },
 	{ "--exact", OPTION_EXACT, NO_VALUE, DIFF, NULL },
+	{ "--fold", OPTION_FOLD, NO_VALUE, VIEWS, NULL },
 	{ "--format", OPTION_FORMAT, VALUE, VIEWS, NULL },
 	{ "--group", OPTION_GROUP, VALUE, VIEWS, "values" },
 	{ "--heap", OPTION_HEAP, NO_VALUE, CALLS, "heap" },
 	{ "--help", 'h', NO_VALUE, ALL, NULL },
+	{ "--inlined", OPTION_INLINED, NO_VALUE, CALLS, "places" },
 	{ "--json", OPTION_JSON, NO_VALUE, VIEWS | DIFF | LIST | STACKS, NULL },
 	{ "--last", OPTION_LAST, VALUE, CALLS, NULL },
 	{ "--lines", OPTION_LINES, NO_VALUE, CALLS | LIST, "values" },
@@ -105,8 +112,11 @@ static const struct flag {
 	{ "--max-leak", OPTION_MAX_LEAK, VALUE, VIEWS, "heap" },
 	{ "--max-peak", OPTION_MAX_PEAK, VALUE, VIEWS, "heap" },
 	{ "--max-time", OPTION_MAX_TIME, VALUE, DIFF, NULL },
+	{ "--names", OPTION_NAMES, VALUE, VIEWS | LIST | STACKS, NULL },
 	{ "--no-cache", OPTION_NO_CACHE, NO_VALUE, LIVE | LIST | STACKS, NULL },
+	{ "--no-fold", OPTION_NO_FOLD, NO_VALUE, VIEWS, NULL },
 	{ "--no-follow", OPTION_NO_FOLLOW, NO_VALUE, LIVE, NULL },
+	{ "--own", OPTION_OWN, NO_VALUE, CALLS, "places" },
 	{ "--per-thread", OPTION_PER_THREAD, NO_VALUE, VIEWS, NULL },
 	{ "--probe", OPTION_PROBE, VALUE, LIVE | LIST, NULL },
 	{ "--program", OPTION_PROGRAM, VALUE, LIVE, NULL },
@@ -197,6 +207,11 @@ static void apply_view(struct options *options, int id, const char *value, GErro
 		options->output = value;
 	else if (id == OPTION_COLOR)
 		options->color = option_values_one_of(value, "auto, always, never", error);
+	else if (id == OPTION_NAMES)
+		options->short_names =
+			CHOICE_YES + option_values_one_of(value, "short, full", error);
+	else if (id == OPTION_FOLD || id == OPTION_NO_FOLD)
+		options->fold = id == OPTION_FOLD ? CHOICE_YES : CHOICE_NO;
 	else if (id == OPTION_TOP)
 		options->view.top =
 			g_str_equal(value, "all") ? UINT32_MAX : option_values_count(value, error);
@@ -212,6 +227,8 @@ static void apply_detail(struct options *options, int id, char *value, GError **
 	options->features.stacks |= id == 'k';
 	options->features.syscalls |= id == OPTION_SYSCALLS;
 	options->features.waits |= id == OPTION_WAITS;
+	options->features.inlined |= id == OPTION_INLINED;
+	options->features.is_own |= id == OPTION_OWN;
 	options->features.lines |= id == OPTION_LINES;
 	options->features.heap |=
 		id == OPTION_HEAP || id == OPTION_MAX_LEAK || id == OPTION_MAX_PEAK;
@@ -239,8 +256,10 @@ static void apply_detail(struct options *options, int id, char *value, GError **
 static void apply_limit(struct options *options, int id, const char *value, GError **error)
 {
 	options->limits.is_exact |= id == OPTION_EXACT;
-	if (id == OPTION_BY)
+	if (id == OPTION_BY && options->command == COMMAND_DIFF)
 		options->grouping = option_values_one_of(value, "path, function", error);
+	else if (id == OPTION_BY)
+		options->reshape.by = option_values_one_of(value, "function, module, file", error);
 	else if (id == OPTION_MAX_CALLS)
 		options->limits.calls_percent = option_values_percent(value, error);
 	else if (id == OPTION_MAX_TIME)

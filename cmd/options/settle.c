@@ -27,7 +27,8 @@ static bool settle_format(struct options *options, GError **error)
 		options->output = DEFAULT_TRACE_FILE;
 	if (options->command != COMMAND_TRACE && options->command != COMMAND_REPORT)
 		return true;
-	if (!options->format && query_has(options->features.query, RULE_GROUP))
+	if (!options->format &&
+	    (query_has(options->features.query, RULE_GROUP) || options->reshape.by))
 		options->format = option_values_format("summary", NULL);
 	if (!options->format && options->features.heap)
 		options->format = option_values_format("heap", NULL);
@@ -148,6 +149,7 @@ static bool settle_waiting(struct options *options, GError **error)
 			    names_syscalls(options->focus) ||
 			    names_syscalls(options->span_patterns);
 
+	features->has_syscall_focus = names_syscalls(options->focus);
 	features->locks = format ? format->needs_locks : has_syscalls;
 	features->spells_syscalls =
 		!format || format->shows_details || format->needs_locks || features->query->kinds;
@@ -223,6 +225,28 @@ static bool settle_query(struct options *options, GError **error)
 	return !query->kinds || settle_check_built(options, "a condition", "values", error);
 }
 
+static bool settle_reading(struct options *options, GError **error)
+{
+	struct feature_options *features = &options->features;
+	const struct view *format = options->format;
+	bool shows_calls = !features->heap && (!format || format->shows_details);
+
+	if (features->heap && (features->is_own || features->inlined))
+		return error_set(error, "--own and --inlined do not apply to the heap");
+	if (options->reshape.by &&
+	    (!g_str_equal(format->name, "summary") || options->view.has_groups))
+		return error_set(error, "--by applies only to the summary, with no --group");
+	if (options->reshape.by)
+		options->view.rows_are = options->reshape.by == ROWS_BY_MODULE ? "module" : "file";
+	options->reshape.is_own = features->is_own;
+	/* What the user's inlined functions call would otherwise seem to be a library's doing. */
+	features->inlined |= features->is_own && options->command != COMMAND_REPORT;
+	features->call_lines = features->lines && shows_calls;
+	features->lines |= options->reshape.by == ROWS_BY_FILE;
+	features->wants_raw_times = options->wants_raw_times;
+	return true;
+}
+
 static bool check_stacks(const struct options *options, GError **error)
 {
 	if (options->tracing_flag)
@@ -238,5 +262,6 @@ bool settle_options(struct options *options, GError **error)
 	}
 	return settle_sampling(options, error) && settle_format(options, error) &&
 	       settle_query(options, error) && settle_waiting(options, error) &&
-	       settle_limits(&options->limits, error) && settle_filters(options, error);
+	       settle_reading(options, error) && settle_limits(&options->limits, error) &&
+	       settle_filters(options, error);
 }

@@ -6,9 +6,9 @@ _ctrace_options() {
 	local live='-f -p= -s= --budget= --duration= --no-cache --no-follow --probe= --runtime='
 	live+=' --children --program= --sample --signature='
 	local calls='-D= -e= -F= -k --args --heap --last= --lines --slower= --slowest= --syscalls --waits'
-	calls+=' --span='
+	calls+=' --inlined --own --span='
 	local views='-c --group= --format= --json --max-leak= --max-peak= --per-thread --raw-times'
-	views+=' -r -t --sort= --top='
+	views+=' --by= --fold --names= --no-fold -r -t --sort= --top='
 
 	echo '-o= -q --color= --help --version'
 	case $1 in
@@ -16,7 +16,7 @@ _ctrace_options() {
 	record) echo "$live $calls" ;;
 	report) echo "$calls $views" ;;
 	diff) echo '--by= --exact --json --max-calls= --max-time= --time-floor=' ;;
-	list) echo '-e= -F= -p= --json --lines --no-cache --probe=' ;;
+	list) echo '-e= -F= -p= --json --lines --names= --no-cache --probe=' ;;
 	esac
 }
 
@@ -73,7 +73,8 @@ _ctrace_value() {
 	-e | -F) _ctrace_functions ;;
 	-o | --program) _filedir ;;
 	-p) _ctrace_offer "${pids[@]#/proc/}" ;;
-	--by) _ctrace_offer path function ;;
+	--by) [[ $command == diff ]] && _ctrace_offer path function || _ctrace_offer function module file ;;
+	--names) _ctrace_offer short full ;;
 	--color) _ctrace_offer auto always never ;;
 	--format)
 		_ctrace_offer tree summary graph paths chrome folded flame callgrind pprof heap massif locks

@@ -11,6 +11,7 @@ unsigned watch_class(long number)
 	case SYS_seccomp:
 	case SYS_clone:
 	case SYS_ptrace:
+	case SYS_userfaultfd:
 		return WATCH_HAZARDS;
 	case SYS_rt_sigaction:
 	case SYS_rt_sigprocmask:

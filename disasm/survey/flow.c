@@ -186,6 +186,16 @@ static int compare_parts(gconstpointer a, gconstpointer b)
 	return (left->vaddr > right->vaddr) - (left->vaddr < right->vaddr);
 }
 
+/* After a panic, Go resumes a function at a call that nothing leads to. */
+static bool is_go_recovery(const struct flow *flow, uint64_t vaddr)
+{
+	struct insn insn;
+
+	return flow->survey->code->is_go && survey_marks(flow->survey, vaddr) & MARK_BOUNDARY &&
+	       code_decode(flow->survey->code, vaddr, &insn) && insn.kind == INSN_CALL &&
+	       flow_guess(flow, vaddr) == GUESS_CODE;
+}
+
 void flow_start(struct flow *flow, const struct survey *survey, uint32_t function)
 {
 	*flow = (struct flow){
@@ -206,7 +216,8 @@ void flow_start(struct flow *flow, const struct survey *survey, uint32_t functio
 	g_array_sort(flow->parts, compare_parts);
 	flow_follow(flow, survey_range(survey, function)->vaddr);
 	for (uint64_t at = 0; (at = flow_next_gap(flow, at)); at++)
-		if (!(~survey_marks(survey, at) & (MARK_ENTERED | MARK_BOUNDARY)))
+		if (!(~survey_marks(survey, at) & (MARK_ENTERED | MARK_BOUNDARY)) ||
+		    is_go_recovery(flow, at))
 			flow_follow(flow, at);
 }
 

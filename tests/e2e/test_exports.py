@@ -49,7 +49,7 @@ def test_chrome_complete_events_nest(recording, recordings):
             ends.pop()
         assert not ends or end <= ends[-1]
         ends.append(end)
-    assert bool(chrome_events(text, "b")) == (recording is recordings["coroutines"])
+    assert ("coroutine 1" in text) == (recording is recordings["coroutines"])
 
 
 def test_chrome_names_threads_and_processes(recordings):

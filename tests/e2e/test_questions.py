@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import Trace, ctrace
+from harness import CTRACE, Trace, ctrace, must, run
 
 TREE = "--format=tree"
 SPAN = ("--span", "start_request(r)..free_request(r)")
@@ -51,6 +51,7 @@ def parsed(trace):
     ('r->user->name == "bob"', [1, 3, 5, 7]),
     ('r->user->name ~ "a?n*" && r.id > 5', [6, 8]),
     ("r->user->scores[2] == 6 && r->next->next->id <= 0x3", [1, 3]),
+    ("r->options & URGENT && r->method > GET", [1, 3, 5, 7, 9]),
     ("!r->user", [9]),
     ("result == 404", [0, 3, 6, 9]),
     ("duration > 190ms && arg1->id == 7", [7]),
@@ -156,6 +157,27 @@ def test_a_mistake_is_refused_before_an_attach_patches(program, start):
     result = ctrace("-e", "handle if r->tenat", "-p", server.pid)
     assert result.returncode == 125 and "tenant" in result.stderr
     assert "attached" not in result.stderr
+
+
+def test_what_a_smart_pointer_or_optional_holds_is_not_null(build, traced):
+    program = build("programs/library_values.cpp", "-g", "-std=c++17", compiler="g++")
+    assert traced([program], "-e", "take_optional if o == null").calls == {"take_optional": 1}
+    assert traced([program], "-e", "take_pointers if !none").calls == {"take_pointers": 1}
+
+
+def test_a_key_that_was_cut_pairs_nothing(program, tmp_path):
+    must(CTRACE, "record", "-s1", "-o", tmp_path / "data", *PROBES[:2], "-eusdt:*", program,
+         input="\n")
+    trace = Trace(must(CTRACE, "report", "--json", "--span", "usdt:*:begin(who)..usdt:*:begin(who)",
+                       tmp_path / "data"))
+    assert not trace.calls and trace.omits("needs a larger -s")
+
+
+def test_a_copy_touches_no_page_that_the_program_serves_itself(build, traced):
+    program = build("programs/own_faults.c", "-g")
+    if run(program).returncode:
+        pytest.skip("this user may not have a userfaultfd that serves the kernel")
+    assert traced([program], "--args", "-e", "show").of("enter")[0]["values"] == {"text": "end"}
 
 
 def test_a_recording_without_values_says_so(program, tmp_path):

@@ -38,6 +38,7 @@ static void move_image(struct archive *archive, struct image *image)
 	archive_array(archive, image->pointers);
 	archive_array(archive, image->unwind_entries);
 	archive_array(archive, code->protected_spans);
+	archive_array(archive, code->starts);
 	ARCHIVE_VALUE(archive, image->is_program);
 	ARCHIVE_VALUE(archive, image->has_text_relocations);
 	ARCHIVE_VALUE(archive, code->lazy_plt);

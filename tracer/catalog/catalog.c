@@ -23,6 +23,7 @@ struct catalog *catalog_new(struct selection *selection, enum probe_mode probe_m
 	catalog->routines = g_ptr_array_new();
 	catalog->named = g_ptr_array_new();
 	catalog->named_only = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	catalog->library_spaces = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	catalog->markers = g_ptr_array_new_with_free_func(g_free);
 	catalog->strings = g_string_chunk_new(1 << 12);
 	catalog->old_plans = g_ptr_array_new_with_free_func((GDestroyNotify)plan_free);
@@ -38,6 +39,7 @@ void catalog_free(struct catalog *catalog)
 	g_ptr_array_unref(catalog->routines);
 	g_ptr_array_unref(catalog->named);
 	g_hash_table_unref(catalog->named_only);
+	g_hash_table_unref(catalog->library_spaces);
 	g_ptr_array_unref(catalog->markers);
 	g_string_chunk_free(catalog->strings);
 	features_clear(&catalog->features);
@@ -50,6 +52,7 @@ void catalog_free(struct catalog *catalog)
 	for (int i = 0; i < PARALLEL_MAX_WORKERS; i++)
 		inspect_free(catalog->inspectors[i]);
 	cache_free(catalog->cache);
+	short_names_free(catalog->short_names);
 	selection_free(catalog->selection);
 	g_free(catalog);
 }
@@ -61,9 +64,10 @@ struct inspector *catalog_inspector(struct catalog *catalog, unsigned worker)
 	return catalog->inspectors[worker];
 }
 
-struct module *catalog_add(struct catalog *catalog, struct entry entry, const char *name,
+struct module *catalog_add(struct catalog *catalog, struct entry entry, struct module_origin origin,
 			   const GError *error)
 {
+	const char *name = origin.name;
 	const struct image *image = entry.image;
 	const char *refusal = error ? error->message : NULL;
 
@@ -74,10 +78,11 @@ struct module *catalog_add(struct catalog *catalog, struct entry entry, const ch
 	if (refusal || !image) {
 		omissions_add(catalog->omissions, "%s was not traced: %s", name, refusal);
 		catalog->untraced_files++;
+		debug_free(origin.debug);
 		entry_clear(&entry);
 		return NULL;
 	}
-	struct module *module = module_new(entry, name);
+	struct module *module = module_new(entry, origin);
 
 	FEATURES_CALL(&catalog->features, classify_module, module);
 	module_select(module, catalog->selection);
@@ -93,6 +98,9 @@ struct module *catalog_add(struct catalog *catalog, struct entry entry, const ch
 	for (guint i = 0; module->role == ROLE_PROGRAM && i < image->imports->len; i++)
 		g_hash_table_add(catalog->imported, image->imports->pdata[i]);
 	g_ptr_array_add(catalog->modules, module);
+	for (guint i = selection_drop_tails(catalog->selection) ? catalog->modules->len : 0;
+	     i-- > 0;)
+		module_review_tails(catalog->modules->pdata[i], catalog->selection);
 	FEATURES_CALL(&catalog->features, on_module, module);
 	return module;
 }
@@ -111,12 +119,14 @@ struct module *catalog_open_memory(struct catalog *catalog, void *bytes, size_t 
 	}
 	struct image *image = elf_file_open_memory(bytes, size, name, &error);
 
-	module = catalog_add(catalog, reading_survey(image), name, error);
+	module = catalog_add(catalog, reading_survey(image), (struct module_origin){ .name = name },
+			     error);
 	g_hash_table_insert(catalog->files, g_steal_pointer(&identity), module);
 	return module;
 }
 
 struct module *catalog_add_generated(struct catalog *catalog, struct image *image, const char *name)
 {
-	return catalog_add(catalog, reading_survey(image), name, NULL);
+	return catalog_add(catalog, reading_survey(image), (struct module_origin){ .name = name },
+			   NULL);
 }

@@ -7,6 +7,7 @@
 #include "tracer/catalog/module.h"
 #include "tracer/catalog/recipes.h"
 #include "tracer/hooks/feature.h"
+#include "tracer/names/short_names.h"
 #include "tracer/trace/omissions.h"
 
 /* What features ask of the core as a whole. They set these before the first file is opened. */
@@ -19,6 +20,9 @@ struct needs {
 	bool only_counts; /* probes count calls in the target, and nothing is paired */
 	bool waits; /* a feature keeps each task's time off the processor */
 	bool copies; /* some probes follow recipes */
+	bool own_tids; /* so do those of a file that has been met, with a few small copies */
+	bool owners; /* judge whose each function is */
+	bool inlined; /* show inlined functions in sampled stacks */
 	bool ordered_entries; /* those of different threads are paired in order of time */
 	unsigned watches; /* WATCH_ bits, for every function's plan */
 };
@@ -43,6 +47,8 @@ struct catalog {
 	GHashTable *imported; /* names */
 	GPtrArray *named; /* routines, by their function's index; NULL where it has only a name */
 	GHashTable *named_only;
+	GHashTable *library_spaces; /* namespaces */
+	struct short_names *short_names; /* NULL unless one is given to it */
 	GStringChunk *strings; /* names that no file holds as they are shown */
 };
 
@@ -50,8 +56,9 @@ struct catalog {
 struct catalog *catalog_new(struct selection *selection, enum probe_mode probe_mode,
 			    unsigned watches);
 void catalog_free(struct catalog *catalog);
-/* Takes over the entry. NULL, with an omission, if there is an `error` or it cannot be traced. */
-struct module *catalog_add(struct catalog *catalog, struct entry entry, const char *name,
+/* Takes over the entry and the origin's DWARF. NULL, with an omission, if there is an `error` or it
+ * cannot be traced. */
+struct module *catalog_add(struct catalog *catalog, struct entry entry, struct module_origin origin,
 			   const GError *error);
 /* Takes over `bytes`. */
 struct module *catalog_open_memory(struct catalog *catalog, void *bytes, size_t size,

@@ -18,24 +18,26 @@ struct arrival {
 	struct plan_batch *batch;
 };
 
-/* A pattern may name a function that was inlined. */
-static bool needs_debug(const struct catalog *catalog, const struct module *module)
-{
-	return catalog->needs.debug_info ||
-	       (module->role == ROLE_PROGRAM && selection_needs_names(catalog->selection));
-}
-
 static struct module *add_file(struct catalog *catalog, struct reading *reading, const char *name)
 {
-	struct module *module = catalog_add(catalog, reading->entry, name, reading->error);
+	const struct image *image = reading->entry.image;
+	g_autofree char *file_name = g_path_get_basename(reading->path);
+	struct module_origin origin = { name, g_str_equal(name, file_name) ? NULL : file_name,
+					NULL };
+
+	/* A pattern may name a function that was inlined. Nothing is read until it is needed. */
+	if (image && !reading->error &&
+	    (catalog->needs.debug_info || selection_needs_names(catalog->selection)))
+		origin.debug = debug_new(reading->fd, reading->path, reading->debug_files,
+					 image->symbols, catalog->needs.debug_info);
+	struct module *module = catalog_add(catalog, reading->entry, origin, reading->error);
 
 	reading->entry = (struct entry){ 0 };
 	if (!module)
 		return NULL;
 	module->cache_name = g_steal_pointer(&reading->cache_name);
-	if (needs_debug(catalog, module))
-		module->debug = debug_new(reading->fd, reading->path, reading->debug_files,
-					  module->image->symbols, catalog->needs.debug_info);
+	if (!catalog->needs.debug_info && module->role != ROLE_PROGRAM)
+		g_clear_pointer(&module->debug, debug_free);
 	return module;
 }
 

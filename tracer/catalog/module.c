@@ -5,8 +5,8 @@
 #include "disasm/survey/packing.h"
 #include "disasm/survey/resolver.h"
 #include "tracer/catalog/spellings.h"
-#include "tracer/catalog/system_libraries.h"
 #include "tracer/image/extents.h"
+#include "tracer/names/system_libraries.h"
 
 enum {
 	WORTH_PACKING = 8 << 20
@@ -117,13 +117,27 @@ static void assign_role(struct module *module)
 		module->role = ROLE_RUNTIME;
 }
 
+bool module_is_unnamed_main(const struct routine *routine)
+{
+	return !routine->symbols &&
+	       module_range(routine)->vaddr == routine->module->image->code.main;
+}
+
 void module_spell(const struct routine *routine, GArray *spellings)
 {
+	const struct module *module = routine->module;
+	uint64_t vaddr = module_range(routine)->vaddr;
+
 	for (const GSList *at = routine->symbols; at; at = at->next)
 		spellings_add_symbol(spellings, ((const struct symbol *)at->data)->name);
-	if (!routine->symbols)
-		spellings_add_name(spellings, module_address_name(routine->module,
-								  module_range(routine)->vaddr));
+	if (routine->symbols)
+		return;
+	spellings_add_name(spellings, module_address_name(module, vaddr));
+	if (module->file_name)
+		spellings_add_name(spellings,
+				   g_strdup_printf("%s+0x%" PRIx64, module->file_name, vaddr));
+	if (module_is_unnamed_main(routine))
+		spellings_add_name(spellings, g_strdup("main"));
 }
 
 static bool is_start_up(const struct routine *routine)
@@ -156,7 +170,10 @@ static void select_routine(struct routine *routine, struct selection *selection,
 		module_spell(routine, spellings);
 	struct candidate candidate = {
 		.module = module->name,
-		.soname = module->image->soname,
+		.soname = module->file_name ?: module->image->soname,
+		.file = selection_has_prefix(selection, SELECTION_FILE) && module->debug
+				? debug_locate_function(module->debug, range->vaddr).file
+				: NULL,
 		.role = module->must_be_named ? ROLE_SYSTEM : module->role,
 		.is_start_up = is_start_up(routine),
 		.spellings = (const struct spelling *)spellings->data,
@@ -172,11 +189,13 @@ static void select_routine(struct routine *routine, struct selection *selection,
 		routine->match.level = MATCH_NO;
 }
 
-struct module *module_new(struct entry entry, const char *name)
+struct module *module_new(struct entry entry, struct module_origin origin)
 {
 	struct module *module = g_new0(struct module, 1);
 
-	module->name = g_strdup(name);
+	module->name = g_strdup(origin.name);
+	module->file_name = g_strdup(origin.file_name);
+	module->debug = origin.debug;
 	module->entry = entry;
 	module->image = entry.image;
 	module->survey = entry.survey;
@@ -200,6 +219,18 @@ void module_select(struct module *module, struct selection *selection)
 
 	for (uint32_t i = 0; i < module->count; i++)
 		select_routine(&module->routines[i], selection, spellings);
+}
+
+void module_review_tails(struct module *module, struct selection *selection)
+{
+	g_autoptr(GArray) spellings = spellings_new();
+
+	for (struct routine *at = module->routines; at < module->routines + module->count; at++) {
+		if (at->match.is_by_tail)
+			select_routine(at, selection, spellings);
+		if (at->function && !module->image->code.is_generated)
+			at->function->focus = at->match.is_focus;
+	}
 }
 
 bool module_is_selected(const struct routine *routine)
@@ -239,7 +270,7 @@ static void clear_routine(struct routine *routine)
 		plan_free(routine->plans[true][coverage]);
 	}
 	if (routine->function && !routine->module->image->code.is_generated) {
-		g_free((char *)routine->function->name);
+		g_free((char *)routine->function->full_name);
 		g_free(routine->function->symbols);
 		g_free(routine->function);
 	}
@@ -258,10 +289,12 @@ void module_free(struct module *module)
 	g_hash_table_unref(module->exports);
 	g_hash_table_unref(module->resolvers);
 	g_clear_pointer(&module->overloads, g_hash_table_unref);
+	g_clear_pointer(&module->hints, g_hash_table_unref);
 	g_clear_pointer(&module->variables, g_hash_table_unref);
 	debug_free(module->debug);
 	entry_clear(&module->entry);
 	g_free(module->cache_name);
 	g_free(module->name);
+	g_free(module->file_name);
 	g_free(module);
 }

@@ -32,8 +32,15 @@ struct routine {
 	GArray *markers; /* struct marker_site, or NULL */
 };
 
+struct module_origin {
+	const char *name;
+	const char *file_name; /* if the program was run by another name, through a link; or NULL */
+	struct debug *debug; /* or NULL */
+};
+
 struct module {
 	char *name;
+	char *file_name; /* or NULL */
 	struct entry entry; /* owns the next two */
 	struct image *image;
 	struct survey *survey; /* for its marks, call module_unpack() first */
@@ -45,6 +52,7 @@ struct module {
 	GHashTable *exports; /* name to a GSList of struct routine */
 	GHashTable *resolvers; /* vaddr to a GSList of the struct routine that it can choose */
 	GHashTable *overloads; /* filled when first needed */
+	GHashTable *hints; /* likewise */
 	GHashTable *variables; /* likewise: vaddr to a name */
 	GArray *semaphores; /* uint64_t: the USDT semaphores to raise in each process */
 	enum role role;
@@ -55,18 +63,22 @@ struct module {
 };
 
 /* Takes over what the entry holds. */
-struct module *module_new(struct entry entry, const char *name);
+struct module *module_new(struct entry entry, struct module_origin origin);
 /* Gives the survey its marks, and returns it. Several threads may call it at once. */
 const struct survey *module_unpack(const struct module *module);
 /* Frees the marks of a large file, until they are next needed. */
 void module_pack(struct module *module);
 /* Sets each routine's match. */
 void module_select(struct module *module, struct selection *selection);
+/* The same for those that a pattern took by the end of their names. */
+void module_review_tails(struct module *module, struct selection *selection);
 /* Whether it is to be traced for its own sake, and not only if something imports it. */
 bool module_is_selected(const struct routine *routine);
 void module_free(struct module *module);
 /* The function that holds `vaddr` in any of its parts, or NULL. */
 struct routine *module_find(const struct module *module, uint64_t vaddr);
+/* Whether it is the main function of a program that does not name that. */
+bool module_is_unnamed_main(const struct routine *routine);
 /* Adds each way to write its name. */
 void module_spell(const struct routine *routine, GArray *spellings);
 /* The name of a function that has no symbol. The caller frees it. */

@@ -15,6 +15,7 @@ struct function *named_only_function(struct catalog *catalog, const char *name, 
 		.index = catalog->named->len,
 		.focus = is_focus,
 	};
+	function->full_name = function->name;
 	g_ptr_array_add(catalog->named, NULL);
 	g_hash_table_insert(catalog->named_only, g_steal_pointer(&key), function);
 	return function;

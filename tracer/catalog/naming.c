@@ -99,6 +99,8 @@ char *naming_choose(const struct routine *routine, GHashTable *imported)
 	for (const GSList *at = routine->symbols; at; at = at->next)
 		if (!best || compare_aliases(routine, imported, at->data, best) < 0)
 			best = at->data;
+	if (module_is_unnamed_main(routine))
+		return g_strdup("main");
 	return best ? readable(routine->module, best->name)
 		    : unnamed(routine->module, module_range(routine)->vaddr);
 }

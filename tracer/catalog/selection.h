@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
+#define SELECTION_FILE "file:"
+
 enum role {
 	ROLE_PROGRAM, /* the executable, or a library that is not part of the language */
 	ROLE_RUNTIME,
@@ -32,11 +34,13 @@ struct candidate {
 	const char *prefix; /* if set, such as "usdt:", only a pattern that starts so selects it */
 	const struct spelling *spellings;
 	size_t spelling_count;
+	const char *file; /* its source, or NULL */
 };
 
 struct match {
 	enum match_level level;
 	bool is_focus;
+	bool is_by_tail; /* some pattern has matched only the end of its name */
 	const char *symbol; /* the one that a pattern spelled out, or NULL */
 };
 
@@ -55,6 +59,14 @@ bool selection_has_prefix(const struct selection *selection, const char *prefix)
 bool selection_is_default(const struct selection *selection);
 /* Also remembers which patterns have matched. */
 struct match selection_judge(struct selection *selection, const struct candidate *candidate);
+/*
+ * A pattern is tried as the end of a qualified name until it has matched as written. True, once,
+ * if one has done both; what it took must then be judged again.
+ */
+bool selection_drop_tails(struct selection *selection);
+void selection_forget_tails(struct selection *selection);
+/* Adds a sentence, which the array frees, for each pattern that was taken in that way. */
+void selection_tell_tails(const struct selection *selection, GPtrArray *sentences);
 /* The patterns' exact names, and globs that match nothing. The caller frees the array alone. */
 GPtrArray *selection_sought_names(const struct selection *selection);
 /* The patterns, as given, that have matched nothing. The caller frees the array alone. */

@@ -1,6 +1,7 @@
 #include "tracer/catalog/spellings.h"
 
 #include "tracer/image/demangle.h"
+#include "tracer/names/short_name.h"
 
 static void add(GArray *spellings, char *text, const char *symbol)
 {
@@ -25,9 +26,13 @@ GArray *spellings_new(void)
 
 static void add_forms(GArray *spellings, char *name, const char *symbol)
 {
+	char *plain = demangle_name(name, false);
+
 	add(spellings, name, symbol);
-	add(spellings, demangle_name(name, false), symbol);
+	add(spellings, plain, symbol);
 	add(spellings, demangle_name(name, true), symbol);
+	if (plain || strpbrk(name, "[/"))
+		add(spellings, short_name_of(plain ?: name, (struct short_form){ 0 }), symbol);
 }
 
 void spellings_add_symbol(GArray *spellings, const char *symbol)
@@ -49,12 +54,12 @@ struct match spellings_judge(struct selection *selection, const struct function 
 {
 	g_autoptr(GArray) spellings = spellings_new();
 
-	spellings_add_name(spellings, g_strdup(function->name));
+	spellings_add_name(spellings, g_strdup(function->full_name ?: function->name));
 	for (char **symbol = function->symbols; symbol && *symbol; symbol++)
 		spellings_add_symbol(spellings, *symbol);
 	return selection_judge(
 		selection,
 		&(struct candidate){ function->module, function->soname, .is_included = is_included,
 				     .spellings = (const struct spelling *)spellings->data,
-				     .spelling_count = spellings->len });
+				     .spelling_count = spellings->len, .file = function->file });
 }

@@ -6,7 +6,7 @@
 
 /* Holds struct spelling. */
 GArray *spellings_new(void);
-/* The symbol as it is and demangled, with and without its parameters and a compiler's suffix. */
+/* The symbol as it is and demangled, short and full, with and without a compiler's suffix. */
 void spellings_add_symbol(GArray *spellings, const char *symbol);
 /* Takes over the name, which comes from no symbol. */
 void spellings_add_name(GArray *spellings, char *name);

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "tracer/image/demangle.h"
+#include "tracer/names/short_name.h"
 
 enum {
 	MAX_SUGGESTIONS = 3,
@@ -52,6 +53,17 @@ static unsigned distance(const char *wanted, const char *name)
 	return strcasestr(name, wanted) ? slack + len - wanted_len : FAR;
 }
 
+/* To the whole name, or to an end of it that starts at one of its parts. */
+static unsigned distance_to_parts(const char *wanted, const char *name)
+{
+	unsigned least = distance(wanted, name);
+
+	for (const char *at = name; (at = strpbrk(at, ":./")); at++)
+		if (at[1] != ':' && strlen(at) <= 2 * strlen(wanted) + 2)
+			least = MIN(least, distance(wanted, at + 1));
+	return least;
+}
+
 static int compare_suggestions(gconstpointer a, gconstpointer b)
 {
 	const struct suggestion *left = a, *right = b;
@@ -61,7 +73,7 @@ static int compare_suggestions(gconstpointer a, gconstpointer b)
 
 static void consider(GArray *best, const char *wanted, const char *name)
 {
-	struct suggestion suggestion = { (char *)name, distance(wanted, name) };
+	struct suggestion suggestion = { (char *)name, distance_to_parts(wanted, name) };
 
 	for (guint i = 0; i < best->len; i++)
 		if (g_str_equal(g_array_index(best, struct suggestion, i).name, name))
@@ -147,12 +159,17 @@ static char *warn(const struct catalog *catalog, const char *pattern)
 		for (guint j = 0; j < symbols->len && !lacks_module; j++) {
 			const char *symbol = g_array_index(symbols, struct symbol, j).name;
 			g_autofree char *plain = demangle_name(symbol, false);
+			g_autofree char *name =
+				plain ? short_name_of(plain, (struct short_form){ 0 }) : NULL;
 
-			consider(best, wanted, plain ?: symbol);
+			consider(best, wanted, name ?: symbol);
 		}
 	}
 	g_string_printf(text, "no %s matches '%s'", lacks_module ? "module" : "function", pattern);
-	append_near(text, best);
+	if (strstr(pattern, SELECTION_FILE) && !lacks_module)
+		g_string_append(text, "; a function's file is known only from debug information");
+	else
+		append_near(text, best);
 	return g_string_free(text, false);
 }
 
@@ -185,6 +202,7 @@ GPtrArray *suggest_for_unmatched(const struct catalog *catalog)
 
 	for (guint i = 0; i < patterns->len; i++)
 		g_ptr_array_add(warnings, warn(catalog, patterns->pdata[i]));
+	selection_tell_tails(catalog->selection, warnings);
 	warn_of_inlining(catalog, warnings);
 	FEATURES_CALL(&catalog->features, warn, warnings);
 	return warnings;

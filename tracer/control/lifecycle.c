@@ -22,6 +22,7 @@ static struct address_space *fork_space(struct address_space *parent, bool is_mu
 		address_space_new(parent->run, has_probes ? injected_copy(parent->injected) : NULL);
 
 	space->has_no_rings = parent->has_no_rings;
+	space->serves_own_faults = parent->serves_own_faults;
 	space->is_forked = true;
 	space->is_passed_over = parent->is_passed_over;
 	FEATURES_CALL(space->run->features, on_fork, parent, space);

@@ -35,8 +35,10 @@ static void handle_live(struct thread *thread, const struct stop *stop)
 	if (parking_on_stop(thread, stop))
 		return;
 	/* What the thread recorded came before its stop. */
+	uint64_t seen_ns = clock_now(&thread->run->clock);
+
 	drain_thread(thread);
-	overhead_on_stop(thread);
+	overhead_on_stop(thread, seen_ns);
 	thread->space->active_ns = thread->stream.stall.since_ns;
 	switch (stop->kind) {
 	case STOP_SIGNAL:

@@ -153,6 +153,8 @@ static void loop(struct run *run)
 		if (is_tick) {
 			pace.ticked_ns = now_ns;
 			must_end |= !tick(run, now_ns);
+		} else if (run->options.is_watched && run->has_traced && !is_heavy) {
+			must_end |= !run->calls.sink->tick(run->calls.sink, now_ns);
 		}
 		pace.news = (struct wakening){ 0 };
 		pace.sleep_ns = is_spinning ? 0 : is_heavy ? pace.sleep_ns / 2 : pace.sleep_ns;

@@ -30,10 +30,10 @@ static struct trap_cost *trap_cost_of(struct run *run, struct routine *routine)
 	return cost;
 }
 
-void overhead_on_stop(struct thread *thread)
+void overhead_on_stop(struct thread *thread, uint64_t seen_ns)
 {
 	if (!thread->stream.stall.since_ns)
-		thread->stream.stall.since_ns = clock_now(&thread->run->clock);
+		thread->stream.stall.since_ns = MAX(seen_ns, thread->stream.pairing.now_ns);
 }
 
 void overhead_excuse(struct thread *thread, const struct regs *regs)

@@ -4,7 +4,7 @@
 #include "tracer/state/thread.h"
 
 /* The thread has stopped for ctrace. If it was asleep anyway, say so with overhead_excuse(). */
-void overhead_on_stop(struct thread *thread);
+void overhead_on_stop(struct thread *thread, uint64_t seen_ns);
 void overhead_excuse(struct thread *thread, const struct regs *regs);
 /* It stopped at a breakpoint in `routine`, whose stub will now write a record or not. */
 void overhead_on_trap(struct thread *thread, struct routine *routine, bool will_record);

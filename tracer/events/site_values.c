@@ -9,6 +9,9 @@ struct value_source site_values_of(const struct thread *thread, uint64_t sp)
 	bool is_recorded = pairing_level(&stream->pairing, stream->values.sp) == sp;
 
 	return (struct value_source){ .tid = thread->tid,
+				      .memory = thread->space && thread->space->serves_own_faults
+							? thread->space->injected->memory
+							: 0,
 				      .regs = stream->regs_at_site,
 				      .recorded = is_recorded ? &stream->values : NULL,
 				      .copies = &stream->copies,

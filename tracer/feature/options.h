@@ -9,9 +9,14 @@ struct feature_options {
 	bool arguments;
 	bool stacks;
 	bool lines;
+	bool call_lines; /* something shows where each call was made */
+	bool inlined;
+	bool is_own;
+	bool wants_raw_times;
 	bool needs_raw_values; /* JSON has them field by field too */
 	bool copies_only_in_focus; /* most calls will be thrown away, and are not worth that */
 	bool has_focus;
+	bool has_syscall_focus;
 	struct query *query;
 	uint32_t max_string; /* 0 means that memory is not read at all */
 	GPtrArray *signatures; /* as --signature gave them */

@@ -24,6 +24,7 @@ struct convention {
 	uint8_t go_integers[16];
 	uint8_t go_integer_count;
 	uint8_t go_vector_count;
+	uint8_t go_resumed; /* holds the goroutine, at the entry of the routine that resumes one */
 	uint32_t result_registers; /* a bit for each that is recordable */
 };
 

@@ -39,7 +39,7 @@ static struct module *add_file(struct loaded_modules *modules, const char *path,
 		error_set_errno(error, "cannot read %s", path);
 		return NULL;
 	}
-	g_autofree char *name = g_path_get_basename(real);
+	g_autofree char *name = g_path_get_basename(modules->all->len ? real : path);
 	struct module *module = files_open(modules->catalog, fd, real, NULL, name, NULL);
 
 	if (module)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "tracer/catalog/files.h"
+#include "tracer/target/exec_path.h"
 #include "tracer/target/proc/maps.h"
 #include "tracer/target/proc/memory.h"
 #include "tracer/target/proc/proc.h"
@@ -110,7 +111,7 @@ static struct module *open_vdso(struct catalog *catalog, int memory, const struc
 static struct module *open_file(struct scan *scan, const struct mapping *mapping)
 {
 	struct catalog *catalog = scan->modules->catalog;
-	g_autofree char *name = g_path_get_basename(mapping->path);
+	g_autofree char *name = exec_path_name_of(scan->tid, mapping->path);
 	g_autofree char *root = g_strdup_printf("/proc/%d/root", scan->tid);
 	g_autofree char *rooted = g_strconcat(root, mapping->path, NULL);
 	int fd = maps_open(scan->tid, mapping);

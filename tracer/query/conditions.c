@@ -36,7 +36,9 @@ struct conditions {
 	uint64_t held;
 	uint64_t lost;
 	uint64_t unjudged;
+	uint64_t unfollowed;
 	GPtrArray *spare_lanes;
+	GHashTable *families; /* those that are in the focus */
 };
 
 /* Whether any of the function's rules of this kind holds; `otherwise` if it has none. */
@@ -127,6 +129,23 @@ static void free_lane(void *lane)
 	g_free(lane);
 }
 
+/* A goroutine is in the focus if the call that started it was known to be by then. */
+static uint8_t judge_family(struct conditions *conditions, const struct task *task, uint8_t marks)
+{
+	struct goroutine goroutine = task->goroutine;
+
+	if (goroutine.is_follower) {
+		return marks | (g_hash_table_contains(conditions->families,
+						      GUINT_TO_POINTER(goroutine.family))
+					? IN_FOCUS
+					: 0);
+	}
+	if (marks & IN_FOCUS)
+		g_hash_table_add(conditions->families, GUINT_TO_POINTER(goroutine.family));
+	conditions->unfollowed += !(marks & IN_FOCUS) && marks & UNDECIDED;
+	return marks;
+}
+
 static void conditions_enter(struct sink *sink, struct task *task, struct call *call,
 			     const struct call *parent)
 {
@@ -135,6 +154,9 @@ static void conditions_enter(struct sink *sink, struct task *task, struct call *
 		parent ? (struct lane *)parent->view : take_lane(conditions, task, call->id);
 	uint8_t marks =
 		judge(conditions, &(struct call_facts){ call->function, .entry = task->detail });
+
+	if (!parent && task->goroutine.family)
+		marks = judge_family(conditions, task, marks);
 	bool is_lost = (lane->undecided || marks & UNDECIDED) &&
 		       conditions->held + backlog_waiting(&lane->backlog) >= FILTERS_MAX_EVENTS;
 
@@ -148,6 +170,7 @@ static void conditions_enter(struct sink *sink, struct task *task, struct call *
 	level->marks = is_lost ? LOST : marks & ~(call->was_open ? UNDECIDED : 0);
 	level->held_at = lane->backlog.events->len;
 	conditions->lost += is_lost;
+	conditions->unjudged += call->was_open && marks & UNDECIDED;
 	lane->undecided += !!(level->marks & UNDECIDED);
 	if (is_lost || (!lane->undecided && !is_shown(lane, call->depth, false, marks)))
 		return;
@@ -201,6 +224,9 @@ static void conditions_finish(struct sink *sink, const struct stats *stats)
 		conditions->unjudged, text_plural(conditions->unjudged));
 	const char *sentences[] = {
 		conditions->unjudged ? unjudged : NULL,
+		conditions->unfollowed
+			? "goroutines are not followed where a condition is judged only at the end of a call; use --slower"
+			: NULL,
 		conditions->lost ? "too many calls waited for a condition to be judged; use -e"
 				 : NULL
 	};
@@ -214,6 +240,7 @@ static void conditions_finish(struct sink *sink, const struct stats *stats)
 static void conditions_free(struct sink *sink)
 {
 	g_ptr_array_unref(((struct conditions *)sink)->spare_lanes);
+	g_hash_table_unref(((struct conditions *)sink)->families);
 	replayer_clear((struct replayer *)sink);
 	g_free(sink);
 }
@@ -225,6 +252,7 @@ struct sink *conditions_new(struct query *query, const struct calls *calls)
 
 	replayer_init(&conditions->replayer, calls->sink, calls->wants_raw_times);
 	conditions->replayer.calls.max_depth = calls->max_depth;
+	conditions->families = g_hash_table_new(NULL, NULL);
 	conditions->query = query;
 	conditions->needs_focus = calls->needs_focus;
 	conditions->spare_lanes = g_ptr_array_new_with_free_func(free_lane);

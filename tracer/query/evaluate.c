@@ -13,6 +13,9 @@ struct operand_value {
 	const char *name; /* of a constant, or the text of a string, in the expression */
 	long double number;
 	bool has_number;
+	bool is_text; /* `name` was in quotes */
+	bool is_null;
+	bool is_present; /* it is what a smart pointer or an optional holds */
 };
 
 static struct operand_value evaluate(const struct expression *expression,
@@ -41,6 +44,10 @@ static struct operand_value of_token(const char *token)
 
 	if (*token == TOKEN_LITERAL) {
 		value.number = g_ascii_isalpha(*text) ? *text == 't' : strtold(text, NULL);
+		value.has_number = true;
+	} else if (*token == TOKEN_WORD &&
+		   g_strv_contains((const char *[]){ "inf", "-inf", "nan", "-nan", NULL }, text)) {
+		value.number = strtold(text, NULL);
 		value.has_number = true;
 	} else if ((*token == TOKEN_WORD || *token == TOKEN_RECORD) && g_ascii_isdigit(*text)) {
 		/* An address, a mode, or a descriptor with its file. */
@@ -118,6 +125,7 @@ static struct operand_value walk_on(const char *followed, const struct expressio
 	struct operand_value value =
 		walk(token, path, count ? g_ascii_strtoull(count + 1, NULL, 10) : 0);
 
+	value.is_present = number && *number == TOKEN_WORD && token == value.token;
 	if (number && *number == TOKEN_LITERAL) {
 		value.number = of_token(number).number;
 		value.has_number = true;
@@ -145,7 +153,9 @@ static struct operand_value evaluate_path(const struct expression *path,
 		path->root ? detail_find_result(facts->end) : find_parameter(name, facts);
 
 	if (!token && !path->root && path->compared)
-		return (struct operand_value){ .name = name };
+		return (struct operand_value){ .name = name,
+					       .number = path->number,
+					       .has_number = path->meanings == 1 };
 	return walk(token, path, 1);
 }
 
@@ -168,7 +178,7 @@ static const char *word_of(struct operand_value value)
 static bool find_number(struct operand_value value, long double *number)
 {
 	const char *word = word_of(value);
-	uint64_t constant = word && value.name && strlen(word) == 1 ? (uint8_t)*word : 0;
+	uint64_t constant = word && value.is_text && strlen(word) == 1 ? (uint8_t)*word : 0;
 
 	if (!value.has_number && !constant && !(word && constants_value(word, &constant)))
 		return false;
@@ -182,7 +192,11 @@ static enum verdict truth_of(struct operand_value value)
 
 	if (!is_known(value))
 		return VERDICT_UNKNOWN;
-	return !find_number(value, &number) || number != 0;
+	if (find_number(value, &number))
+		return value.is_present || number != 0;
+	/* A recording has only an enumerator's name. */
+	return value.is_present || !value.token || *value.token != TOKEN_WORD ? VERDICT_YES
+									      : VERDICT_UNKNOWN;
 }
 
 /* Returns whether some of it is missing. */
@@ -249,12 +263,16 @@ static enum verdict compare(enum operation operation, struct operand_value left,
 
 	if (!is_known(left) || !is_known(right))
 		return VERDICT_UNKNOWN;
+	if (is_equality &&
+	    ((left.is_present && right.is_null) || (right.is_present && left.is_null)))
+		return operation == OP_UNEQUAL;
 	if (has_text(left) && has_text(right) &&
+	    !(left.has_number && right.has_number && operation != OP_GLOB) &&
 	    (is_equality || operation == OP_GLOB || is_string(left.token)))
 		return compare_texts(operation, left, right);
 	/* A string that could not be read is not to be held against a letter's code. */
-	bool is_unread = (is_address(left.token) && right.name && !right.name[!!*right.name]) ||
-			 (is_address(right.token) && left.name && !left.name[!!*left.name]);
+	bool is_unread = (is_address(left.token) && right.is_text) ||
+			 (is_address(right.token) && left.is_text);
 
 	if (operation != OP_GLOB && !is_unread && find_number(left, &a) && find_number(right, &b))
 		return isunordered(a, b) ? operation == OP_UNEQUAL
@@ -263,7 +281,9 @@ static enum verdict compare(enum operation operation, struct operand_value left,
 	 */
 	if (is_address(left.token) || is_address(right.token) ||
 	    !(is_equality || operation == OP_GLOB) ||
-	    (word_of(left) && right.has_number && right.number != 0))
+	    (word_of(left) && right.has_number &&
+	     (right.number != 0 || (left.token && *left.token == TOKEN_WORD))) ||
+	    (left.has_number && right.name && !right.is_text))
 		return VERDICT_UNKNOWN;
 	return operation == OP_UNEQUAL;
 }
@@ -279,12 +299,12 @@ static struct operand_value intersect(struct operand_value left, struct operand_
 {
 	long double a, b;
 
-	/* The names of a program's own flags have no numbers here. */
-	if (right.name && word_of(left) && !left.name) {
+	/* In a recording, the names of a program's own flags have no numbers. */
+	if (right.name && !right.has_number && word_of(left) && !left.name) {
 		g_auto(GStrv) names = g_strsplit(word_of(left), "|", -1);
 
 		if (g_strv_contains((const char *const *)names, right.name))
-			return right;
+			return constants_value(right.name, &(uint64_t){ 0 }) ? right : of_number(1);
 		if (!constants_value(right.name, &(uint64_t){ 0 }))
 			return of_number(0);
 	}
@@ -299,9 +319,11 @@ static struct operand_value evaluate(const struct expression *expression,
 	enum operation operation = expression->operation;
 
 	if (operation == OP_NUMBER)
-		return of_number(expression->number);
+		return (struct operand_value){ .number = expression->number,
+					       .has_number = true,
+					       .is_null = expression->is_null };
 	if (operation == OP_TEXT)
-		return (struct operand_value){ .name = expression->text->str };
+		return (struct operand_value){ .name = expression->text->str, .is_text = true };
 	if (operation == OP_PATH)
 		return evaluate_path(expression, facts);
 	if (operation == OP_BITS)

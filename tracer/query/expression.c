@@ -150,6 +150,7 @@ static struct expression *parse_path(struct parser *parser)
 	path->number = g_str_equal(path->text->str, "true");
 	if (path->number || g_strv_contains(zeros, path->text->str))
 		path->operation = OP_NUMBER;
+	path->is_null = path->operation == OP_NUMBER && g_ascii_tolower(*start) == 'n';
 	if (path->root > ROOT_RESULT && path->steps->len > 1)
 		return fail(parser, path, "errno and duration have no fields");
 	return path;

@@ -44,8 +44,10 @@ struct expression {
 	GString *text; /* of a string, or of a path as it was written */
 	GArray *steps; /* of a path: struct path_step, the first of which is a name */
 	enum root root;
-	const struct expression
-		*compared; /* if it is a lone name, that may be a constant for this */
+	bool is_null;
+	unsigned meanings; /* how many numbers a constant has been found to stand for */
+	/* If it is a lone name, that may be a constant for this. */
+	const struct expression *compared;
 };
 
 /* Parses `len` bytes from `start` on. Columns count from the first byte of `text`, as 1. */

@@ -136,6 +136,21 @@ static int find_name(const struct function *function, const GPtrArray *names, co
 	return position < (int)names->len ? position : -1;
 }
 
+static void note_number(struct expression *constant, const struct type *type)
+{
+	for (guint i = 0; type->members && i < type->members->len; i++) {
+		const struct member *member = &g_array_index(type->members, struct member, i);
+		long double number = type->kind == TYPE_SIGNED
+					     ? (long double)(int64_t)member->offset
+					     : (long double)member->offset;
+
+		if (g_strcmp0(member->name, constant->text->str))
+			continue;
+		constant->meanings += !constant->meanings || constant->number != number;
+		constant->number = number;
+	}
+}
+
 /* Whether a name that is no parameter's is a constant for what it is compared with. Adds those. */
 static bool is_constant(const struct expression *path, const GArray *routes, GPtrArray *names)
 {
@@ -151,8 +166,10 @@ static bool is_constant(const struct expression *path, const GArray *routes, GPt
 			continue;
 		if (route->steps < route->path->steps->len)
 			return true;
-		if (!signature_is_record(type))
+		if (!signature_is_record(type)) {
 			list_fields(type, names, &(unsigned){ MOST_LISTED });
+			note_number((struct expression *)path, type);
+		}
 		for (guint j = 0;
 		     signature_has_shape(type, SHAPE_CHOICE) && j < type->shape->choices->len; j++)
 			g_ptr_array_add(

@@ -50,6 +50,13 @@ void routes_want(const GArray *routes, enum root root, struct wants *wants)
 	wants->registers = own.registers;
 }
 
+/* It is shown as what it holds, but is not null when that is 0. */
+static bool is_wrapper(const struct type *type)
+{
+	type = type->is_sure ? signature_pointee(type) : type;
+	return signature_has_shape(type, SHAPE_POINTER) || signature_has_shape(type, SHAPE_CHOICE);
+}
+
 static void put_end(GString *detail, const struct route *route, const struct value_source *source,
 		    const struct bytes *bytes, uint64_t at)
 {
@@ -60,7 +67,12 @@ static void put_end(GString *detail, const struct route *route, const struct val
 
 	if (is_address(end.type) && value_bytes_take(bytes, at, &addr, sizeof(addr)))
 		return detail_put_address(detail, addr);
+	size_t start = detail->len;
+
 	printer.put_member(&printer, end, bytes, at);
+	if (is_wrapper(end.type) && detail->str[start] == TOKEN_LITERAL &&
+	    !g_str_equal(detail->str + start + 1, "null"))
+		detail_put(detail, TOKEN_WORD, "present");
 	if (!number.members || signature_is_record(&number))
 		return;
 	number.members = NULL;

@@ -36,6 +36,7 @@ struct spans {
 	uint64_t unended;
 	uint64_t keyless;
 	uint64_t ambiguous;
+	bool lacks_waits;
 };
 
 static struct lane *new_lane(struct spans *spans, struct task *task, uint64_t root, bool is_span)
@@ -84,6 +85,15 @@ static void end_span(struct spans *spans, struct lane *span, bool is_shown)
 	close_lane(span);
 }
 
+/* Two keys that were cut could differ in the rest. */
+static bool is_whole(const char *token, const char *end)
+{
+	for (; token < end; token = detail_next(token))
+		if (strchr("?cB", *token) || (*token == TOKEN_END && token[1]))
+			return false;
+	return true;
+}
+
 /* Its process and its key's tokens, or its thread. NULL if that is not known. */
 static GBytes *key_of(struct spans *spans, const struct rule *rule, const struct task *task,
 		      const struct call *call)
@@ -95,7 +105,7 @@ static GBytes *key_of(struct spans *spans, const struct rule *rule, const struct
 	if (rule->expression &&
 	    (!evaluate_value(key, rule->expression,
 			     &(struct call_facts){ call->function, .entry = task->detail }) ||
-	     key->str[sizeof(int)] == TOKEN_UNAVAILABLE)) {
+	     !is_whole(key->str + sizeof(int), key->str + key->len))) {
 		spans->keyless++;
 		return NULL;
 	}
@@ -115,6 +125,7 @@ static void finish_span(struct spans *spans, struct lane *span, struct task *tas
 					       span->backlog.events->len - 1);
 	bool is_own = span->task == task->view;
 
+	spans->lacks_waits |= !is_own && task->has_waits;
 	for (uint32_t depth = span->open + 1; depth--;)
 		add(spans, span,
 		    (struct held_event){ .task = held_task_ref(span->task),
@@ -199,13 +210,16 @@ static struct lane *find_holder(struct spans *spans, struct task *task, const st
 {
 	struct lane *outer = parent ? (struct lane *)parent->view : NULL;
 	GQueue *open = g_hash_table_lookup(spans->by_task, held_task_of(task));
+	struct lane *only = open && open->length == 1 ? open->head->data : NULL;
 
+	/* The call that has ended one span may go on to start the next. */
+	if (outer == &spans->nowhere && only &&
+	    backlog_start_ns(&only->backlog) >= parent->start_ns)
+		outer = NULL;
 	if (started || (outer && (!outer->is_over || outer == &spans->nowhere)))
 		return started ?: outer;
 	spans->ambiguous += open && open->length > 1;
-	return open && open->length == 1 && !((struct lane *)open->head->data)->open
-		       ? open->head->data
-		       : NULL;
+	return only && !only->open ? only : NULL;
 }
 
 static void spans_enter(struct sink *sink, struct task *task, struct call *call,
@@ -278,19 +292,23 @@ static void spans_finish(struct sink *sink, const struct stats *stats)
 		"%" PRIu64
 		" span%s started but did not end before the next with that key, or the end of the trace",
 		spans->unended, text_plural(spans->unended));
-	g_autofree char *keyless =
-		g_strdup_printf("a span's key could not be read at %" PRIu64 " call%s",
-				spans->keyless, text_plural(spans->keyless));
+	g_autofree char *keyless = g_strdup_printf(
+		"a span's key was unavailable, or was cut and needs a larger -s, at %" PRIu64
+		" call%s",
+		spans->keyless, text_plural(spans->keyless));
 	g_autofree char *ambiguous = g_strdup_printf(
 		"%" PRIu64
 		" call%s came while several spans were open on one thread, and so %s in none",
 		spans->ambiguous, text_plural(spans->ambiguous),
 		spans->ambiguous == 1 ? "is" : "are");
-	const char *sentences[] = { spans->ambiguous ? ambiguous : NULL,
-				    spans->unended ? unended : NULL,
-				    spans->keyless ? keyless : NULL,
-				    spans->lost ? "too many calls waited for a span to end; use -e"
-						: NULL };
+	const char *sentences[] = {
+		spans->ambiguous ? ambiguous : NULL,
+		spans->lacks_waits
+			? "the waits of a span that another thread ended are not known, and count as CPU time"
+			: NULL,
+		spans->unended ? unended : NULL, spans->keyless ? keyless : NULL,
+		spans->lost ? "too many calls waited for a span to end; use -e" : NULL
+	};
 	struct stats shown = *stats;
 
 	shown.lost += spans->lost;

@@ -35,6 +35,8 @@ static const struct tier {
 #define SHRINK_FOR_COUNTS 3 /* then only markers write records */
 #define CANNOT_SHARE "cannot share memory with it"
 #define LONGEST_COPY (1U << 16)
+#define SMALL_COPY 64U /* there is always room for that, and for this many bytes of recipes */
+#define FEW_RECIPES 4096
 #define RING_GAP 64 /* for the header of a copy that starts at the ring's end */
 
 struct view {
@@ -71,7 +73,8 @@ static unsigned table_size_of(const struct pool *pool, unsigned tier)
 
 static unsigned longest_copy_of(const struct pool *pool, unsigned tier)
 {
-	return pool->has_copies ? MIN(ring_size_of(pool, tier) / 2, LONGEST_COPY) : 0;
+	return pool->has_copies ? MIN(ring_size_of(pool, tier) / 2, LONGEST_COPY)
+				: MIN(ring_size_of(pool, tier) / 2, SMALL_COPY);
 }
 
 static unsigned slots_at(const struct pool *pool, unsigned tier)
@@ -90,7 +93,7 @@ static size_t stride_of(const struct pool *pool, unsigned tier)
 /* The tracer_alive word and the directory have the first page, at any page size. */
 static size_t size_through(const struct pool *pool, unsigned tier_count)
 {
-	size_t size = RECIPES_AT + (pool->has_copies ? RECIPES_MOST_BYTES : 0);
+	size_t size = RECIPES_AT + (pool->has_copies ? RECIPES_MOST_BYTES : FEW_RECIPES);
 
 	for (unsigned i = 0; i < tier_count; i++)
 		size += (size_t)tiers[i].count * stride_of(pool, i);
@@ -300,7 +303,8 @@ uint32_t *pool_bell(const struct pool *pool)
 
 void pool_write_recipes(struct pool *pool, const struct recipes *recipes)
 {
-	size_t size = pool->has_copies ? (size_t)recipes->steps->len * STEP_BYTES : 0;
+	size_t size = MIN((size_t)recipes->steps->len * STEP_BYTES,
+			  pool->has_copies ? RECIPES_MOST_BYTES : FEW_RECIPES);
 
 	memcpy(pool->views->ours + RECIPES_AT + pool->recipes_size,
 	       recipes->steps->data + pool->recipes_size, size - pool->recipes_size);

@@ -1,19 +1,11 @@
 #include "tracer/stack/stack_names.h"
 
 #include "tracer/catalog/functions.h"
-#include "tracer/image/demangle.h"
 #include "tracer/stack/stack_walk.h"
 
 enum {
 	MAX_SHOWN_FRAMES = 64
 };
-
-static const char *readable(struct catalog *catalog, const char *symbol)
-{
-	g_autofree char *name = demangle_name(symbol, false);
-
-	return name ? g_string_chunk_insert_const(catalog->strings, name) : symbol;
-}
 
 static void describe(struct thread *thread, const struct unwound *unwound, GArray *stack)
 {
@@ -40,11 +32,13 @@ static void describe(struct thread *thread, const struct unwound *unwound, GArra
 	for (guint i = 0; i < places->len; i++) {
 		const struct source_place *place = &g_array_index(places, struct source_place, i);
 
-		frame = (struct stack_frame){ place->inlined
-						      ? readable(modules->catalog, place->inlined)
-						      : name,
-					      frame.module, place->line ? place->file : NULL,
-					      place->line, .is_inlined = place->inlined };
+		frame = (struct stack_frame){
+			place->inlined
+				? functions_inlined(modules->catalog, loaded->module, place)->name
+				: name,
+			frame.module, place->line ? place->file : NULL, place->line,
+			.is_inlined = place->inlined
+		};
 		g_array_append_val(stack, frame);
 	}
 }

@@ -49,7 +49,7 @@ void address_space_publish(struct address_space *space)
 		.mode = !space->has_no_rings ? MODE_RING
 			: may_trap	     ? MODE_TRAP
 					     : MODE_OFF,
-		.may_sleep = !space->is_filtered,
+		.may_sleep = !space->is_filtered && !space->serves_own_faults,
 		.clock = space->run->prices.clock,
 		.may_trap = may_trap,
 		.watched_fd = space->watched_fd,

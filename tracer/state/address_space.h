@@ -71,6 +71,8 @@ struct address_space {
 	bool is_descendant; /* its attach was not asked for by name, and may fail */
 	bool is_passed_over; /* it runs none of the chosen programs, and is only followed */
 	bool is_filtered; /* by seccomp */
+	bool serves_own_faults; /* by userfaultfd, so a copy of too much could block or be noticed
+				 */
 	bool has_no_rings;
 	bool is_retiring; /* the next change takes the probes of retired functions out */
 	bool needs_early_death_stack; /* its frames can be named only while all its threads live */

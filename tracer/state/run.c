@@ -64,6 +64,7 @@ void run_free(struct run *run)
 {
 	if (!run)
 		return;
+	stack_clear_calls(&run->calls);
 	tracer_alive_stop();
 	background_finish(&run->cost.warm_up);
 	sampler_free(run->sampler);

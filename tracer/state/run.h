@@ -21,6 +21,7 @@ struct run_options {
 	uint64_t duration_ns; /* 0 for no limit */
 	enum timing timing;
 	char *const *programs; /* globs, ending with NULL; with none, every program is traced */
+	bool is_watched; /* the sink is to be ticked after every drain */
 	bool follows_children;
 	bool takes_descendants;
 	/* Called when there is sure to be a trace, before any of it is written. */

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <limits.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -91,4 +92,23 @@ char *exec_path_as_given(int tid)
 	memory_read(memory, proc_auxv(tid, AT_EXECFN), path, sizeof(path) - 1);
 	close(memory);
 	return g_strdup(path);
+}
+
+char *exec_path_name_of(int tid, const char *path)
+{
+	g_autofree char *link = g_strdup_printf("/proc/%d/exe", tid);
+	g_autofree char *program = g_file_read_link(link, NULL);
+	g_autofree char *given = g_strcmp0(program, path) ? NULL : exec_path_as_given(tid);
+	bool is_name =
+		given && !g_str_has_prefix(given, "/proc/") && !g_str_has_prefix(given, "/dev/");
+	g_autofree char *found = is_name ? g_strdup_printf("/proc/%d/%s/%s", tid,
+							   *given == '/' ? "root" : "cwd", given)
+					 : NULL;
+	struct stat run, named;
+
+	return g_path_get_basename(found && !stat(link, &run) && !stat(found, &named) &&
+						   run.st_dev == named.st_dev &&
+						   run.st_ino == named.st_ino
+					   ? given
+					   : path);
 }

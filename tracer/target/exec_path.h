@@ -9,3 +9,5 @@ char *exec_path_of_call(int memory, const struct regs *regs);
 char *exec_path_of_name(int tid, const char *name);
 /* The name by which the process ran its program or script, unless it has written over it. */
 char *exec_path_as_given(int tid);
+/* The base name of a mapped file; or if the process ran it through a link, that of the link. */
+char *exec_path_name_of(int tid, const char *path);

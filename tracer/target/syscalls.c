@@ -58,6 +58,8 @@ enum syscall_effect syscalls_effect(const struct regs *regs, long *number)
 		if (first == PTRACE_ATTACH || first == PTRACE_SEIZE)
 			return EFFECT_TRACES_ANOTHER;
 		return first == PTRACE_TRACEME ? EFFECT_OWN_TRACER : EFFECT_NONE;
+	case SYS_userfaultfd:
+		return EFFECT_OWN_FAULTS;
 	case SYS_write:
 		return EFFECT_WRITE;
 	case SYS_execve:

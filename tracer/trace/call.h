@@ -4,6 +4,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define FUNCTION_NO_INDEX UINT32_MAX /* of one that only the text of a tree is given */
+
+enum author {
+	AUTHOR_USER,
+	AUTHOR_LIBRARY, /* it came with the language, or with a package */
+	AUTHOR_START_UP, /* it runs before main or after it */
+};
+
 /* Lives until the trace ends. Every process that maps a file shares its functions. */
 struct function {
 	const char *name;
@@ -22,6 +30,26 @@ struct function {
 	bool has_no_native_stack; /* a managed method: the native stack is only its runtime's */
 	const char *soname; /* these two may be NULL, and serve only to match patterns */
 	char **symbols;
+	const char *full_name; /* either of these may be `name`; they are NULL in a stand-in */
+	const char *short_name;
+	uint8_t owner; /* fully known only under --own */
+	bool holds_module; /* its name says which that is */
+};
+
+/* All zeroes outside a Go program, and while its scheduler runs. */
+struct goroutine {
+	uint64_t id;
+	uint64_t parent; /* 0 if that is not known */
+	uint32_t slot; /* dense from 1, and used again once the goroutine has ended */
+	uint32_t
+		family : 31; /* one call of a -F function and the goroutines that it starts, or 0 */
+	uint32_t is_follower : 1; /* it is one of the latter */
+};
+
+enum lane_kind {
+	LANE_THREAD,
+	LANE_GOROUTINE,
+	LANE_COROUTINE,
 };
 
 /* Time off the processor. */
@@ -39,6 +67,9 @@ struct task {
 	uint64_t epoch_ns; /* added to a time, gives the time since 1970; 0 if that is not known */
 	struct waits waited; /* so far */
 	bool has_waits;
+	struct goroutine goroutine; /* that it is running */
+	enum lane_kind lane_kind; /* past the filter of lanes, a task may be less than a thread */
+	uint64_t lane;
 	const char *detail; /* of the entry or the end that a hook is being given, or NULL */
 };
 

@@ -120,6 +120,8 @@ struct sink {
 	void (*count)(struct sink *sink, struct task *task, const struct function *caller,
 		      const struct function *callee, uint64_t calls);
 	void (*sample)(struct sink *sink, struct task *task, const struct sample *sample);
+	/* May be NULL. The goroutine in one slot, which may be 0, has started that in another. */
+	void (*spawn)(struct sink *sink, uint32_t parent, uint32_t child);
 	/* Nothing more comes from this task. Every task ends before the trace does. */
 	void (*task_end)(struct sink *sink, struct task *task);
 	/* Called about 20 times a second while live. False means that the output is gone. */

@@ -5,6 +5,7 @@
 
 #define STACK_MAX_DEPTH (1U << 20)
 #define STACK_BUCKETS 64
+#define STACK_MAX_SLOTS (1U << 24) /* of goroutines */
 
 /* What all the stacks of a trace share. */
 struct calls {
@@ -18,6 +19,10 @@ struct calls {
 	uint64_t too_deep;
 	uint64_t root_ns; /* what the roots took, and what tracing added to that */
 	uint64_t overhead_ns;
+	GArray *families; /* by the slot of a goroutine; NULL until one is in the focus */
+	uint32_t last_family;
+	uint64_t entering_sp; /* live, these two are those of the call that is being pushed */
+	uint64_t entering_return_address;
 };
 
 struct frame {
@@ -41,7 +46,9 @@ struct stack {
 	struct frame *top; /* NULL when empty */
 	uint32_t len;
 	uint32_t capacity;
+	uint32_t slot; /* of the goroutine whose family its open root is in, or 0 */
 	uint64_t left_at; /* the stack pointer when its thread switched away */
+	uint64_t key; /* while it is parked: what its runtime knows it by */
 	/* One more than the index of an outermost call of a function, chained by hash. */
 	uint32_t buckets[STACK_BUCKETS];
 };
@@ -51,6 +58,13 @@ bool stack_grow(struct stack *stack, struct calls *calls);
 void stack_free(struct stack *stack);
 void stack_pass_count(struct calls *calls, struct task *task, const struct function *caller,
 		      const struct function *callee, uint64_t count);
+/* A goroutine that is started in the focus is in it too. */
+void stack_pass_spawn(struct calls *calls, uint32_t parent, uint32_t child);
+/* Whether a goroutine's call, with no parent in the focus, is in that. These two keep its family.
+ */
+bool stack_join_family(struct stack *stack, struct calls *calls, struct task *task, bool is_focus);
+void stack_leave_family(struct stack *stack, struct calls *calls);
+void stack_clear_calls(struct calls *calls);
 /* Works out the waits of a call that is ending, and adds them to its parent's. */
 void stack_split_duration(struct frame *frame, const struct task *task, uint64_t duration_ns);
 void stack_fill_stats(const struct calls *calls, struct stats *stats);
@@ -114,6 +128,8 @@ G_ALWAYS_INLINE static inline struct frame *stack_push(struct stack *stack, stru
 	frame->is_in_focus = frame->is_shown = true;
 	if (G_UNLIKELY(!parent || depth >= calls->max_depth)) {
 		frame->is_in_focus = parent || function->focus || !calls->needs_focus;
+		if (!parent && calls->needs_focus && task->goroutine.slot)
+			frame->is_in_focus = stack_join_family(stack, calls, task, function->focus);
 		frame->is_shown = frame->is_in_focus && depth < calls->max_depth;
 		if (!frame->is_shown)
 			return frame;
@@ -145,6 +161,8 @@ G_ALWAYS_INLINE static inline void stack_pop(struct stack *stack, struct calls *
 	struct call *call = &frame->call;
 
 	stack->top = --stack->len ? frame - 1 : NULL;
+	if (G_UNLIKELY(stack->slot) && frame->is_shown && !call->depth)
+		stack_leave_family(stack, calls);
 	if (!frame->is_shown || !calls->sink->leave)
 		return;
 	if (frame->bucket)

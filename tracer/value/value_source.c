@@ -10,7 +10,8 @@ size_t value_source_peek(const struct value_source *source, uint64_t addr, void 
 	if (!source->max_string || addr < LOWEST_COPY)
 		return 0;
 	if (source->regs)
-		return memory_peek(source->tid, addr, bytes, size);
+		return source->memory ? memory_read_some(source->memory, addr, bytes, size)
+				      : memory_peek(source->tid, addr, bytes, size);
 	const uint8_t *copy = source->copies ? copies_find(source->copies, addr, &found) : NULL;
 
 	if (copy)

@@ -23,6 +23,7 @@ struct dynamic_type {
 
 struct value_source {
 	int tid;
+	int memory; /* if it is not 0, what to read through so as to cause no fault */
 	const struct regs *regs; /* NULL unless the thread is stopped at the site */
 	const struct recorded_values *recorded; /* may be NULL */
 	const struct copies *copies; /* likewise */

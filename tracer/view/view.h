@@ -44,6 +44,7 @@ struct view_options {
 	bool quiet; /* text only: no notices, and no footer for a whole tree */
 	bool per_thread;
 	bool has_groups;
+	const char *rows_are; /* "module" or "file", where a summary's are not functions */
 	bool heap;
 	bool expects_arguments; /* these two were asked of a recording, which may lack them */
 	bool expects_stacks;
@@ -65,6 +66,8 @@ struct view {
 	bool is_timeless;
 	bool needs_heap;
 	bool needs_locks;
+	bool needs_lanes; /* each task's calls must nest */
+	bool is_picture;
 	/* The rest say which options apply. */
 	bool can_show_samples;
 	bool has_json;

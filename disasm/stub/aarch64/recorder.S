@@ -508,6 +508,7 @@ watch:
 	case __NR_execve, WATCH_EXEC, find_ring
 	case __NR_execveat, WATCH_EXEC, find_ring
 	case __NR_seccomp, WATCH_HAZARDS, find_ring
+	case __NR_userfaultfd, WATCH_HAZARDS, find_ring
 	case __NR_prctl, WATCH_HAZARDS, watch_prctl
 	case __NR_clone, WATCH_HAZARDS, watch_clone
 	case __NR_ptrace, WATCH_HAZARDS, watch_ptrace

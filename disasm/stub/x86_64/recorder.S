@@ -373,6 +373,7 @@ watch:
 	case __NR_execve, WATCH_EXEC, request_stop
 	case __NR_execveat, WATCH_EXEC, request_stop
 	case __NR_seccomp, WATCH_HAZARDS, request_stop
+	case __NR_userfaultfd, WATCH_HAZARDS, request_stop
 	case __NR_prctl, WATCH_HAZARDS, watch_prctl
 	case __NR_arch_prctl, WATCH_HAZARDS, watch_arch
 	case __NR_clone, WATCH_HAZARDS, watch_clone

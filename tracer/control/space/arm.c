@@ -129,6 +129,8 @@ static bool try_to_arm(struct address_space *space, struct thread *helper, GErro
 		    !injected_scan(space->injected, tid, address_space_maps(space, tid),
 				   are_others_running(space)))
 			return false;
+		space->serves_own_faults = space->run->catalog->needs.copies &&
+					   proc_has_descriptor(tid, "anon_inode:[userfaultfd]");
 		if (!set_up(space, helper, error))
 			return true;
 	}

@@ -131,7 +131,8 @@ void rings_give(struct thread *thread, bool is_idle)
 		return;
 	}
 	populate(thread);
-	if (thread->run->catalog->needs.copies && proc_read_status(thread->tid, &status))
+	if ((thread->run->catalog->needs.copies || thread->run->catalog->needs.own_tids) &&
+	    proc_read_status(thread->tid, &status))
 		thread->stream.ring->header->tid = status.own_tid ?: thread->tid;
 	regs_set_ring(&regs, thread->stream.ring->addr);
 	regs_write(thread->tid, &regs);

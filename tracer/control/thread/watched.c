@@ -118,6 +118,10 @@ static void before(struct thread *thread, struct regs *regs, enum syscall_effect
 		thread->run->own_filter.has_seen_another = true;
 		request_expect_filter(space);
 		break;
+	case EFFECT_OWN_FAULTS:
+		space->serves_own_faults = thread->run->catalog->needs.copies;
+		address_space_publish(space);
+		break;
 	case EFFECT_SHADOW_STACK:
 		request_give_up(space, "it turns on a shadow stack");
 		break;

@@ -28,8 +28,9 @@ static bool is_outside_focus(const struct thread *thread)
 	const struct frame *top = stack_top(pairing->stack);
 
 	return thread->stream.ring && thread->space->phase == PHASE_TRACING &&
-	       !thread->space->owes_open_calls && !thread->stop.snapshot &&
-	       !(top && top->is_in_focus) && !suspended_any(pairing->suspended);
+	       !thread->space->owes_open_calls && !thread->stream.task.goroutine.slot &&
+	       !thread->stop.snapshot && !(top && top->is_in_focus) &&
+	       !suspended_any(pairing->suspended);
 }
 
 static void tick(struct feature *feature, struct run *run, uint64_t now_ns G_GNUC_UNUSED)
@@ -75,9 +76,9 @@ bool gate_feature_add(struct catalog *catalog, const struct feature_options *opt
 		.free = free_gate, .adjust_plan = adjust_plan, .tick = tick, .on_pause = on_pause
 	};
 
-	/* Allocations count outside the focus too, and a runtime's methods have no probes to open
-	 * it. */
-	if (options->has_focus && !options->heap && !options->runtime)
+	/* Allocations count outside the focus too. Methods and system calls cannot open it. */
+	if (options->has_focus && !options->has_syscall_focus && !options->heap &&
+	    !options->runtime)
 		features_add(&catalog->features, g_memdup2(&gate, sizeof(gate)));
 	return true;
 }

@@ -1,8 +1,6 @@
 #include "tracer/feature/sample/profile.h"
 
 #include "tracer/catalog/functions.h"
-#include "tracer/catalog/named_only.h"
-#include "tracer/image/demangle.h"
 
 enum {
 	MAX_JUMPS = 16
@@ -74,7 +72,9 @@ static void add_frame(struct namer *namer, const struct function *function,
 {
 	struct sampled_frame frame = { function, .has_hidden_caller = namer->is_last_hidden };
 	struct debug *debug =
-		place && namer->catalog->needs.source_lines ? place->module->debug : NULL;
+		place && (namer->catalog->needs.source_lines || namer->catalog->needs.inlined)
+			? place->module->debug
+			: NULL;
 	g_autoptr(GArray) sources = debug ? debug_locate(debug, function->vaddr,
 							 place->vaddr - place->is_return_address)
 					  : NULL;
@@ -86,16 +86,10 @@ static void add_frame(struct namer *namer, const struct function *function,
 	for (guint i = sources ? sources->len : 0; i-- > 0; frame.has_hidden_caller = false) {
 		const struct source_place *source = &g_array_index(sources, struct source_place, i);
 
-		if (source->inlined) {
-			g_autofree char *name = demangle_name(source->inlined, false);
-			struct function *inlined = named_only_function(
-				namer->catalog, name ?: source->inlined, function->module, false);
-
-			inlined->is_inlined = true;
-			inlined->in_library = function->in_library;
-			frame.function = inlined;
-		}
-		namer->source = *source;
+		if (source->inlined)
+			frame.function = functions_inlined(namer->catalog, place->module, source);
+		if (namer->catalog->needs.source_lines)
+			namer->source = *source;
 		g_array_append_val(namer->frames, frame);
 	}
 }

@@ -5,6 +5,7 @@
 #include "tracer/catalog/functions.h"
 #include "tracer/catalog/spellings.h"
 #include "tracer/image/declaration.h"
+#include "tracer/image/dwarf/layouts.h"
 #include "tracer/image/dwarf/prototype.h"
 #include "tracer/query/fitting.h"
 
@@ -48,7 +49,7 @@ struct signatures *signatures_new(const struct feature_options *options, GError 
 		.by_routine = g_array_new(false, true, sizeof(struct known)),
 		.declared = g_array_new(false, false, sizeof(struct declared)),
 		.declared_types = signature_new_types(),
-		.types = types_new(),
+		.types = types_new(layouts_recognise),
 		.from_dwarf = g_ptr_array_new_with_free_func((GDestroyNotify)signature_free),
 		.reads = g_hash_table_new(NULL, NULL),
 	};
@@ -188,7 +189,7 @@ static bool is_c_library(const struct module *module)
 /* Some have the same code under several names, and then the one that is shown decides. */
 static struct libc_function *find_in_libc(struct catalog *catalog, struct routine *routine)
 {
-	struct libc_function *found = libc_calls_find(functions_of(catalog, routine)->name);
+	struct libc_function *found = libc_calls_find(functions_of(catalog, routine)->full_name);
 
 	for (const GSList *at = routine->symbols; at && !found; at = at->next)
 		if (((const struct symbol *)at->data)->binding != STB_LOCAL)

@@ -20,6 +20,7 @@ const struct convention convention = {
 	.go_integers = { 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 },
 	.go_integer_count = 16,
 	.go_vector_count = 16,
+	.go_resumed = 6,
 	/* x0, x1, and v0 to v3. */
 	.result_registers = 0x3 | 0xf << 22,
 };

@@ -1,7 +1,7 @@
 #include "tracer/image/dwarf/choices.h"
 
 #include "tracer/image/dwarf/dies.h"
-#include "tracer/image/dwarf/layouts.h"
+#include "tracer/image/dwarf/fields.h"
 
 enum {
 	MOST_CHOICES = 1024
@@ -46,7 +46,7 @@ static bool read_rust(struct types *types, struct type *type, Dwarf_Die *part)
 
 static bool read_optional(struct types *types, struct type *type, Dwarf_Die *die)
 {
-	struct member tag = layouts_find(type, "_M_engaged|__engaged_");
+	struct member tag = fields_find(type, "_M_engaged|__engaged_");
 	Dwarf_Die parameter;
 
 	if (!tag.type || !dies_template_parameter(die, 0, &parameter))
@@ -88,7 +88,7 @@ static struct member field_of(const struct type *type, const char *name, const c
 /* The alternatives lie in a chain of unions, and the index follows them. */
 static bool read_variant(struct types *types, struct type *type)
 {
-	struct member rest = layouts_find(type, "_M_u|__data"), first;
+	struct member rest = fields_find(type, "_M_u|__data"), first;
 	Dwarf_Die parameter;
 
 	if (!rest.type)

@@ -2,9 +2,9 @@
 
 #include "tracer/image/dwarf/choices.h"
 #include "tracer/image/dwarf/dies.h"
+#include "tracer/image/dwarf/fields.h"
 
 enum {
-	MOST_SEARCHED = 512,
 	WORD = 8,
 };
 
@@ -92,75 +92,6 @@ static const struct layout {
 	"_IO_FILE|__dirstream|__locale_struct|basic_ostream|basic_istream|basic_iostream|" \
 	"basic_ofstream|basic_ifstream|basic_fstream|basic_streambuf"
 
-static bool is_among(const char *names, const char *name)
-{
-	for (size_t len; name && *names; names += len + (names[len] == '|')) {
-		len = strcspn(names, "|");
-		bool is_prefix = names[len - 1] == '*';
-
-		if (!strncmp(name, names, len - is_prefix) &&
-		    (is_prefix || !name[len] || name[len] == '<'))
-			return true;
-	}
-	return false;
-}
-
-struct search {
-	const char *names; /* or NULL, to look for a kind */
-	bool wants_pointer;
-	bool wants_last;
-	unsigned budget;
-	struct member found;
-};
-
-static bool is_wanted(const struct search *search, const struct member *member)
-{
-	if (search->names)
-		return is_among(search->names, member->name);
-	return member->type->kind == TYPE_POINTER ||
-	       (!search->wants_pointer && member->type->kind >= TYPE_SIGNED &&
-		member->type->kind <= TYPE_BOOL);
-}
-
-static void search_in(struct search *search, struct member outer)
-{
-	const GArray *members = signature_is_record(outer.type) ? outer.type->members : NULL;
-
-	if (is_wanted(search, &outer)) {
-		search->found = outer;
-		return;
-	}
-	for (guint i = 0; members && i < members->len && search->budget &&
-			  (!search->found.type || search->wants_last);
-	     i++) {
-		struct member member = g_array_index(members, struct member, i);
-
-		search->budget--;
-		member.offset += outer.offset;
-		search_in(search, member);
-	}
-}
-
-struct member layouts_find(const struct type *type, const char *names)
-{
-	struct search search = { names, .budget = MOST_SEARCHED };
-
-	search_in(&search, (struct member){ .type = type });
-	return search.found;
-}
-
-/* The pointer or number that a field wraps. A std::tuple keeps its first item last. */
-static struct member find_scalar(const struct type *type, const char *names, bool wants_pointer)
-{
-	struct member field = layouts_find(type, names);
-	struct search search = { NULL, wants_pointer, g_str_equal(names, "_M_t"),
-				 .budget = MOST_SEARCHED };
-
-	if (field.type)
-		search_in(&search, field);
-	return search.found;
-}
-
 static bool fits(const struct type *type, struct member member)
 {
 	return member.type && member.type->size <= WORD &&
@@ -182,27 +113,29 @@ static bool find_items(struct types *types, const struct layout *layout, Dwarf_D
 static bool fit(struct types *types, const struct layout *layout, const struct type *type,
 		Dwarf_Die *die, struct shape *shape)
 {
-	const struct type *whole = layouts_find(type, "__l").type;
-	bool has_short_form = whole && is_among("basic_string", type->name);
+	const struct type *whole = fields_find(type, "__l").type;
+	bool has_short_form = whole && fields_is_among("basic_string", type->name);
 
 	*shape = (struct shape){ layout->kind, .node_header = layout->node_header,
 				 .has_short_form = has_short_form };
 	memcpy(shape->links, layout->links, sizeof(shape->links));
 	if (layout->kind == SHAPE_PART)
-		return (shape->data = layouts_find(type, layout->data)).type;
-	shape->data = find_scalar(has_short_form ? whole : type, layout->data, true);
+		return (shape->data = fields_find(type, layout->data)).type;
+	shape->data = fields_find_scalar(has_short_form ? whole : type, layout->data, true);
 	if (layout->length)
-		shape->length = find_scalar(has_short_form ? whole : type, layout->length, false);
+		shape->length =
+			fields_find_scalar(has_short_form ? whole : type, layout->length, false);
 	if (!fits(type, shape->data) || (layout->length && !fits(type, shape->length)) ||
 	    (layout->items && !find_items(types, layout, die, shape)))
 		return false;
-	shape->has_method_table = layouts_find(type, "tab").type;
-	if (layout->kind == SHAPE_TEXT && is_among("basic_string|basic_string_view", type->name) &&
+	shape->has_method_table = fields_find(type, "tab").type;
+	if (layout->kind == SHAPE_TEXT &&
+	    fields_is_among("basic_string|basic_string_view", type->name) &&
 	    signature_pointee(shape->data.type)->size != 1)
 		shape->kind = SHAPE_SEQUENCE;
 	if (layout->kind == SHAPE_POINTER)
 		return !strstr(type->name, "[]") &&
-		       (type->size == WORD || !is_among("Rc|Arc", type->name));
+		       (type->size == WORD || !fields_is_among("Rc|Arc", type->name));
 	/* Each item of a vector<bool> is a bit. */
 	return !g_str_has_prefix(type->name, "vector<bool") &&
 	       (!has_short_form || shape->kind == SHAPE_TEXT);
@@ -225,26 +158,6 @@ static void recognise_tuple(struct type *type)
 						     .data = *members });
 }
 
-void layouts_recognise(struct types *types, struct type *type, Dwarf_Die *die)
-{
-	struct shape shape;
-
-	if (!type->name || choices_recognise(types, type, die))
-		return;
-	if (is_among(HANDLES, type->name)) {
-		signature_give_shape(type, (struct shape){ .kind = SHAPE_HANDLE });
-		return;
-	}
-	for (const struct layout *at = layouts; at < layouts + G_N_ELEMENTS(layouts); at++) {
-		if (is_among(at->names, type->name) && fit(types, at, type, die, &shape)) {
-			signature_give_shape(type, shape);
-			return;
-		}
-	}
-	recognise_tuple(type);
-	layouts_recognise_declared(types, type, die);
-}
-
 static bool is_in_namespace(Dwarf_Die *die, const char *name)
 {
 	g_autofree Dwarf_Die *scopes = NULL;
@@ -253,7 +166,7 @@ static bool is_in_namespace(Dwarf_Die *die, const char *name)
 }
 
 /* clang leaves this one, or parts of it, to the library's DWARF. The ABI fixes its layout. */
-void layouts_recognise_declared(struct types *types, struct type *type, Dwarf_Die *die)
+static void recognise_string(struct types *types, struct type *type, Dwarf_Die *die)
 {
 	if (g_strcmp0(dwarf_diename(die),
 		      "basic_string<char, std::char_traits<char>, std::allocator<char> >") ||
@@ -267,4 +180,26 @@ void layouts_recognise_declared(struct types *types, struct type *type, Dwarf_Di
 				      { .type = types_add(types, TYPE_POINTER, WORD) },
 				      .length = { .type = types_add(types, TYPE_UNSIGNED, WORD),
 						  .offset = 8 * WORD } });
+}
+
+void layouts_recognise(struct types *types, struct type *type, Dwarf_Die *die)
+{
+	struct shape shape;
+
+	if (type->kind == TYPE_UNKNOWN)
+		return recognise_string(types, type, die);
+	if (!type->name || choices_recognise(types, type, die))
+		return;
+	if (fields_is_among(HANDLES, type->name)) {
+		signature_give_shape(type, (struct shape){ .kind = SHAPE_HANDLE });
+		return;
+	}
+	for (const struct layout *at = layouts; at < layouts + G_N_ELEMENTS(layouts); at++) {
+		if (fields_is_among(at->names, type->name) && fit(types, at, type, die, &shape)) {
+			signature_give_shape(type, shape);
+			return;
+		}
+	}
+	recognise_tuple(type);
+	recognise_string(types, type, die);
 }

@@ -1,7 +1,6 @@
 #include "tracer/image/dwarf/types.h"
 
 #include "tracer/image/dwarf/dies.h"
-#include "tracer/image/dwarf/layouts.h"
 
 enum {
 	MAX_NESTING = 32,
@@ -10,6 +9,7 @@ enum {
 };
 
 struct types {
+	types_recogniser *recognise;
 	GPtrArray *all;
 	GHashTable *inner; /* an entry's address to its type, as part of a value */
 	const struct type *unknown;
@@ -25,10 +25,11 @@ struct source {
 	const struct type *pointee;
 };
 
-struct types *types_new(void)
+struct types *types_new(types_recogniser *recognise)
 {
 	struct types *types = g_new0(struct types, 1);
 
+	types->recognise = recognise;
 	types->all = signature_new_types();
 	types->inner = g_hash_table_new(NULL, NULL);
 	types->unknown = signature_add_type(types->all, TYPE_UNKNOWN, 0);
@@ -261,7 +262,7 @@ static struct type *read_struct(struct types *types, Dwarf_Die *die, uint64_t si
 	type->alignment = CLAMP(stated_alignment, type->alignment, MAX_ALIGNMENT);
 	name_bases(type);
 	type->source = g_memdup2(&(struct source){ types, .die = *die }, sizeof(struct source));
-	layouts_recognise(types, type, die);
+	types->recognise(types, type, die);
 	if (passing)
 		type->is_passed_by_address = passing == DW_CC_pass_by_reference;
 	return type;
@@ -309,7 +310,7 @@ static const struct type *read_declared(struct types *types, Dwarf_Die *die)
 	struct type *type = signature_add_type(types->all, TYPE_UNKNOWN, 0);
 
 	type->is_passed_by_address = g_str_has_prefix(dwarf_diename(die) ?: "", "basic_string<");
-	layouts_recognise_declared(types, type, die);
+	types->recognise(types, type, die);
 	return type;
 }
 

@@ -7,7 +7,10 @@
 
 struct types;
 
-struct types *types_new(void);
+/* Gives a struct, or one that is only declared, its shape if it has one. */
+typedef void types_recogniser(struct types *types, struct type *type, Dwarf_Die *die);
+
+struct types *types_new(types_recogniser *recognise);
 void types_free(struct types *types);
 /* What a caller passes for it to a function that has no prototype. */
 const struct type *types_promote(struct types *types, const struct type *type);

@@ -115,7 +115,7 @@ void starts_find(struct image *image, const struct dynamic *dynamic)
 	starts_add_array(image, tags[DT_INIT_ARRAY], tags[DT_INIT_ARRAYSZ]);
 	starts_add_array(image, tags[DT_FINI_ARRAY], tags[DT_FINI_ARRAYSZ]);
 	if (image->is_program && add_start(image, image->entry) && !main)
-		main = (code->is_go ? 0 : find_main(image)) ?: image->entry;
+		main = (code->main = code->is_go ? 0 : find_main(image)) ?: image->entry;
 	/* In a small program most unwind entries are the C library's, so main decides. */
 	code->lacks_unwind = are_unwind_entries_scarce(code) || has_bare_c_library(image) ||
 			     (main ? !has_unwind(code, main) : do_most_exports_lack_unwind(image));

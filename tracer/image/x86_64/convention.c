@@ -32,6 +32,7 @@ const struct convention convention = {
 	.go_integers = { RAX, RBX, RCX, RDI, RSI, R8, R9, R10, R11 },
 	.go_integer_count = 9,
 	.go_vector_count = 15,
+	.go_resumed = RDX,
 	.result_registers = 1 << RAX | 1 << RDX | 1 << XMM0 | 1 << (XMM0 + 1),
 };
 

@@ -270,3 +270,18 @@ bool proc_read_call(int tid, struct proc_call *call)
 	call->pc = g_ascii_strtoull(words[count + 2], NULL, 16);
 	return true;
 }
+
+bool proc_has_descriptor(int tid, const char *target)
+{
+	g_autofree char *path = g_strdup_printf("/proc/%d/fd", tid);
+	g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+
+	for (const char *name; folder && (name = g_dir_read_name(folder));) {
+		g_autofree char *link = g_build_filename(path, name, NULL);
+		g_autofree char *text = g_file_read_link(link, NULL);
+
+		if (!g_strcmp0(text, target))
+			return true;
+	}
+	return false;
+}

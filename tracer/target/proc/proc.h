@@ -71,3 +71,5 @@ struct proc_call {
 
 /* False unless the thread sleeps in a system call. */
 bool proc_read_call(int tid, struct proc_call *call);
+/* Whether one of its descriptors is a link to this. */
+bool proc_has_descriptor(int tid, const char *target);

@@ -3,7 +3,9 @@
 
 enum code {
 	CODE_LEAVE = 0, /* plus an enum how */
-	CODE_OPEN = 8,
+	CODE_GOROUTINE = 6,
+	CODE_SPAWN,
+	CODE_OPEN,
 	CODE_SWITCH,
 	CODE_OVERHEAD,
 	CODE_TASK_END,

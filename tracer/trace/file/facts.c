@@ -84,6 +84,7 @@ GVariant *facts_of_function(const struct function *function)
 	put_number(&fact, "inlined", function->is_inlined);
 	put_number(&fact, "syscall", function->is_syscall);
 	put_number(&fact, "untraced", function->is_untraced);
+	put_number(&fact, "owner", function->owner);
 	if (function->symbols)
 		put(&fact, "symbols", g_variant_new("^aay", function->symbols));
 	return g_variant_builder_end(&fact);
@@ -103,8 +104,10 @@ struct function facts_to_function(GVariant *fact)
 		.is_inlined = get_number(fact, "inlined"),
 		.is_syscall = get_number(fact, "syscall"),
 		.is_untraced = get_number(fact, "untraced"),
+		.owner = MIN(get_number(fact, "owner"), AUTHOR_START_UP),
 	};
 
+	function.full_name = function.name;
 	g_variant_lookup(fact, "symbols", "^a&ay", &function.symbols);
 	return function;
 }

@@ -93,6 +93,8 @@ static inline bool enter(struct replay *replay, uint64_t code, bool was_open)
 	track->thread = replay->thread;
 	if (frame)
 		frame->sp = track->unchosen;
+	if (G_UNLIKELY(known->function.is_inlined) && frame && frame->is_shown)
+		replay->calls.open_count += !was_open;
 	track->unchosen = frame ? 0 : track->unchosen + 1;
 	return true;
 }
@@ -135,8 +137,10 @@ static bool switch_thread(struct replay *replay)
 	replay->thread =
 		find_or_add(replay->threads, replay->columns, sizeof(struct replayed_thread));
 	replay->track = find_or_add(replay->tracks, replay->columns, sizeof(struct replayed_stack));
-	if (replay->thread)
+	if (replay->thread) {
 		replay->thread->is_live = true;
+		replay->thread->task.goroutine = (struct goroutine){ 0 };
+	}
 	return replay->thread && replay->track;
 }
 
@@ -359,11 +363,37 @@ static bool play_waits(struct replay *replay)
 	return true;
 }
 
+static bool play_goroutine(struct replay *replay)
+{
+	uint64_t slot, id, parent;
+
+	if (!replay->thread || !get(replay->columns, &slot) || !get(replay->columns, &id) ||
+	    !get(replay->columns, &parent) || slot >= STACK_MAX_SLOTS)
+		return false;
+	replay->thread->task.goroutine = (struct goroutine){ id, parent, .slot = slot };
+	return true;
+}
+
+static bool play_spawn(struct replay *replay)
+{
+	uint64_t parent, child;
+
+	if (!get(replay->columns, &parent) || !get(replay->columns, &child) ||
+	    MAX(parent, child) >= STACK_MAX_SLOTS)
+		return false;
+	stack_pass_spawn(&replay->calls, parent, child);
+	return true;
+}
+
 static bool play_rare(struct replay *replay, uint64_t code)
 {
 	switch (code) {
 	case CODE_OPEN:
 		return get(replay->columns, &code) && enter(replay, code, true);
+	case CODE_GOROUTINE:
+		return play_goroutine(replay);
+	case CODE_SPAWN:
+		return play_spawn(replay);
 	case CODE_SWITCH:
 		return switch_thread(replay);
 	case CODE_OVERHEAD:
@@ -487,5 +517,6 @@ bool replay_run(FILE *file, const struct replay_options *options, struct replay_
 			       ? "the trace file was cut short, so the later calls are missing"
 			       : NULL);
 	heap_sites_free(replay.kept_sites);
+	stack_clear_calls(&replay.calls);
 	return !*error;
 }

@@ -33,9 +33,10 @@ struct written_thread {
 struct writer {
 	struct sink sink;
 	struct span columns[COLUMN_COUNT];
-	const struct task *task; /* these three are as the reader will have them */
+	const struct task *task; /* these four are as the reader will have them */
 	uintptr_t stack;
 	uint64_t overhead_step;
+	uint64_t goroutine;
 	GArray *function_codes; /* uint32_t, by index; 0 until it is defined */
 	GPtrArray *functions; /* by number */
 	GArray *site_numbers; /* uint32_t, by index */
@@ -124,6 +125,7 @@ static G_GNUC_NO_INLINE void put_switch(struct writer *writer, struct task *task
 	}
 	writer->task = task;
 	writer->stack = stack;
+	writer->goroutine = 0;
 	put(writer->columns, CODE_SWITCH);
 	put(writer->columns, thread->number);
 	put(writer->columns, stack);
@@ -165,6 +167,17 @@ static void put_waits(struct writer *writer, const struct task *task)
 	thread->waited = task->waited;
 }
 
+static void put_goroutine(struct writer *writer, const struct task *task)
+{
+	if (task->goroutine.id == writer->goroutine)
+		return;
+	writer->goroutine = task->goroutine.id;
+	put(writer->columns, CODE_GOROUTINE);
+	put(writer->columns, task->goroutine.slot);
+	put(writer->columns, task->goroutine.id);
+	put(writer->columns, task->goroutine.parent);
+}
+
 /* All that comes before an event's own code. */
 static void put_event_prefix(struct writer *writer, struct task *task, uintptr_t stack,
 			     uint64_t ts_ns)
@@ -173,6 +186,7 @@ static void put_event_prefix(struct writer *writer, struct task *task, uintptr_t
 		put_switch(writer, task, stack);
 	put_overhead(writer, task);
 	put_waits(writer, task);
+	put_goroutine(writer, task);
 	if (task->detail) {
 		put(writer->columns, CODE_DETAIL);
 		put_bytes(writer->columns, task->detail, detail_size(task->detail));
@@ -208,7 +222,8 @@ G_ALWAYS_INLINE static inline bool try_plain(struct writer *writer, const struct
 					     uintptr_t stack, uint64_t ts_ns, uint32_t code)
 {
 	if (G_UNLIKELY(task != writer->task || stack != writer->stack || task->detail ||
-		       task->has_waits || is_full(writer)))
+		       task->has_waits || task->goroutine.id != writer->goroutine ||
+		       is_full(writer)))
 		return false;
 	put_overhead(writer, task);
 	put_time(writer, task->view, ts_ns);
@@ -332,6 +347,7 @@ static void writer_burst(struct sink *sink, struct burst *burst)
 	}
 	if (task != writer->task || top->call.view != writer->stack)
 		put_switch(writer, task, top->call.view);
+	put_goroutine(writer, task);
 	flush_if_full(writer);
 	struct written_thread *thread = task->view;
 	struct span *events = writer->columns, *times = &writer->columns[COLUMN_TIMES];
@@ -420,6 +436,16 @@ static void writer_sample(struct sink *sink, struct task *task, const struct sam
 	g_free(frames);
 }
 
+static void writer_spawn(struct sink *sink, uint32_t parent, uint32_t child)
+{
+	struct writer *writer = (struct writer *)sink;
+
+	put(writer->columns, CODE_SPAWN);
+	put(writer->columns, parent);
+	put(writer->columns, child);
+	flush_if_full(writer);
+}
+
 static void writer_task_end(struct sink *sink, struct task *task)
 {
 	struct writer *writer = (struct writer *)sink;
@@ -486,6 +512,7 @@ struct sink *writer_new(struct output *output)
 			  .heap = writer_heap,
 			  .count = writer_count,
 			  .sample = writer_sample,
+			  .spawn = writer_spawn,
 			  .task_end = writer_task_end,
 			  .tick = writer_tick,
 			  .finish = writer_finish,

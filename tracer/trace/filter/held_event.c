@@ -12,6 +12,7 @@ struct held_event held_event_of(struct task *task, const struct call *call, uint
 		.ts_ns = ts_ns,
 		.overhead_ns = task->overhead_ns,
 		.waited = task->waited,
+		.goroutine = task->goroutine,
 		.root = root,
 		.depth = call->depth,
 		.was_open = call->was_open,

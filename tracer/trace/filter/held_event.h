@@ -10,6 +10,7 @@ struct held_event {
 	uint64_t ts_ns;
 	uint64_t overhead_ns;
 	struct waits waited;
+	struct goroutine goroutine;
 	uint64_t root; /* the id of the outermost call on its stack */
 	uint32_t depth;
 	uint8_t how;

@@ -11,6 +11,8 @@ struct held_task *held_task_of(struct task *task)
 
 	copy->task.pid = task->pid;
 	copy->task.tid = task->tid;
+	copy->task.lane_kind = task->lane_kind;
+	copy->task.lane = task->lane;
 	copy->task.epoch_ns = task->epoch_ns;
 	copy->task.has_waits = task->has_waits;
 	memcpy(copy->task.name, task->name, sizeof(task->name));

@@ -43,6 +43,7 @@ void replayer_replay(struct replayer *replayer, struct held_event *event)
 
 	task->overhead_ns = event->overhead_ns;
 	task->waited = event->waited;
+	task->goroutine = event->goroutine;
 	task->detail = event->detail;
 	if (!event->is_leave) {
 		if (!stack)
@@ -50,6 +51,9 @@ void replayer_replay(struct replayer *replayer, struct held_event *event)
 		if (stack_push(stack, &replayer->calls, task, event->function, event->ts_ns,
 			       event->was_open))
 			stack->top->sp = event->depth;
+		/* It stands for calls that were not seen. */
+		replayer->calls.open_count +=
+			event->function->is_inlined && !event->was_open && stack->top->is_shown;
 	} else if (stack && stack->top->sp == event->depth) {
 		stack_pop(stack, &replayer->calls, task, event->ts_ns, event->how);
 		if (!stack->len)

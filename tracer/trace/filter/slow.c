@@ -16,6 +16,12 @@ struct subtree {
 	uint64_t true_start_ns;
 	uint64_t duration_ns;
 	uint64_t dropped;
+	uint32_t family; /* if it has one, it leads it unless it is a follower */
+	bool is_follower;
+	bool is_open;
+	GPtrArray *followers; /* that wait for its verdict; NULL if there are none */
+	struct subtree *leader; /* NULL once there is a verdict */
+	bool is_unwanted;
 };
 
 struct death {
@@ -27,6 +33,8 @@ struct slow {
 	struct replayer replayer;
 	struct filter_options options;
 	GSequence *slowest; /* struct subtree, the quickest first */
+	GHashTable *leaders; /* by family: a subtree, or NULL if it has been shown */
+	struct held_task all_threads; /* goroutines move between them, and so share one queue */
 	GArray *deaths;
 	uint64_t kept; /* events that are not yet decided */
 	uint64_t dropped; /* calls, in the subtrees that are shown */
@@ -49,9 +57,51 @@ static void drop(struct slow *slow, struct subtree *subtree, guint count)
 	backlog_drop(&subtree->backlog, count);
 }
 
+static void end_subtree(struct slow *slow, struct subtree *subtree, bool is_shown);
+
+/* The goroutines that a call has started are shown or dropped with it. */
+static void judge_family(struct slow *slow, struct subtree *leader, bool is_shown)
+{
+	g_autoptr(GPtrArray) followers = g_steal_pointer(&leader->followers);
+
+	if (leader->family && !leader->is_follower && is_shown)
+		g_hash_table_insert(slow->leaders, GUINT_TO_POINTER(leader->family), NULL);
+	else if (leader->family && !leader->is_follower)
+		g_hash_table_remove(slow->leaders, GUINT_TO_POINTER(leader->family));
+	for (guint i = 0; followers && i < followers->len; i++) {
+		struct subtree *follower = followers->pdata[i];
+
+		follower->leader = NULL;
+		follower->is_unwanted = !is_shown;
+		if (follower->is_open)
+			(is_shown ? show : drop)(slow, follower, follower->backlog.events->len);
+		else
+			end_subtree(slow, follower, is_shown);
+	}
+}
+
+static void join_family(struct slow *slow, struct subtree *subtree, struct goroutine goroutine)
+{
+	void *key = GUINT_TO_POINTER(goroutine.family), *leader = NULL;
+
+	subtree->family = goroutine.family;
+	subtree->is_follower = goroutine.is_follower;
+	if (!subtree->is_follower) {
+		g_hash_table_insert(slow->leaders, key, subtree);
+		return;
+	}
+	subtree->is_unwanted = !g_hash_table_lookup_extended(slow->leaders, key, NULL, &leader);
+	subtree->leader = leader;
+	if (!leader)
+		return;
+	subtree->leader->followers = subtree->leader->followers ?: g_ptr_array_new();
+	g_ptr_array_add(subtree->leader->followers, subtree);
+}
+
 static void end_subtree(struct slow *slow, struct subtree *subtree, bool is_shown)
 {
 	(is_shown ? show : drop)(slow, subtree, subtree->backlog.events->len);
+	judge_family(slow, subtree, is_shown);
 	slow->dropped += is_shown ? subtree->dropped : 0;
 	backlog_clear(&subtree->backlog);
 	g_free(subtree);
@@ -73,6 +123,8 @@ static bool show_overdue(struct slow *slow, struct subtree *subtree, uint64_t no
 	const struct held_event *events = (struct held_event *)subtree->backlog.events->data;
 	guint len = subtree->backlog.events->len, count = 0;
 
+	if (subtree->is_follower)
+		return false;
 	if (!slow->options.judges_roots) {
 		while (count < len &&
 		       is_overdue(slow,
@@ -84,6 +136,8 @@ static bool show_overdue(struct slow *slow, struct subtree *subtree, uint64_t no
 		count = len;
 	}
 	show(slow, subtree, count);
+	if (count && subtree->family)
+		judge_family(slow, subtree, true);
 	return count;
 }
 
@@ -101,6 +155,8 @@ static void keep(struct slow *slow, struct subtree *subtree, struct held_event e
 {
 	backlog_add(&subtree->backlog, event);
 	slow->kept++;
+	if (subtree->is_follower && !subtree->leader)
+		(subtree->is_unwanted ? drop : show)(slow, subtree, 1);
 }
 
 static void slow_enter(struct sink *sink, struct task *task, struct call *call,
@@ -111,8 +167,13 @@ static void slow_enter(struct sink *sink, struct task *task, struct call *call,
 	uint64_t now_ns = true_time(slow, call->start_ns, task->overhead_ns);
 
 	if (!parent) {
-		*subtree = (struct subtree){ .root = call->id, .true_start_ns = now_ns };
-		backlog_init(&subtree->backlog, &slow->replayer, held_task_of(task));
+		*subtree = (struct subtree){ .root = call->id,
+					     .true_start_ns = now_ns,
+					     .is_open = true };
+		if (task->goroutine.family && slow->options.judges_roots)
+			join_family(slow, subtree, task->goroutine);
+		backlog_init(&subtree->backlog, &slow->replayer,
+			     task->goroutine.slot ? &slow->all_threads : held_task_of(task));
 	}
 	if (slow->options.judges_roots && !slow->options.slowest)
 		show_overdue(slow, subtree, now_ns);
@@ -173,7 +234,12 @@ static void slow_leave(struct sink *sink, struct task *task, const struct call *
 		return;
 	is_slow |= subtree->duration_ns == UINT64_MAX;
 	subtree->duration_ns = duration_ns;
-	if (is_slow && slow->options.slowest)
+	subtree->is_open = false;
+	if (subtree->leader)
+		return;
+	if (subtree->is_follower)
+		end_subtree(slow, subtree, !subtree->is_unwanted);
+	else if (is_slow && slow->options.slowest)
 		rank(slow, subtree);
 	else
 		end_subtree(slow, subtree, is_slow);
@@ -237,6 +303,7 @@ static void slow_free(struct sink *sink)
 
 	g_sequence_free(slow->slowest);
 	g_array_unref(slow->deaths);
+	g_hash_table_unref(slow->leaders);
 	replayer_clear(&slow->replayer);
 	g_free(slow);
 }
@@ -250,6 +317,8 @@ struct sink *slow_new(struct sink *next, const struct filter_options *options)
 	slow->replayer.ignores_order = options->ignores_order;
 	slow->options = *options;
 	slow->slowest = g_sequence_new(NULL);
+	slow->all_threads.references = 1;
+	slow->leaders = g_hash_table_new(NULL, NULL);
 	slow->deaths = g_array_new(false, false, sizeof(struct death));
 	sink->enter = slow_enter;
 	sink->leave = slow_leave;

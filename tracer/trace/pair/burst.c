@@ -47,6 +47,8 @@ push(struct burst *burst, const struct burst_frame *from, struct calls *calls)
 	struct pairing *pairing = burst->pairing;
 
 	pass_time(burst, from->start);
+	calls->entering_sp = from->sp;
+	calls->entering_return_address = from->return_address;
 	struct frame *frame = stack_push(pairing->stack, calls, pairing->task,
 					 from->routine->function, pairing->now_ns, false);
 

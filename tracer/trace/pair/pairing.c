@@ -121,6 +121,8 @@ void pairing_end(struct pairing *pairing, uint64_t ts_ns, enum how how, bool is_
 static void push(struct pairing *pairing, const struct event *event, uint64_t sp, bool is_runtime,
 		 bool was_open)
 {
+	pairing->calls->entering_sp = sp;
+	pairing->calls->entering_return_address = event->value;
 	struct frame *frame = stack_push(pairing->stack, pairing->calls, pairing->task,
 					 event->function, pairing->now_ns, was_open);
 
@@ -337,9 +339,56 @@ static void change_stack(struct pairing *pairing, const struct event *event, str
 	}
 }
 
+void pairing_park(struct pairing *pairing, uint64_t key, uint64_t sp)
+{
+	struct stack *stack = pairing->stack, *old = suspended_find_parked(pairing->suspended, key);
+
+	if (old) {
+		suspended_remove(pairing->suspended, old);
+		discard(pairing, old, HOW_UNWIND);
+	}
+	if (!key || !stack->len) {
+		close_down_to(pairing, 0, HOW_EXIT);
+		return;
+	}
+	stack->key = key;
+	stack->left_at = sp;
+	suspended_add(pairing->suspended, stack);
+	pairing->stack = g_new0(struct stack, 1);
+}
+
+void pairing_unpark(struct pairing *pairing, uint64_t key, const struct event *event)
+{
+	struct stack *stack = suspended_find_parked(pairing->suspended, key);
+
+	close_down_to(pairing, 0, HOW_UNWIND);
+	if (!stack)
+		return;
+	resume(pairing, stack);
+	pairing->arrived_at = 0;
+	pairing->has_switched = true;
+	if (!event->value) {
+		unwind_to(pairing, event->sp);
+		return;
+	}
+	shift(stack, event->sp - stack->left_at);
+	while (stack->len && stack_top(stack)->return_address == event->value)
+		pop(pairing, stack, HOW_RETURN);
+}
+
+static bool take_switched(struct pairing *pairing)
+{
+	bool has_switched = pairing->has_switched;
+
+	pairing->has_switched = false;
+	return has_switched;
+}
+
 void pairing_switch(struct pairing *pairing, const struct event *event)
 {
 	pairing_stamp(pairing, event->ts_ns);
+	if (take_switched(pairing))
+		return;
 	change_stack(pairing, event, suspended_find_resumed(pairing->suspended, event->value));
 }
 
@@ -357,6 +406,8 @@ void pairing_land(struct pairing *pairing, const struct event *event)
 	const struct stack *stack = pairing->stack;
 
 	pairing_stamp(pairing, event->ts_ns);
+	if (take_switched(pairing))
+		return;
 	if (!pairing_is_on_signal_stack(pairing, event->sp) &&
 	    !(stack->len && from <= to && to <= stack->frames->sp)) {
 		struct stack *known = suspended_find_holding(pairing->suspended, to);

@@ -32,6 +32,7 @@ struct pairing {
 	uint64_t alternate_start; /* the signal stack */
 	uint64_t alternate_size;
 	uint64_t arrived_at; /* nonzero from a switch to an unknown stack until the next event */
+	bool has_switched; /* the next change of stack has been dealt with */
 	bool is_leaving; /* the top frame has ended, in a way that the next event will show */
 	uint64_t left_ns;
 	uint64_t left_overhead_ns;
@@ -67,6 +68,16 @@ void pairing_land(struct pairing *pairing, const struct event *event);
 /* An exception has reached `sp`, where the unwinder now returns or is called again. */
 void pairing_end_unwound(struct pairing *pairing, uint64_t sp, const struct function *unwinder);
 void pairing_switch(struct pairing *pairing, const struct event *event);
+/*
+ * These two are for a runtime that says whose stack it is leaving or going to, just before it does.
+ * `sp` is where the stack is to be resumed. A key of 0 gives the stack up.
+ */
+void pairing_park(struct pairing *pairing, uint64_t key, uint64_t sp);
+/*
+ * The event has the new stack pointer, and the address to which the calls that parked it return.
+ * If that is 0, the stack has not moved, and is unwound to there.
+ */
+void pairing_unpark(struct pairing *pairing, uint64_t key, const struct event *event);
 /* The entry that has just been seen will be seen again, after a signal handler. */
 void pairing_expect_retry(struct pairing *pairing, uint64_t sp);
 /* The return of the calls at `sp` will not be seen. Calls under them may still be running. */

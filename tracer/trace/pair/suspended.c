@@ -8,6 +8,7 @@ enum {
 
 struct suspended {
 	GTree *stacks; /* by left_at */
+	GTree *parked; /* by key */
 };
 
 static int compare_addresses(gconstpointer a, gconstpointer b)
@@ -20,6 +21,7 @@ struct suspended *suspended_new(void)
 	struct suspended *suspended = g_new(struct suspended, 1);
 
 	suspended->stacks = g_tree_new(compare_addresses);
+	suspended->parked = g_tree_new(compare_addresses);
 	return suspended;
 }
 
@@ -28,17 +30,26 @@ void suspended_free(struct suspended *suspended)
 	if (!suspended)
 		return;
 	g_tree_unref(suspended->stacks);
+	g_tree_unref(suspended->parked);
 	g_free(suspended);
 }
 
 void suspended_add(struct suspended *suspended, struct stack *stack)
 {
-	g_tree_insert(suspended->stacks, GSIZE_TO_POINTER(stack->left_at), stack);
+	g_tree_insert(stack->key ? suspended->parked : suspended->stacks,
+		      GSIZE_TO_POINTER(stack->key ?: stack->left_at), stack);
 }
 
 void suspended_remove(struct suspended *suspended, struct stack *stack)
 {
-	g_tree_remove(suspended->stacks, GSIZE_TO_POINTER(stack->left_at));
+	g_tree_remove(stack->key ? suspended->parked : suspended->stacks,
+		      GSIZE_TO_POINTER(stack->key ?: stack->left_at));
+	stack->key = 0;
+}
+
+struct stack *suspended_find_parked(struct suspended *suspended, uint64_t key)
+{
+	return g_tree_lookup(suspended->parked, GSIZE_TO_POINTER(key));
 }
 
 static struct stack *stack_of(GTreeNode *node)
@@ -90,5 +101,6 @@ struct stack *suspended_find_holding(struct suspended *suspended, uint64_t sp)
 
 struct stack *suspended_any(struct suspended *suspended)
 {
-	return stack_of(g_tree_node_first(suspended->stacks));
+	return stack_of(g_tree_node_first(suspended->stacks)
+				?: g_tree_node_first(suspended->parked));
 }

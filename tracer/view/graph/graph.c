@@ -33,7 +33,7 @@ static void append_json(GString *line, const struct edge *edge)
 static void append_name(GString *line, const struct function *function, bool color)
 {
 	format_printable(line, function->name);
-	if (function->in_library)
+	if (function->in_library && !function->holds_module)
 		format_module(line, function->module, color);
 }
 

@@ -103,7 +103,8 @@ static struct summary_row totals_to_row(const struct function_totals *totals, bo
 		.function = totals->function,
 		.task = totals->task,
 		.group = totals->group,
-		.calls = totals->durations.count + totals->counted,
+		.calls = totals->function->is_inlined ? 0
+						      : totals->durations.count + totals->counted,
 		.total_ns = totals->total_ns,
 		.self_ns = totals->self_ns,
 		.p50_ns = histogram_percentile(&totals->durations, 50),

@@ -80,10 +80,15 @@ static int compare_rows(const void *left, const void *right, void *key_pointer)
 	return order;
 }
 
-static void append_json_row(GString *line, const struct summary_row *row, bool is_sampled)
+static void append_json_row(GString *line, const struct summary_row *row, bool is_sampled,
+			    const char *kind)
 {
-	json_t *object = jsonl_function(row->function);
+	json_t *object = kind ? json_pack("{ss so}", "type", kind, "module",
+					  jsonl_string(row->function->module))
+			      : jsonl_function(row->function);
 
+	if (kind)
+		json_object_set_new(object, kind, jsonl_string(row->function->name));
 	jsonl_set_task(object, row->task);
 	jsonl_set_number(object, "calls", row->calls);
 	if (row->function->is_partial)
@@ -177,7 +182,8 @@ static void append_heading(GString *line, const struct layout *layout,
 		format_cell(line, "thread", layout->thread_width);
 	if (layout->group_width)
 		format_cell(line, "group", layout->group_width);
-	format_cell(line, "function", layout->name_width);
+	if (!options->rows_are || !g_str_equal(options->rows_are, "module"))
+		format_cell(line, options->rows_are ?: "function", layout->name_width);
 	g_string_append(line, "module");
 	format_style(line, options->color, STYLE_NONE);
 	g_string_append_c(line, '\n');
@@ -226,8 +232,10 @@ static void append_text_row(GString *line, const struct layout *layout,
 
 		format_cell(line, group, layout->group_width);
 	}
-	format_cell(line, row->function->name, layout->name_width);
-	format_style(line, color, STYLE_DIM);
+	if (row->function->name != row->function->module) {
+		format_cell(line, row->function->name, layout->name_width);
+		format_style(line, color, STYLE_DIM);
+	}
 	format_printable(line, row->function->module);
 	format_style(line, color, STYLE_NONE);
 	format_place(line, row->function->file, row->function->line, color);
@@ -269,7 +277,7 @@ void summary_table_print(struct output *output, const struct view_options *optio
 		const struct summary_row *row = &g_array_index(rows, struct summary_row, i);
 
 		if (options->json)
-			append_json_row(lines, row, is_sampled);
+			append_json_row(lines, row, is_sampled, options->rows_are);
 		else
 			append_text_row(lines, &layout, row, options->color);
 		output_commit(output);

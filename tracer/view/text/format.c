@@ -167,6 +167,9 @@ char *format_task(const struct task *task)
 	g_autofree char *name = g_strndup(task->name, sizeof(task->name));
 	g_autofree char *text = text_printable(name);
 
+	if (task->lane_kind)
+		return g_strdup_printf("%s/%c%" G_GUINT64_FORMAT, text,
+				       task->lane_kind == LANE_GOROUTINE ? 'g' : 'c', task->lane);
 	return g_strdup_printf("%s/%d", text, task->tid);
 }
 

@@ -36,5 +36,5 @@ void format_module(GString *line, const char *module, bool color);
 /* " at file:line", or nothing if `file` is NULL. */
 void format_place(GString *line, const char *file, uint32_t number, bool color);
 void format_frame(GString *line, const struct stack_frame *frame, bool color);
-/* "name/tid", printable. The caller frees it. */
+/* "name/tid", or for a lane "name/g7" or "name/c1"; printable. The caller frees it. */
 char *format_task(const struct task *task);

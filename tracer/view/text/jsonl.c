@@ -23,11 +23,14 @@ json_t *jsonl_set_place(json_t *object, const char *file, uint32_t line)
 
 json_t *jsonl_function(const struct function *function)
 {
-	return jsonl_set_place(json_pack("{ss so so so}", "type", "function", "function",
-					 jsonl_string(function->name), "module",
-					 jsonl_string(function->module), "address",
-					 json_sprintf("0x%" PRIx64, function->vaddr)),
-			       function->file, function->line);
+	json_t *object =
+		json_pack("{ss so so so}", "type", "function", "function",
+			  jsonl_string(function->name), "module", jsonl_string(function->module),
+			  "address", json_sprintf("0x%" PRIx64, function->vaddr));
+
+	if (function->short_name)
+		json_object_set_new(object, "short", jsonl_string(function->short_name));
+	return jsonl_set_place(object, function->file, function->line);
 }
 
 json_t *jsonl_frame(const struct stack_frame *frame)

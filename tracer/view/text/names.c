@@ -24,6 +24,8 @@ void names_free(struct names *names)
 
 void names_append(struct names *names, GString *line, const struct function *function)
 {
+	if (function->index == FUNCTION_NO_INDEX)
+		return names->render(line, function, names->color);
 	if (function->index >= names->texts->len)
 		g_ptr_array_set_size(names->texts, function->index + 1);
 

@@ -1,7 +1,4 @@
-/*
- * The complete events of a thread must nest, or Perfetto drops them. A coroutine's call that
- * outlives an earlier call of its thread, or ends in another thread, becomes an async pair instead.
- */
+/* A timeline for Perfetto, which drops the events of a track unless they nest. */
 #include "tracer/view/timeline/chrome.h"
 
 #include "tracer/view/end_report.h"
@@ -12,29 +9,15 @@
 
 #define OPENING "{\"traceEvents\":[\n"
 
-/* In task->view. Each call->view is a link in a queue, and the link's data is that queue. */
-struct track {
-	GQueue nested; /* the open calls that can still nest, the latest last */
-	bool is_shown;
-};
-
 struct chrome {
 	struct end_report report;
 	void (*end_report_notice)(struct sink *sink, struct task *task,
 				  const struct notice *notice);
 	struct names *names;
-	GQueue strays; /* the open calls that cannot nest */
 	bool has_events;
 	uint64_t dropped_calls;
 	uint64_t dropped_notices;
 };
-
-static struct track *track_of(struct task *task)
-{
-	if (!task->view)
-		task->view = g_new0(struct track, 1);
-	return task->view;
-}
 
 /* Each line starts with the comma, since it is written whole before the next event is known. */
 static GString *begin_line(struct chrome *chrome, struct task *task)
@@ -43,7 +26,7 @@ static GString *begin_line(struct chrome *chrome, struct task *task)
 
 	g_string_append(line, chrome->has_events ? "," : OPENING " ");
 	chrome->has_events = true;
-	track_of(task)->is_shown = true;
+	task->view = task; /* it has been shown */
 	return line;
 }
 
@@ -55,57 +38,23 @@ static void end_line(struct chrome *chrome)
 	output_commit(chrome->report.output);
 }
 
-static void print_call(struct chrome *chrome, enum chrome_phase phase, struct task *task,
-		       const struct call *call, uint64_t end_ns)
-{
-	chrome_events_call(begin_line(chrome, task), chrome->names, phase, task, call, end_ns);
-	end_line(chrome);
-}
-
 static void print_name(struct chrome *chrome, struct task *task, const char *kind)
 {
 	chrome_events_name(begin_line(chrome, task), task, kind);
 	end_line(chrome);
 }
 
-static void strand_after(struct chrome *chrome, GQueue *nested, const GList *last_kept)
-{
-	while (nested->tail != last_kept) {
-		GList *link = g_queue_pop_tail_link(nested);
-
-		link->data = &chrome->strays;
-		g_queue_push_tail_link(&chrome->strays, link);
-	}
-}
-
-static void chrome_enter(struct sink *sink G_GNUC_UNUSED, struct task *task, struct call *call,
-			 const struct call *parent G_GNUC_UNUSED)
-{
-	GQueue *nested = &track_of(task)->nested;
-
-	g_queue_push_tail(nested, nested);
-	call->view = (uintptr_t)nested->tail;
-}
-
 static void chrome_leave(struct sink *sink, struct task *task, const struct call *call,
 			 uint64_t end_ns, enum how how G_GNUC_UNUSED)
 {
 	struct chrome *chrome = (struct chrome *)sink;
-	GList *link = (GList *)call->view;
-	bool nests = link->data == &track_of(task)->nested;
-
-	if (nests)
-		strand_after(chrome, link->data, link);
-	g_queue_delete_link(link->data, link);
 
 	if (output_is_congested(chrome->report.output)) {
 		chrome->dropped_calls += !call->was_open;
-	} else if (nests) {
-		print_call(chrome, CHROME_COMPLETE, task, call, end_ns);
-	} else {
-		print_call(chrome, CHROME_ASYNC_BEGIN, task, call, end_ns);
-		print_call(chrome, CHROME_ASYNC_END, task, call, end_ns);
+		return;
 	}
+	chrome_events_call(begin_line(chrome, task), chrome->names, task, call, end_ns);
+	end_line(chrome);
 }
 
 static void chrome_notice(struct sink *sink, struct task *task, const struct notice *notice)
@@ -125,16 +74,15 @@ static void chrome_notice(struct sink *sink, struct task *task, const struct not
 static void chrome_task_end(struct sink *sink, struct task *task)
 {
 	struct chrome *chrome = (struct chrome *)sink;
-	struct track *track = track_of(task);
+	bool is_shown = task->view;
 
-	if (*task->name && track->is_shown)
+	if ((*task->name || task->lane_kind) && is_shown)
 		print_name(chrome, task, "thread_name");
 	/* Even a leader that made no call names the process of its threads. */
-	if (*task->name && task->tid == task->pid &&
-	    (track->is_shown || !output_is_congested(chrome->report.output)))
+	if (*task->name && task->tid == task->pid && !task->lane_kind &&
+	    (is_shown || !output_is_congested(chrome->report.output)))
 		print_name(chrome, task, "process_name");
-	strand_after(chrome, &track->nested, NULL);
-	g_clear_pointer(&task->view, g_free);
+	task->view = NULL;
 }
 
 static void chrome_finish(struct sink *sink, const struct stats *stats)
@@ -160,7 +108,6 @@ static void chrome_free(struct sink *sink)
 {
 	struct chrome *chrome = (struct chrome *)sink;
 
-	g_queue_clear(&chrome->strays);
 	names_free(chrome->names);
 	end_report_clear(&chrome->report);
 	g_free(chrome);
@@ -174,7 +121,6 @@ struct sink *chrome_new(struct output *output, const struct view_options *option
 	end_report_init(&chrome->report, output, options, true);
 	chrome->end_report_notice = sink->notice;
 	chrome->names = chrome_events_names();
-	sink->enter = chrome_enter;
 	sink->leave = chrome_leave;
 	sink->notice = chrome_notice;
 	sink->task_end = chrome_task_end;

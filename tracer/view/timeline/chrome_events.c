@@ -5,6 +5,8 @@
 #include "tracer/view/text/notice.h"
 #include "tracer/view/text/waits.h"
 
+#define LANES (UINT64_C(1) << 29) /* of each kind. Their ids lie above those of any thread. */
+
 static void render_name(GString *text, const struct function *function, bool color G_GNUC_UNUSED)
 {
 	g_string_append(text, ",\"name\":");
@@ -36,24 +38,19 @@ static void open_event(GString *line, char phase, const struct task *task, uint6
 	g_string_append(line, "\",\"pid\":");
 	format_number(line, task->pid);
 	g_string_append(line, ",\"tid\":");
-	format_number(line, task->tid);
+	format_number(line, task->lane_kind ? task->lane_kind * LANES + task->lane % LANES
+					    : (uint64_t)task->tid);
 	append_microseconds(line, ",\"ts\":", ts_ns);
 }
 
-void chrome_events_call(GString *line, struct names *names, enum chrome_phase phase,
-			const struct task *task, const struct call *call, uint64_t end_ns)
+void chrome_events_call(GString *line, struct names *names, const struct task *task,
+			const struct call *call, uint64_t end_ns)
 {
 	end_ns = MAX(end_ns, call->start_ns);
-	open_event(line, phase, task, phase == CHROME_ASYNC_END ? end_ns : call->start_ns);
-	if (phase == CHROME_COMPLETE) {
-		append_microseconds(line, ",\"dur\":", end_ns - call->start_ns);
-	} else {
-		g_string_append(line, ",\"id\":\"");
-		format_number(line, call->id);
-		g_string_append_c(line, '"');
-	}
+	open_event(line, 'X', task, call->start_ns);
+	append_microseconds(line, ",\"dur\":", end_ns - call->start_ns);
 	names_append(names, line, call->function);
-	if (call->has_waits && phase != CHROME_ASYNC_END) {
+	if (call->has_waits) {
 		g_string_append(line, call->was_open ? ",\"args\":{\"open\":true"
 						     : ",\"args\":{\"open\":false");
 		waits_append_json(line, call->waits, call_duration(call, end_ns));
@@ -83,7 +80,12 @@ void chrome_events_notice(GString *line, const struct task *task, const struct n
 
 void chrome_events_name(GString *line, const struct task *task, const char *kind)
 {
-	g_autofree char *name = g_strndup(task->name, sizeof(task->name));
+	g_autofree char *name =
+		task->lane_kind ? g_strdup_printf("%s %" G_GUINT64_FORMAT,
+						  task->lane_kind == LANE_GOROUTINE ? "goroutine"
+										    : "coroutine",
+						  task->lane)
+				: g_strndup(task->name, sizeof(task->name));
 
 	open_event(line, 'M', task, 0);
 	g_string_append_printf(line, ",\"name\":\"%s\",\"cat\":\"__metadata\",\"args\":", kind);

@@ -4,15 +4,9 @@
 #include "tracer/trace/sink.h"
 #include "tracer/view/text/names.h"
 
-enum chrome_phase {
-	CHROME_COMPLETE = 'X',
-	CHROME_ASYNC_BEGIN = 'b',
-	CHROME_ASYNC_END = 'e',
-};
-
 struct names *chrome_events_names(void);
-void chrome_events_call(GString *line, struct names *names, enum chrome_phase phase,
-			const struct task *task, const struct call *call, uint64_t end_ns);
+void chrome_events_call(GString *line, struct names *names, const struct task *task,
+			const struct call *call, uint64_t end_ns);
 void chrome_events_notice(GString *line, const struct task *task, const struct notice *notice);
 /* `kind` is "thread_name" or "process_name". */
 void chrome_events_name(GString *line, const struct task *task, const char *kind);

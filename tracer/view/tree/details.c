@@ -204,8 +204,9 @@ static const char *append_json(GString *line, const char *value, bool *is_cut)
 
 void details_append_json(GString *line, const char *detail)
 {
-	static const char *const keys[] = { "args",  "values",	"result",    "value",
-					    "errno", "outputs", "exception", "stack" };
+	static const char *const keys[] = { "args",	 "values",   "result",	  "value",
+					    "errno",	 "outputs",  "exception", "stack",
+					    "call_file", "call_line" };
 	bool is_cut = false;
 
 	for (size_t i = 0; detail && i < G_N_ELEMENTS(keys); i++) {
@@ -222,6 +223,18 @@ void details_append_json(GString *line, const char *detail)
 	}
 	if (is_cut)
 		g_string_append(line, ",\"truncated\":true");
+}
+
+void details_append_call_place(GString *line, const char *detail)
+{
+	const char *file = detail_find(detail, "call_file"),
+		   *number = detail_find(detail, "call_line");
+
+	if (!file || !number)
+		return;
+	format_printable(g_string_append(line, " from "),
+			 strrchr(file, '/') ? strrchr(file, '/') + 1 : file + 1);
+	format_printable(g_string_append_c(line, ':'), number + 1);
 }
 
 void details_append_value(GString *line, const char *value, bool is_json)

@@ -15,3 +15,5 @@ void details_append_stack(GString *lines, const char *prefix, const char *detail
 /* Each key with a comma before it, to go inside an object. */
 void details_append_json(GString *line, const char *detail);
 void details_append_value(GString *line, const char *value, bool is_json);
+/* " from file:line", if the detail says where the call was made. */
+void details_append_call_place(GString *line, const char *detail);

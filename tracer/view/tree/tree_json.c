@@ -11,6 +11,11 @@ static void render_name(GString *text, const struct function *function, bool col
 	jsonl_append(text, jsonl_string(function->name));
 	g_string_append(text, ",\"module\":");
 	jsonl_append(text, jsonl_string(function->module));
+	if (function->short_name)
+		jsonl_append(g_string_append(text, ",\"short\":"),
+			     jsonl_string(function->short_name));
+	if (function->is_inlined)
+		g_string_append(text, ",\"inlined\":true");
 	if (!function->file)
 		return;
 	jsonl_append(g_string_append(text, ",\"file\":"), jsonl_string(function->file));
@@ -46,6 +51,10 @@ void tree_json_enter(GString *line, struct names *names, const struct task *task
 		g_string_append(line, ",\"parent\":null");
 	append_when_and_who(line, call->start_ns, task);
 	append_number(line, ",\"depth\":", call->depth);
+	if (task->goroutine.id)
+		append_number(line, ",\"goroutine\":", task->goroutine.id);
+	if (task->goroutine.parent)
+		append_number(line, ",\"parent_goroutine\":", task->goroutine.parent);
 	names_append(names, line, call->function);
 	details_append_json(line, task->detail);
 	g_string_append(line, "}\n");

@@ -24,6 +24,7 @@ struct thread_state {
 	int label_width;
 	struct call held; /* none while its id is 0 */
 	GString *held_arguments; /* empty if it has none to show */
+	GString *held_place; /* likewise */
 	GString *entry_detail; /* of the latest call whose outputs may complete its arguments */
 	uint64_t entry_id;
 	uint64_t printed_ns;
@@ -41,6 +42,7 @@ struct tree_text {
 	 */
 	GPtrArray *threads;
 	GQueue spare_threads;
+	struct thread_state *latest;
 };
 
 static bool has_parameter_list(const char *name)
@@ -50,8 +52,10 @@ static bool has_parameter_list(const char *name)
 
 static void append_origin(GString *line, const struct function *function, bool color)
 {
-	if (function->in_library)
+	if (function->in_library && !function->holds_module)
 		format_module(line, function->module, color);
+	if (function->is_inlined)
+		format_styled(line, color, STYLE_DIM, " (inlined)");
 	format_place(line, function->file, function->line, color);
 }
 
@@ -66,7 +70,7 @@ static void render_opening(GString *line, const struct function *function, bool 
 static void render_closing(GString *line, const struct function *function, bool color)
 {
 	format_printable(line, function->name);
-	if (function->in_library)
+	if (function->in_library && !function->holds_module)
 		format_module(line, function->module, color);
 }
 
@@ -83,6 +87,7 @@ static void thread_free(void *data)
 
 	g_string_free(thread->label, true);
 	g_string_free(thread->held_arguments, true);
+	g_string_free(thread->held_place, true);
 	g_string_free(thread->entry_detail, true);
 	g_free(thread);
 }
@@ -96,6 +101,7 @@ static struct thread_state *take_thread(struct tree_text *text)
 	thread = g_new0(struct thread_state, 1);
 	thread->label = g_string_new(NULL);
 	thread->held_arguments = g_string_new(NULL);
+	thread->held_place = g_string_new(NULL);
 	thread->entry_detail = g_string_new(NULL);
 	g_ptr_array_add(text->threads, thread);
 	return thread;
@@ -113,6 +119,8 @@ static void relabel(struct tree_text *text, struct thread_state *thread, const s
 	text->label_width = MAX(text->label_width, thread->label_width);
 }
 
+static void print_held(struct tree_text *text, struct thread_state *thread);
+
 static struct thread_state *thread_of(struct tree_text *text, struct task *task)
 {
 	if (!task->view)
@@ -120,7 +128,12 @@ static struct thread_state *thread_of(struct tree_text *text, struct task *task)
 
 	struct thread_state *thread = task->view;
 
+	/* The lanes of one thread take turns, and their lines keep to that order. */
+	if (text->latest && text->latest != thread && text->latest->labelled.tid == task->tid)
+		print_held(text, text->latest);
+	text->latest = thread;
 	if (!thread->label->len || thread->labelled.tid != task->tid ||
+	    thread->labelled.lane != task->lane || thread->labelled.lane_kind != task->lane_kind ||
 	    memcmp(thread->labelled.name, task->name, sizeof(task->name)) != 0)
 		relabel(text, thread, task);
 	return thread;
@@ -182,6 +195,8 @@ static void print_held(struct tree_text *text, struct thread_state *thread)
 	} else {
 		names_append(text->opening_names, text->lines, thread->held.function);
 	}
+	format_styled(text->lines, text->color && thread->held_place->len, STYLE_DIM,
+		      thread->held_place->str);
 	format_styled(text->lines, text->color, STYLE_DIM, " {");
 	append_remark(text->lines, thread->held.was_open, HOW_RETURN, NULL);
 	thread->held.id = 0;
@@ -241,6 +256,7 @@ void tree_text_enter(struct tree_text *text, struct task *task, struct call *cal
 	call->view = (uintptr_t)thread;
 	thread->held = *call;
 	details_append_arguments(g_string_truncate(thread->held_arguments, 0), task->detail, NULL);
+	details_append_call_place(g_string_truncate(thread->held_place, 0), task->detail);
 	if (g_str_equal((detail_find_values(task->detail) ?: "?") + 1, DETAIL_BY_PLACE)) {
 		thread->entry_id = call->id;
 		g_string_append_len(g_string_truncate(thread->entry_detail, 0), task->detail,
@@ -258,6 +274,23 @@ void tree_text_enter(struct tree_text *text, struct task *task, struct call *cal
 	format_spaces(prefix,
 		      DURATION_WIDTH + INDENT_WIDTH * (3 + MIN(call->depth, MAX_INDENT_LEVELS)));
 	details_append_stack(text->lines, prefix->str, task->detail, text->color);
+}
+
+/* How often an inlined function really ran is not known. */
+static void append_repeats(struct tree_text *text, const struct call *call, const char *detail)
+{
+	const char *calls = detail_find(detail, "calls"),
+		   *slowest = detail_find(detail, "slowest_ns");
+
+	if (detail_find(detail, "negligible"))
+		format_styled(text->lines, text->color, STYLE_DIM, " {...}");
+	if (!calls || !slowest)
+		return;
+	g_string_append(text->lines, "  x");
+	format_printable(text->lines, calls + 1);
+	g_string_append(text->lines,
+			call->function->is_inlined ? " or more, slowest " : ", slowest ");
+	format_duration(text->lines, g_ascii_strtoull(slowest + 1, NULL, 10), 0);
 }
 
 void tree_text_leave(struct tree_text *text, struct task *task, const struct call *call,
@@ -286,7 +319,7 @@ void tree_text_leave(struct tree_text *text, struct task *task, const struct cal
 		format_styled(text->lines, text->color, STYLE_DIM, "} ");
 	if ((is_leaf || has_outputs) && thread->held_arguments->len) {
 		append_with_arguments(text, thread, call);
-		if (call->function->in_library)
+		if (call->function->in_library && !call->function->holds_module)
 			format_module(text->lines, call->function->module, text->color);
 	} else {
 		names_append(text->closing_names, text->lines, call->function);
@@ -299,8 +332,13 @@ void tree_text_leave(struct tree_text *text, struct task *task, const struct cal
 		g_string_append(text->lines, " = ?");
 		how = HOW_RETURN;
 	}
+	if (is_leaf && call->function->is_inlined)
+		format_styled(text->lines, text->color, STYLE_DIM, " (inlined)");
 	if (is_leaf)
 		format_place(text->lines, call->function->file, call->function->line, text->color);
+	if (is_leaf && thread->held_place->len)
+		format_styled(text->lines, text->color, STYLE_DIM, thread->held_place->str);
+	append_repeats(text, call, task->detail);
 	waits_append_text(text->lines, call, call_duration(call, end_ns), text->color);
 	append_remark(text->lines, call->was_open, how, detail_find(task->detail, "exception"));
 }

@@ -58,7 +58,8 @@ TEST_LOOP(function_is_skipped_unless_it_is_code_whose_exits_show, G_N_ELEMENTS(c
 	struct selection *selection =
 		selection_new((char *[]){ cases[_i].pattern, NULL }, NULL, NULL);
 	struct catalog *catalog = catalog_new(selection, PROBES_AUTO, 0);
-	struct module *module = module_new(reading_survey(image_of(sample)), "sample");
+	struct module *module = module_new(reading_survey(image_of(sample)),
+					   (struct module_origin){ .name = "sample" });
 
 	module_select(module, selection);
 	struct loaded_modules *modules = loaded_modules_new(catalog);

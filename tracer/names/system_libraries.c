@@ -1,4 +1,4 @@
-#include "tracer/catalog/system_libraries.h"
+#include "tracer/names/system_libraries.h"
 
 #include <fnmatch.h>
 #include <glib.h>
