@@ -12,7 +12,7 @@ WORKERS ?= $(shell nproc)
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 
 LIBRARIES := capstone libdw libelf libunwind-ptrace libunwind-generic glib-2.0 jansson libzstd
-LIBRARIES += zlib libprotobuf-c libxxhash
+LIBRARIES += zlib libprotobuf-c libxxhash libevent_extra libevent_core ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 PYTEST = CTRACE=$(abspath $(BUILD)/ctrace) $(PYTHON) -B -m pytest -q -p no:cacheprovider -n $(WORKERS)
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -89,6 +89,7 @@ $(BUILD)/generated/syscall_names.h: Makefile | $(AFTER_DEPS)
 $(call objects,tracer/syscall/table.c): $(BUILD)/generated/syscall_names.h
 $(call objects,tracer/view/paths/pprof.c): $(PPROF_CODE).c $(PPROF_CODE).h
 $(call objects,tracer/view/paths/flame_assets.S): $(addprefix tracer/view/paths/flame.,css js)
+$(call objects,tracer/view/explore/page_assets.S): $(wildcard tracer/view/explore/page/*)
 
 -include $(patsubst %.o,%.d,$(call objects,$(sort $(TIDY_SOURCES) $(CORE_SOURCES))))
 

@@ -6,12 +6,12 @@ set -eu
 
 build='gcc libc6-dev make pkg-config libcapstone-dev libdw-dev libelf-dev libunwind-dev
 	libglib2.0-dev libjansson-dev libiberty-dev libzstd-dev zlib1g-dev libxxhash-dev
-	libprotobuf-c-dev protobuf-c-compiler libbz2-dev dpkg-dev'
+	libprotobuf-c-dev protobuf-c-compiler libbz2-dev dpkg-dev libevent-dev libncurses-dev'
 tests='check python3-pytest python3-pytest-xdist g++ clang musl-tools gcc-multilib golang-go
 	libc6-dbg sqlite3 redis-server redis-tools valgrind xz-utils perl git util-linux procps
 	python3-pytest-timeout gdb dwz libdebuginfod1 time systemtap-sdt-dev bash-completion lld
 	mold libmimalloc2.0 libtcmalloc-minimal4 strace nginx-light rustc gfortran
-	nlohmann-json3-dev'
+	nlohmann-json3-dev tmux'
 lint='clang-format clang-tidy libclang-rt-dev shellcheck flake8 mandoc'
 
 if [ "${1-}" = --all ]; then

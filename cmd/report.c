@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cmd/serve.h"
 #include "cmd/status.h"
 #include "cmd/streams.h"
 #include "cmd/wiring.h"
+#include "tracer/base/error.h"
 #include "tracer/catalog/spellings.h"
 #include "tracer/names/ownership.h"
 #include "tracer/trace/file/chunks.h"
@@ -144,6 +146,9 @@ static bool show(const struct options *options, struct report *report, int fd, G
 		.choose = choose,
 		.first_index = QUERY_SPAN_INDEX + 1,
 		.needs_calls = options->needs_calls,
+		.from = options->from,
+		.to = options->to,
+		.tids = options->tids,
 		.on_progress = isatty(STDERR_FILENO) && has_room && !options->view.quiet
 				       ? show_progress
 				       : NULL,
@@ -167,11 +172,38 @@ static bool show(const struct options *options, struct report *report, int fd, G
 		status_say("warning: the trace file was cut short, so the later calls are missing");
 	if (is_read && has_reader) {
 		warn_of_absences(options, report, found.has_waits);
+		if (found.ends_too_soon)
+			wiring_warn("the trace ends before the window starts");
+		if (found.lacks_thread)
+			wiring_warn("the trace has no such thread");
 		warn_unmatched(report->selection);
 		wiring_advise(options, report->short_names);
 	}
 	short_names_free(report->short_names);
 	return is_read;
+}
+
+/* A trace that has no index, or of which only a part is wanted, is first copied. */
+static bool serve(const struct options *options, struct report *report, GError **damage,
+		  GError **error)
+{
+	if (serve_needs_no_copy(options, report->file))
+		return serve_run(options, fileno(report->file), error);
+	FILE *copy = tmpfile();
+
+	if (!copy)
+		return error_set_errno(error, "cannot make a temporary copy of the trace");
+	bool is_good = show(options, report, dup(fileno(copy)), damage);
+
+	/* What precedes the damage is still worth a look. */
+	if (*damage && lseek(fileno(copy), 0, SEEK_END) > 0) {
+		status_say("warning: %s", (*damage)->message);
+		g_clear_error(damage);
+		is_good = true;
+	}
+	is_good = is_good && serve_run(options, fileno(copy), error);
+	fclose(copy);
+	return is_good;
 }
 
 int report_run(const struct options *options)
@@ -186,9 +218,12 @@ int report_run(const struct options *options)
 	int fd = -1;
 
 	report.file = report.selection ? streams_open_input(options, path, &error) : NULL;
-	if (report.file && chunks_read_header(report.file, &damage))
+	bool is_trace = report.file && chunks_read_header(report.file, &damage);
+
+	if (is_trace && !options->serves)
 		fd = streams_open_output(options, STDOUT_FILENO, &error);
-	bool is_shown = fd >= 0 && show(options, &report, fd, &damage);
+	bool is_shown = options->serves ? is_trace && serve(options, &report, &damage, &error)
+					: fd >= 0 && show(options, &report, fd, &damage);
 
 	if (error)
 		status_fail(error);

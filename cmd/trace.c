@@ -12,6 +12,7 @@
 #include "cmd/list.h"
 #include "cmd/status.h"
 #include "cmd/streams.h"
+#include "cmd/terminal.h"
 #include "cmd/wiring.h"
 #include "tracer/base/error.h"
 #include "tracer/base/text.h"
@@ -76,7 +77,9 @@ static void become_tracer(const struct job *job, int front)
 {
 	struct rlimit files;
 
-	setpgid(0, 0);
+	/* Only the foreground group may read the keys. */
+	if (!job->options->watches)
+		setpgid(0, 0);
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	if (getppid() != front)
 		raise(SIGTERM);
@@ -149,7 +152,7 @@ static int run_tracer(struct job *job)
 		.warn = wiring_warn,
 		.context = job,
 	};
-	struct run *run = run_new(job->catalog, &run_options);
+	struct run *run = sinks.run = run_new(job->catalog, &run_options);
 	g_autoptr(GError) error = NULL;
 	bool is_good = take_target(job, run, &error) && wait_loop_run(run, &error);
 	bool has_traced = run->has_traced, has_warned = run->is_live;
@@ -233,6 +236,8 @@ static bool start(struct job *job, int *status, GError **error)
 	}
 	front_drop_streams(-1, -1);
 	*status = front_wait(tracer, job->launch.pid);
+	if (options->watches)
+		terminal_restore();
 	return true;
 }
 
@@ -244,7 +249,7 @@ int trace_run(const struct options *options)
 	int status = 0;
 	g_autofree char *path = job.path = command ? wiring_find_program(command, &status) : NULL;
 
-	if (!host_check_proc(&error))
+	if (!host_check_proc(&error) || (options->watches && !terminal_remember(&error)))
 		return W_EXITCODE(status_fail(error), 0);
 	if (command && (!path || !check_runnable(command, path, &status)))
 		return W_EXITCODE(status, 0);

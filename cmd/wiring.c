@@ -5,8 +5,10 @@
 
 #include "cmd/features.h"
 #include "cmd/status.h"
+#include "tracer/base/text.h"
 #include "tracer/catalog/suggest.h"
 #include "tracer/image/elf_file.h"
+#include "tracer/state/requests.h"
 #include "tracer/trace/file/writer.h"
 
 enum {
@@ -43,8 +45,13 @@ struct short_names *wiring_new_short_names(const struct options *options, int fd
 		format && format->is_picture ? true : (!format || format->has_color) && isatty(fd);
 	bool is_short = options->short_names ? options->short_names == CHOICE_YES : is_read;
 
-	if (options->command == COMMAND_RECORD || (format && format->is_timeless))
+	if (options->command == COMMAND_RECORD ||
+	    (format && (format->is_timeless || g_str_equal(format->name, "trace"))))
 		return NULL;
+	if (format && format->has_both_names)
+		return options->short_names == CHOICE_NO
+			       ? NULL
+			       : short_names_new(false, options->reshape.is_own);
 	return options->view.json || is_short
 		       ? short_names_new(!options->view.json,
 					 options->reshape.is_own && !options->features.stacks)
@@ -69,7 +76,7 @@ static void add_filters(struct sinks *sinks, const struct options *options, int 
 {
 	const struct view *format = options->format;
 	struct filter_options filter = options->filter;
-	bool is_text = format && format->shows_details && !options->view.json;
+	bool is_text = format && format->is_tree && !options->view.json;
 	bool folds = is_text && (options->fold ? options->fold == CHOICE_YES : isatty(fd));
 	bool has_slow = filter.slower_ns || filter.slowest;
 	struct fold_options fold = { filter.judges_roots && has_slow,
@@ -94,6 +101,21 @@ static void add_filters(struct sinks *sinks, const struct options *options, int 
 		put_first(sinks, slow_new(sinks->first, &filter));
 }
 
+static char *change_probes(void *sinks, const char *pattern, bool adds)
+{
+	g_autoptr(GError) error = NULL;
+	struct selection *selection =
+		selection_new((char *[]){ (char *)pattern, NULL }, NULL, &error);
+
+	if (!selection)
+		return g_strdup(error->message);
+	unsigned count = request_select(((struct sinks *)sinks)->run, selection, adds);
+
+	selection_free(selection);
+	return g_strdup_printf("%s %u function%s", adds ? "added" : "dropped", count,
+			       text_plural(count));
+}
+
 void wiring_start_sinks(struct sinks *sinks, const struct options *options, struct output *output,
 			int fd, struct short_names *names)
 {
@@ -102,8 +124,15 @@ void wiring_start_sinks(struct sinks *sinks, const struct options *options, stru
 
 	*sinks = (struct sinks){ .heap_limits = options->heap_limits };
 	view.heap_limits = &sinks->heap_limits;
-	put_first(sinks,
-		  options->format ? options->format->new (output, &view) : writer_new(output));
+	view.change_probes = change_probes;
+	view.context = sinks;
+	if (options->watches)
+		put_first(sinks, watch_new(output, &view));
+	else if (view.interval_ns)
+		put_first(sinks, interval_new(output, &view, options->format));
+	else
+		put_first(sinks, options->format ? options->format->new (output, &view)
+						 : writer_new(output));
 	add_filters(sinks, options, fd);
 	/* The depth counts only once the last of these has put the calls together again. */
 	struct calls calls = wiring_calls(options, sinks->first);

@@ -11,6 +11,7 @@ struct sinks {
 	struct sink *all[10];
 	unsigned count;
 	struct heap_limits heap_limits;
+	struct run *run; /* that feeds them, if it is live */
 	bool is_watched; /* someone reads the calls as they come */
 };
 

@@ -14,13 +14,13 @@ static void warn_for_format(const struct options *options)
 	const struct feature_options *features = &options->features;
 	bool judges_times = options->filter.slower_ns || options->filter.slowest;
 	bool shows_times = format->has_times && !features->heap;
-	bool has_stamps = format->shows_details && !options->view.json;
+	bool has_stamps = format->is_tree && !options->view.json;
 	g_autofree char *where =
 		g_strdup_printf("on --format=%s%s", format->name,
 				features->heap && !format->needs_heap ? " with --heap" : "");
 
 	if (options->ignores_details)
-		status_say("warning: only --format=tree shows what --args and -k ask for");
+		status_say("warning: only the tree and the viewer show what --args and -k ask for");
 	note(options->view.has_sort && !format->can_sort, "--sort", where);
 	note(options->view.per_thread && !format->can_split_threads, "--per-thread", where);
 	note(options->ignores_waits, "--waits", where);

@@ -41,6 +41,33 @@ uint64_t option_values_duration(const char *text, GError **error)
 	return error_set(error, "takes a time such as 500ms or 5s, not '%s'", text);
 }
 
+struct bound option_values_bound(const char *text, GError **error)
+{
+	g_autofree char *whole = g_strconcat("2000-01-01T", text,
+					     strlen(text) == strlen("00:00") ? ":00Z" : "Z", NULL);
+	g_autoptr(GDateTime) time =
+		strchr(text, ':') ? g_date_time_new_from_iso8601(whole, NULL) : NULL;
+
+	if (time)
+		return (struct bound){ BOUND_OF_DAY, (g_date_time_to_unix(time) %
+							      (G_TIME_SPAN_DAY / G_USEC_PER_SEC) *
+							      G_USEC_PER_SEC +
+						      g_date_time_get_microsecond(time)) *
+							     1000 };
+	uint64_t ns = *text == '0' && !text[strspn(text, "0.nums")]
+			      ? 0
+			      : option_values_duration(text, error);
+
+	if (*error) {
+		g_clear_error(error);
+		error_set(
+			error,
+			"takes a time such as 1.5s, or one of the day such as 14:05:30.25, not '%s'",
+			text);
+	}
+	return (struct bound){ BOUND_SINCE_START, ns };
+}
+
 uint64_t option_values_bytes(const char *text, GError **error)
 {
 	static const struct unit units[] = {

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "tracer/trace/file/replay_options.h"
 #include "tracer/view/view.h"
 
 /* The position of `text` among `names`, which are joined by ", "; or 0 and an error. */
@@ -15,3 +16,5 @@ uint64_t option_values_bytes(const char *text, GError **error);
 double option_values_percent(const char *text, GError **error);
 void option_values_pids(const char *text, GArray *pids, GError **error);
 const struct view *option_values_format(const char *name, GError **error);
+/* A time since the start, or a time of day. */
+struct bound option_values_bound(const char *text, GError **error);

@@ -3,6 +3,7 @@
 
 #include "tracer/feature/options.h"
 #include "tracer/query/sinks.h"
+#include "tracer/trace/file/replay_options.h"
 #include "tracer/trace/filter/filters.h"
 #include "tracer/view/diff/compare.h"
 #include "tracer/view/view.h"
@@ -53,6 +54,12 @@ struct options {
 	enum probe_mode probe_mode;
 	struct view_options view;
 	uint64_t duration_ns;
+	struct bound from;
+	struct bound to;
+	GArray *tids; /* int */
+	unsigned port;
+	bool serves;
+	bool watches;
 	uint32_t max_depth;
 	bool span_keeps_default; /* selection, beside its own patterns */
 	bool wants_raw_times;

@@ -18,9 +18,11 @@ enum {
 	OPTION_EXACT,
 	OPTION_FOLD,
 	OPTION_FORMAT,
+	OPTION_FROM,
 	OPTION_GROUP,
 	OPTION_HEAP,
 	OPTION_INLINED,
+	OPTION_INTERVAL,
 	OPTION_JSON,
 	OPTION_LAST,
 	OPTION_LINES,
@@ -39,6 +41,7 @@ enum {
 	OPTION_RAW_TIMES,
 	OPTION_RUNTIME,
 	OPTION_SAMPLE,
+	OPTION_SERVE,
 	OPTION_SIGNATURE,
 	OPTION_SLOWER,
 	OPTION_SLOWEST,
@@ -46,15 +49,19 @@ enum {
 	OPTION_SPAN,
 	OPTION_STACKS,
 	OPTION_SYSCALLS,
+	OPTION_TID,
 	OPTION_TIME_FLOOR,
+	OPTION_TO,
 	OPTION_TOP,
 	OPTION_WAITS,
+	OPTION_WATCH,
 };
 
 /* Sets of commands. */
 enum {
 	DIFF = 1 << COMMAND_DIFF,
 	LIST = 1 << COMMAND_LIST,
+	REPORT = 1 << COMMAND_REPORT,
 	LIVE = 1 << COMMAND_TRACE | 1 << COMMAND_RECORD,
 	VIEWS = 1 << COMMAND_TRACE | 1 << COMMAND_REPORT,
 	CALLS = LIVE | VIEWS,
@@ -101,10 +108,12 @@ static const struct flag {
 	{ "--exact", OPTION_EXACT, NO_VALUE, DIFF, NULL },
 	{ "--fold", OPTION_FOLD, NO_VALUE, VIEWS, NULL },
 	{ "--format", OPTION_FORMAT, VALUE, VIEWS, NULL },
+	{ "--from", OPTION_FROM, VALUE, REPORT, NULL },
 	{ "--group", OPTION_GROUP, VALUE, VIEWS, "values" },
 	{ "--heap", OPTION_HEAP, NO_VALUE, CALLS, "heap" },
 	{ "--help", 'h', NO_VALUE, ALL, NULL },
 	{ "--inlined", OPTION_INLINED, NO_VALUE, CALLS, "places" },
+	{ "--interval", OPTION_INTERVAL, VALUE, VIEWS, NULL },
 	{ "--json", OPTION_JSON, NO_VALUE, VIEWS | DIFF | LIST | STACKS, NULL },
 	{ "--last", OPTION_LAST, VALUE, CALLS, NULL },
 	{ "--lines", OPTION_LINES, NO_VALUE, CALLS | LIST, "values" },
@@ -123,6 +132,7 @@ static const struct flag {
 	{ "--raw-times", OPTION_RAW_TIMES, NO_VALUE, VIEWS, NULL },
 	{ "--runtime", OPTION_RUNTIME, VALUE, LIVE, "managed" },
 	{ "--sample", OPTION_SAMPLE, MAYBE_VALUE, LIVE, "sample" },
+	{ "--serve", OPTION_SERVE, MAYBE_VALUE, REPORT, NULL },
 	{ "--signature", OPTION_SIGNATURE, VALUE, LIVE, "values" },
 	{ "--slower", OPTION_SLOWER, VALUE, CALLS, NULL },
 	{ "--slowest", OPTION_SLOWEST, VALUE, CALLS, NULL },
@@ -130,10 +140,13 @@ static const struct flag {
 	{ "--span", OPTION_SPAN, VALUE, CALLS, "values" },
 	{ "--stacks", OPTION_STACKS, NO_VALUE, 1 << COMMAND_TRACE | STACKS, NULL },
 	{ "--syscalls", OPTION_SYSCALLS, NO_VALUE, CALLS, "syscalls" },
+	{ "--tid", OPTION_TID, VALUE, REPORT, NULL },
 	{ "--time-floor", OPTION_TIME_FLOOR, VALUE, DIFF, NULL },
+	{ "--to", OPTION_TO, VALUE, REPORT, NULL },
 	{ "--top", OPTION_TOP, VALUE, VIEWS, NULL },
 	{ "--version", 'V', NO_VALUE, ALL, NULL },
 	{ "--waits", OPTION_WAITS, NO_VALUE, CALLS, "waits" },
+	{ "--watch", OPTION_WATCH, NO_VALUE, 1 << COMMAND_TRACE, NULL },
 };
 
 static const char *const command_names[] = {
@@ -253,6 +266,21 @@ static void apply_detail(struct options *options, int id, char *value, GError **
 		options->heap_limits.peak_bytes = option_values_bytes(value, error);
 }
 
+static void apply_exploring(struct options *options, int id, const char *value, GError **error)
+{
+	options->serves |= id == OPTION_SERVE;
+	options->watches |= id == OPTION_WATCH;
+	if (id == OPTION_FROM || id == OPTION_TO)
+		*(id == OPTION_FROM ? &options->from : &options->to) =
+			option_values_bound(value, error);
+	else if (id == OPTION_TID)
+		option_values_pids(value, options->tids, error);
+	else if (id == OPTION_INTERVAL)
+		options->view.interval_ns = option_values_duration(value, error);
+	else if (id == OPTION_SERVE && value && !g_str_equal(value, "0"))
+		options->port = option_values_count(value, error);
+}
+
 static void apply_limit(struct options *options, int id, const char *value, GError **error)
 {
 	options->limits.is_exact |= id == OPTION_EXACT;
@@ -292,6 +320,7 @@ static bool apply(struct options *options, int result, const char *word, GError 
 	apply_source(options, flag->id, optarg, error);
 	apply_view(options, flag->id, optarg, error);
 	apply_detail(options, flag->id, optarg, error);
+	apply_exploring(options, flag->id, optarg, error);
 	apply_limit(options, flag->id, optarg, error);
 	g_prefix_error(error, "%s ", flag->name);
 	return !*error;
@@ -340,6 +369,7 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
 {
 	*options = (struct options){
 		.pids = g_array_new(false, false, sizeof(int)),
+		.tids = g_array_new(false, false, sizeof(int)),
 		.patterns = g_ptr_array_new_null_terminated(1, NULL, true),
 		.focus = g_ptr_array_new_null_terminated(1, NULL, true),
 		.span_patterns = g_ptr_array_new_null_terminated(1, NULL, true),
@@ -366,6 +396,7 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
 void options_clear(struct options *options)
 {
 	g_array_unref(options->pids);
+	g_array_unref(options->tids);
 	g_ptr_array_unref(options->patterns);
 	g_ptr_array_unref(options->focus);
 	g_ptr_array_unref(options->span_patterns);

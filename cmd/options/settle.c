@@ -19,6 +19,56 @@ bool settle_check_built(const struct options *options, const char *what, const c
 			 feature);
 }
 
+/* Before the format is settled, since two of these choose it. */
+static bool choose_exploring(struct options *options, GError **error)
+{
+	const char *given = options->serves ? "--serve" : "--watch";
+
+	if ((options->serves || options->watches) && (options->output || options->view.json))
+		return error_set(error, "%s writes nothing, so -o and --json do not apply", given);
+	if (options->format &&
+	    (options->serves ||
+	     (options->watches && !g_str_equal(options->format->name, "summary"))))
+		return error_set(error, "%s takes no --format", given);
+	if (options->serves || options->watches)
+		options->format = option_values_format(options->serves ? "trace" : "summary", NULL);
+	if (options->port > UINT16_MAX)
+		return error_set(error, "--serve takes a port of at most %d", UINT16_MAX);
+	if (options->from.kind && options->from.kind == options->to.kind &&
+	    options->from.kind != BOUND_OF_DAY && options->from.ns > options->to.ns)
+		return error_set(error, "--to comes before --from");
+	return !options->watches || options->pids->len ||
+	       error_set(error,
+			 "--watch needs -p PID, since a started program would share its terminal");
+}
+
+static bool settle_exploring(struct options *options, GError **error)
+{
+	const struct view_options *view = &options->view;
+	const struct heap_limits *limits = &options->heap_limits;
+
+	if (options->command == COMMAND_TRACE && g_str_equal(options->format->name, "trace"))
+		return error_set(
+			error,
+			"--format=trace is for report; to keep a live trace, use ctrace record");
+	if (options->tids->len && options->features.heap)
+		return error_set(error, "--tid does not apply to the heap, which threads share");
+	if (options->watches &&
+	    (view->per_thread || view->has_groups || view->top || view->sort > SORT_MAX ||
+	     options->features.waits || options->filter.slowest || options->filter.last))
+		return error_set(
+			error,
+			"--watch has no --per-thread, --group, --top, --waits, --slowest or --last, and sorts only by its columns");
+	if (!view->interval_ns)
+		return true;
+	if (!g_str_equal(options->format->name, "summary") &&
+	    !g_str_equal(options->format->name, "heap"))
+		return error_set(error, "--interval applies only to the summary and the heap");
+	return (!view->per_thread && (limits->leaked_bytes & limits->peak_bytes) == UINT64_MAX) ||
+	       error_set(error,
+			 "--interval does not go with --per-thread, --max-leak or --max-peak");
+}
+
 static bool settle_format(struct options *options, GError **error)
 {
 	bool wants_details = options->features.arguments || options->features.stacks;
@@ -32,6 +82,8 @@ static bool settle_format(struct options *options, GError **error)
 		options->format = option_values_format("summary", NULL);
 	if (!options->format && options->features.heap)
 		options->format = option_values_format("heap", NULL);
+	if (!options->format && options->view.interval_ns)
+		options->format = option_values_format("summary", NULL);
 	if (!options->format)
 		options->format = option_values_format(options->command == COMMAND_TRACE &&
 								       !options->features.sample_hz
@@ -82,6 +134,10 @@ static const char *find_need_for_calls(const struct options *options)
 		{ options->filter.slowest, "--slowest" },
 		{ options->filter.last, "--last" },
 		{ options->wants_raw_times, "--raw-times" },
+		{ options->from.kind || options->to.kind, "a window of time" },
+		{ options->view.interval_ns, "--interval" },
+		{ options->watches, "--watch" },
+		{ options->serves, "the viewer" },
 		{ options->view.sort >= SORT_P50 && options->view.sort <= SORT_MAX, "that --sort" },
 		{ options->format && !options->format->can_show_samples, "that --format" },
 	};
@@ -188,7 +244,7 @@ static void settle_span(struct options *options)
 	/* As text, spans that overlap are easier to read one after the other. */
 	options->filter.ignores_order = options->span.holds_calls && !options->view.json &&
 					!options->filter.last && options->format &&
-					g_str_equal(options->format->name, "tree");
+					options->format->is_tree;
 	options->span.keeps_order =
 		!options->filter.ignores_order &&
 		(!options->format || options->format->is_streamed || options->filter.last);
@@ -260,7 +316,8 @@ bool settle_options(struct options *options, GError **error)
 		options->ignores_string_limit = false;
 		return check_stacks(options, error);
 	}
-	return settle_sampling(options, error) && settle_format(options, error) &&
+	return choose_exploring(options, error) && settle_sampling(options, error) &&
+	       settle_format(options, error) && settle_exploring(options, error) &&
 	       settle_query(options, error) && settle_waiting(options, error) &&
 	       settle_reading(options, error) && settle_limits(&options->limits, error) &&
 	       settle_filters(options, error);

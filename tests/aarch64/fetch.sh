@@ -9,7 +9,7 @@ host='cpp-12-aarch64-linux-gnu gcc-12-aarch64-linux-gnu g++-12-aarch64-linux-gnu
 	binutils-aarch64-linux-gnu libgcc-12-dev-arm64-cross libstdc++-12-dev-arm64-cross'
 guest='libdw-dev libunwind-dev libcapstone-dev libglib2.0-0 libjansson-dev libiberty-dev libzstd-dev
 	libprotobuf-c-dev libpcre2-dev check libstdc++-12-dev busybox-static sqlite3 openssl musl-dev
-	libxxhash-dev'
+	libxxhash-dev libevent-dev libncurses-dev'
 
 # Each part has an apt state of its own.
 apt() {

@@ -24,7 +24,8 @@ def without_sections(program: Path, folder: Path) -> Path:
 def address_names(program: Path) -> dict[str, str]:
     """By symbol, what each function is called in such a copy."""
     symbols = (line.split() for line in must("nm", "--defined-only", program).splitlines())
-    return {name: f"bare+{int(address, 16):#x}" for address, _, name in symbols}
+    return {name: f"bare+{int(address, 16):#x}" for address, _, name in symbols} | {
+        "main": "main"}
 
 
 EDITS = {"stripped": without_symbols, "sectionless": without_sections}

@@ -27,7 +27,7 @@ class Recording:
 
     def export(self, name):
         output = self.file.with_name(f"export.{'svg' if name == 'flame' else name}")
-        must(CTRACE, "report", f"--format={name}", "-o", output, self.file)
+        must(CTRACE, "report", f"--format={name}", "--names=full", "-o", output, self.file)
         return output
 
     def by_function(self, key):

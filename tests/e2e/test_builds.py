@@ -20,8 +20,8 @@ def stripped(program, folder):
     copy = folder / "bare"
     must("strip", "-o", copy, program)
     symbols = (line.split() for line in must("nm", "--defined-only", program).splitlines())
-    return copy, {name: f"bare+{int(address, 16):#x}" for address, _, name in symbols
-                  if name in FUNCTIONS}
+    return copy, {name: name if name == "main" else f"bare+{int(address, 16):#x}"
+                  for address, _, name in symbols if name in FUNCTIONS}
 
 
 @pytest.mark.parametrize("symbols", ["named", "stripped"])

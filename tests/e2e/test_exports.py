@@ -28,10 +28,10 @@ def flame_frames(recording):
 
 def test_chrome_has_every_call_at_its_raw_times(recording):
     text, tree = recording.export("chrome").read_text(), recording.view("tree")
-    ends = {event["id"]: event["ts"] for event in chrome_events(text, "e")}
-    shown = [(event["name"], event["cat"], event["pid"], event["tid"], event["ts"],
-              event["ts"] + event["dur"] if event["ph"] == "X" else ends[event["id"]],
-              event.get("args") == {"open": True}) for event in chrome_events(text, "X", "b")]
+    shown = [(event["name"], event["cat"], event["pid"],
+              event["tid"] if event["tid"] < 1 << 29 else event["pid"], event["ts"],
+              event["ts"] + event["dur"], event.get("args") == {"open": True})
+             for event in chrome_events(text, "X")]
     calls = [(tree.opened[leave["id"]], leave) for leave in tree.of("leave")]
     assert sorted(shown) == sorted(
         (call["function"], call["module"], leave["pid"], leave["tid"], call["ts_ns"],

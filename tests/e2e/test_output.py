@@ -11,8 +11,8 @@ from harness import Trace, ctrace, must
 
 TIME = r"[\d.]+(?:ns|us|ms|s)\b"
 EVENT = {"type", "ts_ns", "pid", "tid"}
-CALL = EVENT | {"id", "function", "module"}
-FUNCTION = {"type", "function", "module", "address"}
+CALL = {"short"} | EVENT | {"id", "function", "module"}
+FUNCTION = {"type", "function", "short", "module", "address"}
 TIMES = {"total_ns", "self_ns", "p50_ns", "p99_ns", "max_ns"}
 STATS = {"type", "functions", "skipped", "jump_sites", "trap_sites", "calls", "trap_hits", "lost",
          "partial", "overhead_ns", "pause_ns", "slowdown", "omissions"}

@@ -116,7 +116,7 @@ def test_lines_are_in_the_tree_the_summary_and_callgrind(build, compiler, tmp_pa
         assert rows[name]["file"] == str(FIXTURES / CALLERS)
         assert rows[name]["line"] == line_of(f" {name}(")
     place = f"callers.c:{line_of(' leaf(')}"
-    assert re.search(f"leaf .*{place}$", report("--format=tree"), re.M)
+    assert re.search(f"leaf .*{place} from ", report("--format=tree"), re.M)
     assert re.search(f"leaf .*{place}$", report(), re.M)
     assert re.search(rf"fl=.*callers\.c\n(.*\n)*.*fn=.*\n{line_of(' leaf(')} \d",
                      report("--format=callgrind"))

@@ -68,7 +68,6 @@ def test_chrome_trace_parser(name, recordings):
     calls = [call for thread in threads for call in thread["calls"]]
     events = json.loads(export.read_text())["traceEvents"]
     names = [call["name"] for call in calls if not call["isOpen"]]
-    names += [event["name"] for event in events if event["ph"] == "b"]
     assert add_up((name, 1) for name in names) == recordings[name].by_function("calls")
     assert sum(call["ns"] for call in calls) == sum(
         round(event.get("dur", 0) * 1000) for event in events)

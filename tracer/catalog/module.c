@@ -221,6 +221,18 @@ void module_select(struct module *module, struct selection *selection)
 		select_routine(&module->routines[i], selection, spellings);
 }
 
+struct match module_judge(struct routine *routine, struct selection *selection)
+{
+	g_autoptr(GArray) spellings = spellings_new();
+	struct match own = routine->match, other;
+
+	routine->match = (struct match){ 0 };
+	select_routine(routine, selection, spellings);
+	other = routine->match;
+	routine->match = own;
+	return other;
+}
+
 void module_review_tails(struct module *module, struct selection *selection)
 {
 	g_autoptr(GArray) spellings = spellings_new();

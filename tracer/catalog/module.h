@@ -70,6 +70,8 @@ const struct survey *module_unpack(const struct module *module);
 void module_pack(struct module *module);
 /* Sets each routine's match. */
 void module_select(struct module *module, struct selection *selection);
+/* What another selection makes of one. */
+struct match module_judge(struct routine *routine, struct selection *selection);
 /* The same for those that a pattern took by the end of their names. */
 void module_review_tails(struct module *module, struct selection *selection);
 /* Whether it is to be traced for its own sake, and not only if something imports it. */

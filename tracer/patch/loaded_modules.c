@@ -319,6 +319,16 @@ void loaded_modules_replan(struct loaded_modules *modules, const GPtrArray *rout
 	satisfy_all(modules, needs);
 }
 
+void loaded_modules_reselect(struct loaded_modules *modules)
+{
+	g_autoptr(GArray) needs = g_array_new(false, false, sizeof(struct need));
+
+	for (guint i = 0; i < modules->all->len; i++)
+		ask_for_selected(needs, modules->all->pdata[i]);
+	plan_ahead(modules->catalog, needs);
+	satisfy_all(modules, needs);
+}
+
 void loaded_modules_drop(struct loaded_module *loaded, const struct routine *routine)
 {
 	loaded->probes[routine->index].is_dropped = true;

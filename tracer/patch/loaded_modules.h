@@ -58,6 +58,8 @@ void loaded_modules_demote(struct loaded_modules *modules, struct loaded_module 
 			   struct routine *routine);
 /* Follows a change of these routines' plans. */
 void loaded_modules_replan(struct loaded_modules *modules, const GPtrArray *routines);
+/* Asks for the probes of functions that have since been selected. */
+void loaded_modules_reselect(struct loaded_modules *modules);
 void loaded_modules_drop(struct loaded_module *loaded, const struct routine *routine);
 /* The bytes of an arena that its changes need. */
 uint64_t loaded_modules_room(const struct loaded_module *loaded);

@@ -109,22 +109,54 @@ void request_demote(struct address_space *space, uint64_t addr)
 	request_hold(space);
 }
 
-void request_retire(struct run *run, const GPtrArray *routines)
+static void replan(struct run *run, const GPtrArray *changed, bool has_more)
 {
-	g_autoptr(GPtrArray) changed = retire_routines(run->catalog, routines);
-
 	for (guint i = 0; i < run->spaces->len; i++) {
 		struct address_space *space = run->spaces->pdata[i];
 
 		if (!space->injected || address_space_is_leaving(space))
 			continue;
 		loaded_modules_replan(space->injected->modules, changed);
+		if (has_more)
+			loaded_modules_reselect(space->injected->modules);
 		/* One that is still being attached to will plant these with the rest. */
 		if (!loaded_modules_count_changes(space->injected->modules) || !space->has_traced)
 			continue;
 		space->is_retiring = true;
 		request_hold(space);
 	}
+}
+
+void request_retire(struct run *run, const GPtrArray *routines)
+{
+	g_autoptr(GPtrArray) changed = retire_routines(run->catalog, routines);
+
+	replan(run, changed, false);
+}
+
+unsigned request_select(struct run *run, struct selection *selection, bool adds)
+{
+	g_autoptr(GPtrArray) changed = g_ptr_array_new();
+
+	/* The first round tells whether a pattern matches as written. */
+	for (guint i = 0; i < 2 * run->catalog->routines->len; i++) {
+		struct routine *routine =
+			run->catalog->routines->pdata[i % run->catalog->routines->len];
+		struct match match = module_judge(routine, selection);
+
+		if (i < run->catalog->routines->len || !match.level || routine->is_hooked ||
+		    (adds ? routine->match.level >= MATCH_YES : !routine->match.level))
+			continue;
+		routine->match.level = adds ? match.level : MATCH_NO;
+		module_range(routine)->is_retired &= !adds;
+		g_ptr_array_add(changed, routine);
+	}
+	g_array_set_size(run->ways, 0);
+	if (adds)
+		replan(run, changed, true);
+	else
+		request_retire(run, changed);
+	return changed->len;
 }
 
 void request_tick(struct run *run)

@@ -24,6 +24,8 @@ void request_expect_filter(struct address_space *space);
 void request_demote(struct address_space *space, uint64_t addr);
 /* Takes these routines' probes out of every process, for the rest of the run. */
 void request_retire(struct run *run, const GPtrArray *routines);
+/* Adds, or takes out, the probes of what is selected among the files so far. Returns how many. */
+unsigned request_select(struct run *run, struct selection *selection, bool adds);
 /* Has the features' next tick come after this round of draining. */
 void request_tick(struct run *run);
 /* Has after_syscall called for each write to `fd`, which may be WATCH_ANY_FD. */

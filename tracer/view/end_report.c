@@ -84,6 +84,8 @@ void end_report_finish(struct end_report *report, const struct stats *stats)
 {
 	g_autofree char *omission = NULL;
 
+	if (report->options.is_period)
+		return;
 	if (report->unshown_deaths)
 		omission = g_strdup_printf("%" PRIu64 " more processes were killed by signals",
 					   report->unshown_deaths);

@@ -53,9 +53,14 @@ struct view_options {
 	bool has_sort; /* it was given, and is not just the default */
 	enum sort_key sort;
 	uint32_t top; /* the most rows that a summary shows, or 0 */
+	uint64_t interval_ns; /* or 0 */
+	bool is_period; /* one of those, which has no footer */
 	struct heap_limits *heap_limits; /* or NULL */
 	/* Takes a sentence that the format has no room for. */
 	void (*warn)(const char *sentence);
+	/* For --watch. Returns what came of it, which the caller frees. */
+	char *(*change_probes)(void *context, const char *pattern, bool adds);
+	void *context;
 };
 
 struct view {
@@ -68,6 +73,7 @@ struct view {
 	bool needs_locks;
 	bool needs_lanes; /* each task's calls must nest */
 	bool is_picture;
+	bool has_both_names;
 	/* The rest say which options apply. */
 	bool can_show_samples;
 	bool has_json;
@@ -77,6 +83,7 @@ struct view {
 	bool can_split_threads;
 	bool can_show_heap;
 	bool has_times; /* for --raw-times */
+	bool is_tree;
 	bool shows_details; /* arguments and stacks */
 	bool shows_lines;
 	bool shows_waits;
@@ -87,6 +94,11 @@ extern const struct view view_table[];
 
 struct sink *tree_new(struct output *output, const struct view_options *options);
 struct sink *summary_new(struct output *output, const struct view_options *options);
+struct sink *html_new(struct output *output, const struct view_options *options);
+struct sink *watch_new(struct output *output, const struct view_options *options);
+/* Shows each period in a view of that kind. */
+struct sink *interval_new(struct output *output, const struct view_options *options,
+			  const struct view *view);
 struct sink *locks_view_new(struct output *output, const struct view_options *options);
 /* `threads` holds struct thread_report. */
 void threads_print(struct output *output, const struct view_options *options, const GArray *threads,

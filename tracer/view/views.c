@@ -1,4 +1,5 @@
 /* The table of formats. */
+#include "tracer/trace/file/writer.h"
 #include "tracer/view/graph/edges.h"
 #include "tracer/view/heap/heap.h"
 #include "tracer/view/timeline/chrome.h"
@@ -50,12 +51,18 @@ static struct sink *massif_new(struct output *output, const struct view_options 
 	return heap_new(output, options, true, massif_print);
 }
 
+static struct sink *trace_new(struct output *output,
+			      const struct view_options *options G_GNUC_UNUSED)
+{
+	return writer_new(output);
+}
+
 /* What the views that people read have in common. */
 #define READABLE .has_json = true, .has_color = true, .shows_lines = true
 
 const struct view view_table[] = {
-	{ "tree", tree_new, READABLE, .is_streamed = true, .has_times = true, .shows_details = true,
-	  .shows_waits = true },
+	{ "tree", tree_new, READABLE, .is_tree = true, .is_streamed = true, .has_times = true,
+	  .shows_details = true, .shows_waits = true },
 	{ "summary", summary_new, READABLE, .can_show_samples = true, .has_top = true,
 	  .can_sort = true, .can_split_threads = true, .has_times = true, .shows_waits = true },
 	{ "graph", graph_new, READABLE, .can_show_samples = true, .can_sort = true,
@@ -76,5 +83,9 @@ const struct view view_table[] = {
 	{ "massif", massif_new, .needs_heap = true, .can_show_heap = true },
 	{ "locks", locks_view_new, READABLE, .needs_locks = true, .has_top = true,
 	  .has_times = true },
+	{ "html", html_new, .needs_lanes = true, .has_both_names = true, .has_times = true,
+	  .shows_details = true, .shows_lines = true, .shows_waits = true },
+	{ "trace", trace_new, .is_binary = true, .is_streamed = true, .can_show_samples = true,
+	  .shows_details = true, .shows_lines = true, .shows_waits = true },
 	{ 0 },
 };

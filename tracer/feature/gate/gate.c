@@ -7,15 +7,30 @@ enum {
 	BYTES_WORTH_A_PAUSE = 2000 * SLOT_SIZE /* of needless records, from one tick to the next */
 };
 
+struct gate {
+	struct feature feature;
+	bool has_met_go; /* a program comes before its libraries, so those have no gate either */
+};
+
 struct gated_thread {
 	uint64_t head; /* at the latest tick */
 	uint64_t gate;
 };
 
-static void adjust_plan(struct feature *feature G_GNUC_UNUSED, struct routine *routine,
+static void on_module(struct feature *feature, struct module *module)
+{
+	((struct gate *)feature)->has_met_go |= module->image->code.is_go;
+}
+
+static void adjust_plan(struct feature *feature, struct routine *routine,
 			struct plan_request *request)
 {
-	if (routine->match.is_focus && request->coverage == COVER_CALLS)
+	struct gate *gate = (struct gate *)feature;
+
+	/* A goroutine may be in the focus with no call open, and any thread may resume it. */
+	if (gate->has_met_go)
+		request->gating = GATING_NONE;
+	else if (routine->match.is_focus && request->coverage == COVER_CALLS)
 		request->gating = GATING_OPENS;
 	else
 		request->gating = routine->is_hooked ? GATING_PASSES : GATING_WAITS;
@@ -28,9 +43,8 @@ static bool is_outside_focus(const struct thread *thread)
 	const struct frame *top = stack_top(pairing->stack);
 
 	return thread->stream.ring && thread->space->phase == PHASE_TRACING &&
-	       !thread->space->owes_open_calls && !thread->stream.task.goroutine.slot &&
-	       !thread->stop.snapshot && !(top && top->is_in_focus) &&
-	       !suspended_any(pairing->suspended);
+	       !thread->space->owes_open_calls && !thread->stop.snapshot &&
+	       !(top && top->is_in_focus) && !suspended_any(pairing->suspended);
 }
 
 static void tick(struct feature *feature, struct run *run, uint64_t now_ns G_GNUC_UNUSED)
@@ -72,9 +86,11 @@ feature_adder gate_feature_add;
 bool gate_feature_add(struct catalog *catalog, const struct feature_options *options,
 		      GError **error G_GNUC_UNUSED)
 {
-	struct feature gate = {
-		.free = free_gate, .adjust_plan = adjust_plan, .tick = tick, .on_pause = on_pause
-	};
+	struct gate gate = { .feature = { .on_module = on_module,
+					  .free = free_gate,
+					  .adjust_plan = adjust_plan,
+					  .tick = tick,
+					  .on_pause = on_pause } };
 
 	/* Allocations count outside the focus too. Methods and system calls cannot open it. */
 	if (options->has_focus && !options->has_syscall_focus && !options->heap &&

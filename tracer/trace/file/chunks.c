@@ -6,7 +6,7 @@
 #include "tracer/base/error.h"
 
 enum {
-	VERSION = 1,
+	VERSION = 2,
 	CHECKSUM_FLAG_AT = 4,
 	CHECKSUM_FLAG = 4,
 };
@@ -22,24 +22,27 @@ struct lead {
 	uint32_t complement;
 };
 
+struct trailer {
+	uint64_t index_at;
+	char magic[sizeof(CHUNKS_MAGIC) - 1];
+};
+
 struct chunks {
 	ZSTD_CCtx *compressor;
 	ZSTD_DCtx *decompressor;
 	GByteArray *packed;
 	GByteArray *columns[COLUMN_COUNT];
-	bool has_header;
+	uint64_t written; /* bytes */
 };
 
 struct chunks *chunks_new(void)
 {
 	struct chunks *chunks = g_new0(struct chunks, 1);
 
-	chunks->compressor = ZSTD_createCCtx();
 	chunks->decompressor = ZSTD_createDCtx();
 	chunks->packed = g_byte_array_new();
 	for (int i = 0; i < COLUMN_COUNT; i++)
 		chunks->columns[i] = g_byte_array_new();
-	ZSTD_CCtx_setParameter(chunks->compressor, ZSTD_c_checksumFlag, true);
 	return chunks;
 }
 
@@ -61,10 +64,13 @@ void chunks_write(struct chunks *chunks, struct output *output, const struct spa
 	static const int levels[] = { [COLUMN_EVENTS] = 1, [COLUMN_TIMES] = -64 };
 	struct header header = { CHUNKS_MAGIC, GUINT32_TO_LE(VERSION) };
 	GString *bytes = output_buffer(output);
+	size_t before = bytes->len;
 
-	if (!chunks->has_header)
+	if (!chunks->written) {
 		g_string_append_len(bytes, (char *)&header, sizeof(header));
-	chunks->has_header = true;
+		chunks->compressor = ZSTD_createCCtx();
+		ZSTD_CCtx_setParameter(chunks->compressor, ZSTD_c_checksumFlag, true);
+	}
 	for (int i = 0; i < COLUMN_COUNT; i++) {
 		size_t size = columns[i].end - columns[i].start, room = ZSTD_compressBound(size);
 		size_t at = bytes->len + sizeof(struct lead);
@@ -79,7 +85,37 @@ void chunks_write(struct chunks *chunks, struct output *output, const struct spa
 		memcpy(bytes->str + at - sizeof(lead), &lead, sizeof(lead));
 		g_string_truncate(bytes, at + size);
 	}
+	chunks->written += bytes->len - before;
 	output_commit(output);
+}
+
+uint64_t chunks_next_offset(const struct chunks *chunks)
+{
+	return chunks->written ?: sizeof(struct header);
+}
+
+void chunks_write_trailer(struct output *output, uint64_t index_at)
+{
+	struct trailer trailer = { GUINT64_TO_LE(index_at), CHUNKS_MAGIC };
+
+	g_string_append_len(output_buffer(output), (char *)&trailer, sizeof(trailer));
+}
+
+bool chunks_find_index(FILE *file)
+{
+	struct trailer trailer;
+
+	return !fseeko(file, -(off_t)sizeof(trailer), SEEK_END) &&
+	       fread(&trailer, sizeof(trailer), 1, file) &&
+	       !memcmp(trailer.magic, CHUNKS_MAGIC, sizeof(trailer.magic)) &&
+	       !fseeko(file, (off_t)GUINT64_FROM_LE(trailer.index_at), SEEK_SET);
+}
+
+bool chunks_skip_trailer(FILE *file)
+{
+	char bytes[sizeof(struct trailer) + 1];
+
+	return fread(bytes, 1, sizeof(bytes), file) < sizeof(bytes);
 }
 
 static bool read_bytes(FILE *file, void *bytes, size_t size, GError **error)

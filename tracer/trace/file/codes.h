@@ -26,4 +26,6 @@ enum fact {
 	FACT_SITE,
 	FACT_COUNT,
 	FACT_SAMPLE,
+	FACT_CHECKPOINT, /* these two hold numbers, and no GVariant */
+	FACT_INDEX,
 };

@@ -250,6 +250,7 @@ GVariant *facts_of_stats(const struct stats *stats)
 	for (size_t i = 0; i < G_N_ELEMENTS(counters); i++)
 		put_number(&fact, counters[i].key,
 			   G_STRUCT_MEMBER(uint64_t, stats, counters[i].offset));
+	put_number(&fact, "indexed", true);
 	if (stats->omissions && stats->omissions->len)
 		put(&fact, "omissions",
 		    g_variant_new_bytestring_array((const char **)stats->omissions->pdata,

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tracer/trace/detail.h"
-#include "tracer/trace/file/chunks.h"
+#include "tracer/trace/file/checkpoints.h"
 #include "tracer/trace/file/codes.h"
 #include "tracer/trace/file/facts.h"
 #include "tracer/trace/pair/burst.h"
@@ -22,12 +22,9 @@ struct numbers {
 	uint32_t next;
 };
 
-struct written_thread {
-	uint32_t number;
-	uint64_t ts_ns;
-	uint64_t overhead_ns;
-	struct waits waited;
-	char name[sizeof(((struct task *)NULL)->name)];
+struct definition {
+	enum fact kind;
+	GVariant *fact;
 };
 
 struct writer {
@@ -45,6 +42,8 @@ struct writer {
 	struct numbers tasks;
 	struct numbers stacks;
 	uint64_t flushed_ns;
+	struct checkpoints checkpoints;
+	GArray *definitions; /* for the index */
 	struct chunks *chunks;
 	struct output *output;
 };
@@ -59,18 +58,9 @@ static uint32_t take_number(struct numbers *numbers)
 	return number;
 }
 
-static inline void put(struct span *column, uint64_t number)
-{
-	uint8_t *at = column->end;
-
-	for (; number >= 0x80; number >>= 7)
-		*at++ = number | 0x80;
-	*at++ = number;
-	column->end = at;
-}
-
 static void flush(struct writer *writer)
 {
+	writer->checkpoints.stretch.size += writer->columns->end - writer->columns->start;
 	if (writer->columns->end != writer->columns->start)
 		chunks_write(writer->chunks, writer->output, writer->columns);
 	for (int i = 0; i < COLUMN_COUNT; i++)
@@ -103,14 +93,44 @@ static void put_bytes(struct span *events, const void *bytes, size_t size)
 	events->end += size;
 }
 
+static void put_raw_fact(struct writer *writer, enum fact kind, const void *bytes, size_t size)
+{
+	put(writer->columns, CODE_FACT);
+	put(writer->columns, kind);
+	put_bytes(writer->columns, bytes ?: "", size);
+	flush_if_full(writer);
+}
+
 static void put_fact(struct writer *writer, enum fact kind, GVariant *floating)
 {
 	g_autoptr(GVariant) fact = g_variant_ref_sink(floating);
 
-	put(writer->columns, CODE_FACT);
-	put(writer->columns, kind);
-	put_bytes(writer->columns, g_variant_get_data(fact) ?: "", g_variant_get_size(fact));
+	put_raw_fact(writer, kind, g_variant_get_data(fact), g_variant_get_size(fact));
+}
+
+static void define(struct writer *writer, enum fact kind, GVariant *floating)
+{
+	struct definition definition = { kind, g_variant_ref_sink(floating) };
+
+	g_array_append_val(writer->definitions, definition);
+	put_fact(writer, kind, definition.fact);
+}
+
+/* For when no event is half written. A checkpoint has a chunk to itself, to be quick to read. */
+static void end_event(struct writer *writer)
+{
 	flush_if_full(writer);
+	if (!checkpoints_are_due(&writer->checkpoints))
+		return;
+	flush(writer);
+	g_autoptr(GByteArray) bytes =
+		checkpoints_take(&writer->checkpoints, chunks_next_offset(writer->chunks),
+				 writer->overhead_step, &writer->heap);
+
+	if (bytes)
+		put_raw_fact(writer, FACT_CHECKPOINT, bytes->data, bytes->len);
+	flush(writer);
+	writer->task = NULL;
 }
 
 /* Makes the task and the stack current, and writes the task's name if it has changed. */
@@ -122,15 +142,22 @@ static G_GNUC_NO_INLINE void put_switch(struct writer *writer, struct task *task
 	if (is_new) {
 		thread = task->view = g_new0(struct written_thread, 1);
 		thread->number = take_number(&writer->tasks);
+		g_ptr_array_set_size(writer->checkpoints.threads, (int)writer->tasks.next);
+		writer->checkpoints.threads->pdata[thread->number] = thread;
+		writer->checkpoints.epoch_ns = task->epoch_ns;
 	}
+	g_array_set_size(writer->checkpoints.stacks,
+			 MAX(writer->checkpoints.stacks->len, stack + 1));
 	writer->task = task;
 	writer->stack = stack;
 	writer->goroutine = 0;
 	put(writer->columns, CODE_SWITCH);
 	put(writer->columns, thread->number);
 	put(writer->columns, stack);
-	if (is_new || memcmp(thread->name, task->name, sizeof(thread->name)) != 0)
-		put_fact(writer, FACT_TASK, facts_of_task(task));
+	if (is_new || memcmp(thread->name, task->name, sizeof(thread->name)) != 0) {
+		g_clear_pointer(&thread->fact, g_variant_unref);
+		put_fact(writer, FACT_TASK, thread->fact = g_variant_ref_sink(facts_of_task(task)));
+	}
 	memcpy(thread->name, task->name, sizeof(thread->name));
 }
 
@@ -152,6 +179,7 @@ static inline void put_time(struct writer *writer, struct written_thread *thread
 	uint64_t elapsed_ns = ts_ns - thread->ts_ns;
 
 	thread->ts_ns = ts_ns;
+	checkpoints_note_time(&writer->checkpoints, ts_ns);
 	put(&writer->columns[COLUMN_TIMES], elapsed_ns);
 }
 
@@ -213,8 +241,26 @@ static inline uint32_t code_of(struct writer *writer, const struct function *fun
 	code = CODE_ENTER + writer->functions->len;
 	g_array_index(writer->function_codes, uint32_t, function->index) = code;
 	g_ptr_array_add(writer->functions, (void *)function);
-	put_fact(writer, FACT_FUNCTION, facts_of_function(function));
+	define(writer, FACT_FUNCTION, facts_of_function(function));
 	return code;
+}
+
+static inline void note_call(struct writer *writer, uint32_t code, uint64_t ts_ns)
+{
+	struct written_stack *stack = checkpoints_stack(&writer->checkpoints, writer->stack);
+
+	stack->thread = ((const struct written_thread *)writer->task->view)->number;
+	if (code >= CODE_ENTER)
+		checkpoints_push(stack, code - CODE_ENTER, ts_ns);
+	else
+		stack->len--;
+}
+
+/* That of an entry or an end. */
+static inline void put_code(struct writer *writer, uint32_t code, uint64_t ts_ns)
+{
+	put(writer->columns, code);
+	note_call(writer, code, ts_ns);
 }
 
 /* Nearly every event is only a few numbers, which are written inline. */
@@ -227,7 +273,7 @@ G_ALWAYS_INLINE static inline bool try_plain(struct writer *writer, const struct
 		return false;
 	put_overhead(writer, task);
 	put_time(writer, task->view, ts_ns);
-	put(writer->columns, code);
+	put_code(writer, code, ts_ns);
 	return true;
 }
 
@@ -240,8 +286,9 @@ static G_GNUC_NO_INLINE void put_enter(struct writer *writer, struct task *task,
 	put_event_prefix(writer, task, call->view, call->start_ns);
 	if (call->was_open)
 		put(writer->columns, CODE_OPEN);
-	put(writer->columns, code);
-	flush_if_full(writer);
+	checkpoints_stack(&writer->checkpoints, call->view)->goroutine = task->goroutine;
+	put_code(writer, code, call->start_ns);
+	end_event(writer);
 }
 
 static void writer_enter(struct sink *sink, struct task *task, struct call *call,
@@ -264,10 +311,10 @@ static G_GNUC_NO_INLINE void put_leave(struct writer *writer, struct task *task,
 	uint32_t stack = call->view;
 
 	put_event_prefix(writer, task, stack, end_ns);
-	put(writer->columns, CODE_LEAVE + how);
+	put_code(writer, CODE_LEAVE + how, end_ns);
 	if (!call->depth)
 		g_array_append_val(writer->stacks.spare, stack);
-	flush_if_full(writer);
+	end_event(writer);
 }
 
 static void writer_leave(struct sink *sink, struct task *task, const struct call *call,
@@ -360,16 +407,26 @@ static void writer_burst(struct sink *sink, struct burst *burst)
 			   .burst = burst,
 			   .codes = (const uint32_t *)writer->function_codes->data,
 			   .code_count = writer->function_codes->len };
+	struct span first = { times->end, times->end + NUMBERS_LONGEST };
+	uint32_t depth = burst->pairing->stack->len;
+	uint64_t elapsed_ns;
 
 	burst_begin(burst);
 	burst_end(burst, burst_run(burst, (struct burst_hooks){ pen_open, pen_close }, &pen));
+	if (times->end != pen.columns[COLUMN_TIMES].end && get(&first, &elapsed_ns)) {
+		checkpoints_note_time(&writer->checkpoints, thread->ts_ns + elapsed_ns);
+		checkpoints_note_time(&writer->checkpoints, pen.ts_ns);
+	}
+	for (const struct stack *stack = burst->pairing->stack; depth < stack->len; depth++)
+		note_call(writer, known_code(writer, stack->frames[depth].call.function),
+			  stack->frames[depth].call.start_ns);
 	events->end = pen.columns[COLUMN_EVENTS].end;
 	times->end = pen.columns[COLUMN_TIMES].end;
 	thread->ts_ns = pen.ts_ns;
 	thread->overhead_ns = pen.overhead_ns;
 	writer->overhead_step = pen.overhead_step;
 	burst->pairing->now_ns = MAX(burst->pairing->now_ns, pen.ts_ns);
-	flush_if_full(writer);
+	end_event(writer);
 }
 
 static void writer_notice(struct sink *sink, struct task *task, const struct notice *notice)
@@ -377,6 +434,7 @@ static void writer_notice(struct sink *sink, struct task *task, const struct not
 	struct writer *writer = (struct writer *)sink;
 
 	put_switch(writer, task, writer->stack);
+	checkpoints_note_time(&writer->checkpoints, notice->ts_ns);
 	put_fact(writer, FACT_NOTICE, facts_of_notice(notice));
 }
 
@@ -391,7 +449,7 @@ static uint32_t number_of_site(struct writer *writer, const struct heap_site *si
 		uint64_t caller = number_of_site(writer, site->caller);
 		uint64_t function = code_of(writer, site->function) - CODE_ENTER;
 
-		put_fact(writer, FACT_SITE, facts_of_site(site, function, caller));
+		define(writer, FACT_SITE, facts_of_site(site, function, caller));
 		g_array_index(writer->site_numbers, uint32_t, site->index) = ++writer->site_count;
 	}
 	return g_array_index(writer->site_numbers, uint32_t, site->index);
@@ -408,7 +466,8 @@ static void writer_heap(struct sink *sink, const struct heap_event *event)
 		put(writer->columns, operands[i]);
 	put(&writer->columns[COLUMN_TIMES], event->ts_ns - writer->heap.ts_ns);
 	writer->heap = *event;
-	flush_if_full(writer);
+	checkpoints_note_time(&writer->checkpoints, event->ts_ns);
+	end_event(writer);
 }
 
 static void writer_count(struct sink *sink, struct task *task, const struct function *caller,
@@ -454,7 +513,11 @@ static void writer_task_end(struct sink *sink, struct task *task)
 		return;
 	put_switch(writer, task, writer->stack);
 	put(writer->columns, CODE_TASK_END);
-	g_array_append_val(writer->tasks.spare, ((struct written_thread *)task->view)->number);
+	struct written_thread *thread = task->view;
+
+	g_array_append_val(writer->tasks.spare, thread->number);
+	writer->checkpoints.threads->pdata[thread->number] = NULL;
+	g_variant_unref(thread->fact);
 	g_clear_pointer(&task->view, g_free);
 	writer->task = NULL;
 	flush_if_full(writer);
@@ -467,6 +530,7 @@ static bool writer_tick(struct sink *sink, uint64_t now_ns)
 	if (now_ns - writer->flushed_ns >= FLUSH_INTERVAL_NS) {
 		writer->flushed_ns = now_ns;
 		flush(writer);
+		end_event(writer);
 	}
 	if (output_is_congested(writer->output))
 		output_abandon(writer->output);
@@ -479,10 +543,22 @@ static void writer_finish(struct sink *sink, const struct stats *stats)
 
 	for (guint i = 0; i < writer->functions->len; i++)
 		if (((const struct function *)writer->functions->pdata[i])->is_partial)
-			put_fact(writer, FACT_PARTIAL,
-				 g_variant_new_parsed("{'function': <%t>}", (uint64_t)i));
-	put_fact(writer, FACT_STATS, facts_of_stats(stats));
+			define(writer, FACT_PARTIAL,
+			       g_variant_new_parsed("{'function': <%t>}", (uint64_t)i));
+	define(writer, FACT_STATS, facts_of_stats(stats));
 	flush(writer);
+	uint64_t index_at = chunks_next_offset(writer->chunks);
+	g_autoptr(GByteArray) index = checkpoints_index(&writer->checkpoints);
+
+	for (guint i = 0; i < writer->definitions->len; i++) {
+		const struct definition *definition =
+			&g_array_index(writer->definitions, struct definition, i);
+
+		put_fact(writer, definition->kind, definition->fact);
+	}
+	put_raw_fact(writer, FACT_INDEX, index->data, index->len);
+	flush(writer);
+	chunks_write_trailer(writer->output, index_at);
 }
 
 static void writer_free(struct sink *sink)
@@ -496,6 +572,10 @@ static void writer_free(struct sink *sink)
 	g_ptr_array_unref(writer->functions);
 	g_array_unref(writer->tasks.spare);
 	g_array_unref(writer->stacks.spare);
+	for (guint i = 0; i < writer->definitions->len; i++)
+		g_variant_unref(g_array_index(writer->definitions, struct definition, i).fact);
+	g_array_unref(writer->definitions);
+	checkpoints_clear(&writer->checkpoints);
 	chunks_free(writer->chunks);
 	g_free(writer);
 }
@@ -523,9 +603,11 @@ struct sink *writer_new(struct output *output)
 		.site_numbers = g_array_new(false, true, sizeof(uint32_t)),
 		.tasks.spare = g_array_new(false, false, sizeof(uint32_t)),
 		.stacks.spare = g_array_new(false, false, sizeof(uint32_t)),
+		.definitions = g_array_new(false, false, sizeof(struct definition)),
 		.chunks = chunks_new(),
 		.output = output,
 	};
+	checkpoints_init(&writer->checkpoints, chunks_next_offset(writer->chunks));
 	for (int i = 0; i < COLUMN_COUNT; i++)
 		writer->columns[i].start = writer->columns[i].end = g_malloc(CHUNK_SIZE + SLACK);
 	return &writer->sink;

@@ -277,9 +277,6 @@ static void show_subtree(gpointer subtree, gpointer slow)
 static void slow_finish(struct sink *sink, const struct stats *stats)
 {
 	struct slow *slow = (struct slow *)sink;
-	const char *omission =
-		slow->dropped ? "a slow call had too many calls under it to keep; use -D or -e"
-			      : NULL;
 	struct stats shown = *stats;
 
 	g_sequence_sort(slow->slowest, earliest_first, NULL);
@@ -293,6 +290,11 @@ static void slow_finish(struct sink *sink, const struct stats *stats)
 		replayer_release(&slow->replayer, death->task);
 		g_variant_unref(death->notice);
 	}
+	const char *omission =
+		slow->dropped
+			? "a slow call had too many calls under it to keep; use --fold, -D or -e"
+			: NULL;
+
 	shown.lost += slow->dropped;
 	relay_finish_with(sink, &shown, &omission, 1);
 }
