@@ -15,6 +15,7 @@ LIBRARIES := capstone libdw libelf libunwind-ptrace libunwind-generic glib-2.0 j
 LIBRARIES += zlib libprotobuf-c libxxhash libevent_extra libevent_core ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 PYTEST = CTRACE=$(abspath $(BUILD)/ctrace) $(PYTHON) -B -m pytest -q -p no:cacheprovider -n $(WORKERS)
+NODE_TOOL := NODE_PATH=$(abspath $(BUILD)/npm/node_modules) $(BUILD)/npm/node_modules/.bin
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 
 # Expanded late, so that `make deps test` finds the libraries that `deps` has just installed.
@@ -48,7 +49,7 @@ BUILD_GOALS := all demo install deb static
 ONLY_BUILDS := $(if $(filter-out deps $(BUILD_GOALS),$(MAKECMDGOALS)),,$(filter-out deps,$(MAKECMDGOALS)))
 
 .PHONY: all deps demo test test-sanitized bench fuzz lint strict format install uninstall clean
-.PHONY: deps-all test-heavy test-all aarch64 test-aarch64 tidy-arch fuzzers test-fuzz
+.PHONY: deps-all test-heavy test-all aarch64 test-aarch64 tidy-arch fuzzers test-fuzz lint-scripts
 
 all: $(BUILD)/ctrace
 
@@ -178,6 +179,12 @@ lint: $(TIDY_STAMPS)
 	shellcheck $(SCRIPTS)
 	$(PYTHON) -m flake8 --max-line-length=100 tests fixtures
 	mandoc -T lint -W warning $(PAGES)
+
+# This needs `deps-all`.
+lint-scripts: | $(AFTER_DEPS)
+	$(NODE_TOOL)/eslint --config tests/heavy/eslint.config.js tracer tests
+	$(NODE_TOOL)/tsc --noEmit --allowJs --checkJs --strict --target es2023 --skipLibCheck \
+		tracer/view/explore/page/*.js
 
 format:
 	clang-format -i $(C_FILES)

@@ -8,13 +8,13 @@ _ctrace_options() {
 	local calls='-D= -e= -F= -k --args --heap --last= --lines --slower= --slowest= --syscalls --waits'
 	calls+=' --inlined --own --span='
 	local views='-c --group= --format= --json --max-leak= --max-peak= --per-thread --raw-times'
-	views+=' --by= --fold --names= --no-fold -r -t --sort= --top='
+	views+=' --by= --fold --names= --no-fold -r -t --sort= --top= --interval='
 
 	echo '-o= -q --color= --help --version'
 	case $1 in
-	trace) echo "$live $calls $views --stacks" ;;
+	trace) echo "$live $calls $views --stacks --watch" ;;
 	record) echo "$live $calls" ;;
-	report) echo "$calls $views" ;;
+	report) echo "$calls $views --from= --to= --tid= --serve" ;;
 	diff) echo '--by= --exact --json --max-calls= --max-time= --time-floor=' ;;
 	list) echo '-e= -F= -p= --json --lines --names= --no-cache --probe=' ;;
 	esac
@@ -77,7 +77,8 @@ _ctrace_value() {
 	--names) _ctrace_offer short full ;;
 	--color) _ctrace_offer auto always never ;;
 	--format)
-		_ctrace_offer tree summary graph paths chrome folded flame callgrind pprof heap massif locks
+		_ctrace_offer tree summary graph paths chrome folded flame callgrind pprof heap massif locks \
+			html trace
 		;;
 	--top) _ctrace_offer all ;;
 	--probe) _ctrace_offer auto trap jump ;;

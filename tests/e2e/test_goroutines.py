@@ -13,7 +13,8 @@ OWN = ("-e", "main.*")
 
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
-    return made("go build -ldflags=-s", FIXTURES / "programs/fan_out.go", tmp_path_factory.mktemp("go"))
+    return made("go build -ldflags=-s", FIXTURES / "programs/fan_out.go",
+                tmp_path_factory.mktemp("go"))
 
 
 @pytest.fixture(params=["started", "jump", "attached", "recorded"])
@@ -30,7 +31,8 @@ def ask(request, program, traced, start, attach, tmp_path, monkeypatch):
             return tracer.detach()
         if request.param == "recorded":
             must(CTRACE, "record", "-o", tmp_path / "data", program, input=REQUESTS)
-            return Trace(must(CTRACE, "report", "--format=tree", "--json", *flags, tmp_path / "data"))
+            return Trace(must(CTRACE, "report", "--format=tree", "--json", *flags,
+                              tmp_path / "data"))
         return traced([program], "--probe=jump" if request.param == "jump" else "-f", *flags,
                       input=REQUESTS)
     return ask
@@ -52,7 +54,8 @@ def test_the_slowest_request_comes_with_its_goroutines(ask):
 
 def test_every_request_has_its_own_calls(ask):
     trace = ask("-F", "main.handle", *OWN)
-    assert {name: trace.calls[f"main.{name}"] for name in ("handle", "query", "render", "main")} == {
+    names = "handle", "query", "render", "main"
+    assert {name: trace.calls[f"main.{name}"] for name in names} == {
         "handle": 7, "query": 7, "render": 7 * 51, "main": 0}
     assert all(call["goroutine"] == trace.opened[call["parent"]]["goroutine"]
                for call in trace.of("enter") if call["parent"])
@@ -61,7 +64,8 @@ def test_every_request_has_its_own_calls(ask):
 def test_a_recovered_panic_unwinds_only_what_it_skips(program, traced):
     trace = traced([program], *OWN, input="\n")
     hows = {call["function"]: call["how"] for call in trace.of("leave")}
-    assert (hows["main.fail"], hows["main.survive"], hows["main.main"]) == ("unwind", "return", "return")
+    assert [hows[f"main.{name}"] for name in ("fail", "survive", "main")] == [
+        "unwind", "return", "return"]
     assert {call["goroutine"] for call in trace.of("enter")} == {1}
 
 

@@ -34,7 +34,8 @@ def view(request, tmp_path):
 
 
 def test_json_has_both_names(namesakes, view):
-    names = {call["function"]: call["short"] for call in Trace(view(namesakes, "--json")).of("enter")}
+    names = {call["function"]: call["short"]
+             for call in Trace(view(namesakes, "--json")).of("enter")}
     assert names[PARSE.format("char")] == "shop::Reader::parse"
     assert names[PARSE.format("long")] == "shop::Reader<long>::parse"
     assert len(set(names.values())) == len(names)
@@ -48,7 +49,8 @@ def test_names_are_full_in_a_pipe_unless_asked(namesakes, view, format):
 
 
 def test_names_are_short_on_a_terminal_and_in_pictures(namesakes):
-    assert "char_traits" not in shown("-c", namesakes) + must(CTRACE, "-o-", "--format=flame", namesakes)
+    assert "char_traits" not in shown("-c", namesakes)
+    assert "char_traits" not in must(CTRACE, "-o-", "--format=flame", namesakes)
     assert "char_traits" in shown("-c", "--names=full", namesakes)
 
 
@@ -64,7 +66,8 @@ def test_a_pattern_may_be_the_end_of_a_name_unless_it_is_a_whole_one(namesakes, 
 
 
 def test_a_pattern_may_name_a_file(namesakes, view):
-    calls = Trace(view(namesakes, "--json", "-e", "file:programs/names*.cpp", kept=["--lines"])).calls
+    calls = Trace(view(namesakes, "--json", "-e", "file:programs/names*.cpp",
+                       kept=["--lines"])).calls
     assert "main" in calls and "getpid" not in calls
     assert "debug information" in ctrace("-e", "file:other.c", namesakes).stderr
 
@@ -77,7 +80,8 @@ def test_inlined_callers_appear_and_are_not_counted(namesakes, view):
     source = (FIXTURES / "programs/namesakes.cpp").read_text().split("\n")
     assert greet["inlined"] and trace.path(greet) == ["main", "shop::v2::greet"]
     assert "the first call" in source[first["call_line"] - 1]
-    assert "greet()" in source[greet["call_line"] - 1] and second["call_line"] == first["call_line"] + 1
+    assert "greet()" in source[greet["call_line"] - 1]
+    assert second["call_line"] == first["call_line"] + 1
     assert trace.stats["calls"] == Trace(view(namesakes, "--json")).stats["calls"]
 
 
@@ -126,7 +130,8 @@ def test_calls_with_different_values_stay_apart(repeats):
     assert [line.split(",")[0] for line in lines[1:3]] == ["leaf(n=0)  x2", "leaf(n=1)  x2"]
 
 
-@pytest.mark.parametrize("flags", [["--slowest=1"], ["--slower=100ms"], ["--slowest=1", "--last=999"]])
+@pytest.mark.parametrize("flags", [["--slowest=1"], ["--slower=100ms"],
+                                   ["--slowest=1", "--last=999"]])
 def test_the_slow_path_stands_out(repeats, view, flags):
     lines = calls_in(view(repeats, "-q", "--fold", "-F", "serve", *flags))
     assert [line.split()[0] for line in lines] == ["serve()", "usleep", "(negligible)", "}"]

@@ -67,6 +67,13 @@ def test_version_1_with_values_stacks_and_a_heap_reads_as_it_always_has(view, fl
     assert shown == (SAMPLES / f"v1-details.{view}").read_text()
 
 
+def test_version_2_reads_as_it_always_has():
+    shown = must(CTRACE, "report", "--format=tree", "--from=64ms", "--to=64002us",
+                 SAMPLES / "v2.data")
+    assert shown == (SAMPLES / "v2.window").read_text()
+    assert must(CTRACE, "report", SAMPLES / "v2.data") == (SAMPLES / "v2.summary").read_text()
+
+
 def test_version_1_of_paths_reads_as_it_always_has():
     assert must(CTRACE, "diff", "--exact", SAMPLES / "v1.paths", SAMPLES / "v1.data") == ""
 
@@ -113,7 +120,7 @@ BAD_FILES = {
     "it is empty": b"",
     "not a trace file": b"\x7fELF" + bytes(100),
     "cut short in its header": HEADER[:9],
-    "version 2, which needs a newer ctrace": HEADER[:8] + struct.pack("<I", 2) + SAMPLE[12:],
+    "version 3, which needs a newer ctrace": HEADER[:8] + struct.pack("<I", 3) + SAMPLE[12:],
     "length is damaged": HEADER + struct.pack("<II", 100, 100),
     "passes the limit of 64 MiB": HEADER + lead(0xfffffff0),
     "passes 64 MiB": HEADER + lead(13) + b"\x28\xb5\x2f\xfd\xe4" + struct.pack("<Q", 1 << 40),

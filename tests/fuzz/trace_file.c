@@ -11,6 +11,7 @@
 #include "tracer/trace/file/facts.h"
 #include "tracer/trace/file/replay.h"
 #include "tracer/trace/filter/filters.h"
+#include "tracer/view/explore/explorer.h"
 #include "tracer/view/view.h"
 
 /* The input starts with these, as they are in memory. */
@@ -28,6 +29,8 @@ struct settings {
 	unsigned slower_ns : 2;
 	unsigned slowest : 2;
 	unsigned last : 2;
+	bool has_window : 1;
+	bool has_index : 1;
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -109,12 +112,60 @@ static void write_chunks(int fd, bool has_samples, const uint8_t *data, size_t s
 	output_close(output, NULL);
 }
 
+static void write_chunk(struct chunks *chunks, struct output *output, GByteArray *events)
+{
+	uint8_t times[] = { 1, 2, 3, 4, 5, 6, 7, 8 };
+
+	chunks_write(chunks, output,
+		     (struct span[]){ { events->data, events->data + events->len },
+				      { times, times + sizeof(times) } });
+	g_byte_array_unref(events);
+}
+
+static GByteArray *append_numbers(GByteArray *events, enum fact kind, const uint8_t *data,
+				  size_t size)
+{
+	g_byte_array_append(events, (uint8_t[]){ CODE_FACT, kind, size | 0x80, size >> 7 }, 4);
+	return g_byte_array_append(events, data, size);
+}
+
+/* The thirds of the input are a checkpoint, the events after it, and the end of the index. */
+static void write_indexed(int fd, const uint8_t *data, size_t size)
+{
+	size_t third = MIN(size / 3, 8192);
+	struct output *output = output_new(dup(fd), true);
+	struct chunks *chunks = chunks_new();
+	uint8_t first = chunks_next_offset(chunks);
+
+	write_chunk(chunks, output, new_definitions());
+	uint64_t second = chunks_next_offset(chunks);
+	const uint8_t stretches[] = { 1, 0, first, 1, 2, 9, second | 0x80, second >> 7, 3, 99, 9 };
+	g_autoptr(GByteArray) index =
+		g_byte_array_append(g_byte_array_new(), stretches, sizeof(stretches));
+
+	write_chunk(chunks, output,
+		    append_numbers(g_byte_array_new(), FACT_CHECKPOINT, data, third));
+	write_chunk(chunks, output,
+		    g_byte_array_append(g_byte_array_sized_new(1), data + third, third));
+	uint64_t index_at = chunks_next_offset(chunks);
+	GByteArray *last = new_definitions();
+
+	g_byte_array_append(index, data + 2 * third, third);
+	g_byte_array_set_size(last, last->len - 3);
+	write_chunk(chunks, output, append_numbers(last, FACT_INDEX, index->data, index->len));
+	chunks_write_trailer(output, index_at);
+	chunks_free(chunks);
+	output_close(output, NULL);
+}
+
 static FILE *new_trace(const struct settings *settings, const uint8_t *data, size_t size)
 {
 	FILE *file = fdopen(memfd_create("trace", 0), "r+");
 
 	if (settings->is_raw)
 		fwrite(data, 1, size, file);
+	else if (settings->has_index)
+		write_indexed(fileno(file), data, size);
 	else
 		write_chunks(fileno(file), settings->has_samples, data, size);
 	fseek(file, 0, SEEK_SET);
@@ -154,8 +205,10 @@ static void show(FILE *file, const struct settings *settings)
 					 .slowest = settings->needs_focus ? settings->slowest : 0,
 					 .last = settings->last,
 					 .judges_roots = settings->needs_focus };
-	struct sink *sinks[3] = { view->new (output, &options) }, *sink = sinks[0];
+	struct sink *sinks[4] = { view->new (output, &options) }, *sink = sinks[0];
 
+	if (view->needs_lanes)
+		sink = sinks[3] = lanes_new(sink);
 	if (filter.last)
 		sink = sinks[1] = last_new(sink, &filter);
 	if (filter.slower_ns || filter.slowest)
@@ -165,6 +218,8 @@ static void show(FILE *file, const struct settings *settings)
 			   .needs_focus = settings->needs_focus,
 			   .max_depth = settings->is_shallow ? 2 : UINT32_MAX },
 		.choose = settings->filters ? choose : NULL,
+		.from = { settings->has_window ? BOUND_SINCE_START : BOUND_NONE, 4 },
+		.to = { settings->has_window ? BOUND_SINCE_START : BOUND_NONE, 20 },
 	};
 	g_autoptr(GError) error = NULL;
 	struct replay_findings found = { 0 };
@@ -175,6 +230,21 @@ static void show(FILE *file, const struct settings *settings)
 		if (sinks[i])
 			sinks[i]->free(sinks[i]);
 	output_close(output, NULL);
+}
+
+static void explore(FILE *file)
+{
+	struct recording *recording = replay_open(file, &(struct replay_options){ 0 });
+	struct explorer *explorer = recording ? explorer_new(recording, fileno(file)) : NULL;
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	for (uint64_t from_ns = 0; explorer && from_ns < 10; from_ns += 5) {
+		explorer_meta(explorer, text);
+		explorer_timeline(explorer, (struct range_of_time){ from_ns, 1000 }, 100, text);
+		explorer_figures(explorer, (struct range_of_time){ from_ns, 1000 }, text);
+	}
+	g_clear_pointer(&explorer, explorer_free);
+	replay_close(recording);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -188,8 +258,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	memcpy(&settings, data, sizeof(settings));
 	FILE *file = new_trace(&settings, data + sizeof(settings), size - sizeof(settings));
 
-	if (chunks_read_header(file, NULL))
+	if (chunks_read_header(file, NULL)) {
+		explore(file);
 		show(file, &settings);
+	}
 	fclose(file);
 	return 0;
 }

@@ -358,11 +358,13 @@ static void check_end(struct replay *replay, struct chunks *chunks, FILE *file, 
 static bool conclude(struct replay *replay, bool is_cut, struct replay_findings *found,
 		     GError **error)
 {
+	const GArray *tids = replay->options->tids;
+
 	if (replay->lacks_time_of_day && !*error)
 		error_set(error,
 			  "it is too old to have the time of day; give a time since its start");
 	*found = (struct replay_findings){ !*error && is_cut, replay->has_waits,
-					   replay->threads->len && !replay->has_wanted_thread,
+					   tids && tids->len && !replay->has_wanted_thread,
 					   replay->has_window &&
 						   replay->latest_ns < replay->from_ns };
 	if (replay->is_refused || replay->lacks_time_of_day)

@@ -115,12 +115,14 @@ static void census_leave(struct sink *sink, struct task *task G_GNUC_UNUSED,
 		 once_ns = call->recursive ? 0 : duration_ns;
 
 	census->renewed = NULL;
-	path->total_ns += duration_ns;
+	path->total_ns += duration_ns - (call->has_waits ? waits_sum(call->waits) : 0);
 	if (call->was_open && !census->times_open_calls)
 		return;
 	path->edge_ns += once_ns;
 	row->total_ns += once_ns;
 	row->self_ns += duration_ns - call->child_ns;
+	if (call->has_waits)
+		row->self_waits_ns += waits_sum(call_own_waits(call));
 	if (call->was_open)
 		return;
 	struct census_bin *bin = &row->bins[bin_of(duration_ns)];

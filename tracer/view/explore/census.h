@@ -19,6 +19,7 @@ struct census_row {
 	const struct function *function;
 	uint64_t total_ns;
 	uint64_t self_ns;
+	uint64_t self_waits_ns;
 	struct histogram durations;
 	struct census_bin bins[CENSUS_BINS];
 	struct census_path *stray; /* stands for it in the paths that there is no room for */
@@ -30,8 +31,8 @@ struct census_path {
 	uint32_t number;
 	uint32_t depth;
 	uint64_t calls;
-	uint64_t total_ns; /* with recursion and open calls, as a flame graph has it */
-	uint64_t edge_ns; /* and without */
+	uint64_t total_ns; /* with recursion and open calls, and without waits: for a flame graph */
+	uint64_t edge_ns; /* as a graph has it */
 	bool is_stray;
 };
 

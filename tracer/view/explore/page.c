@@ -79,9 +79,10 @@ static json_t *row_json(const struct census_row *row, uint64_t origin_ns, double
 							scaled(bin->duration_ns, 1),
 							jsonl_string(bin->text)));
 	}
-	return json_pack("{si sI sI sI sI sI sI so}", "id", (int)row->function->index, "calls",
+	return json_pack("{si sI sI sI sI sI sI sI so}", "id", (int)row->function->index, "calls",
 			 scaled(row->durations.count, scale), "total", scaled(row->total_ns, scale),
-			 "self", scaled(row->self_ns, scale), "p50",
+			 "self", scaled(row->self_ns, scale), "cpu",
+			 scaled(row->self_ns - MIN(row->self_waits_ns, row->self_ns), scale), "p50",
 			 scaled(histogram_percentile(&row->durations, 50), 1), "p99",
 			 scaled(histogram_percentile(&row->durations, 99), 1), "max",
 			 scaled(row->durations.max, 1), "bins", bins);
@@ -101,16 +102,30 @@ static int longest_edge_first(const void *left, const void *right)
 	return (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns);
 }
 
+/* A thread that only sat in calls that were already open is left out, unless all did. */
 static json_t *paths_json(const struct census *census, double scale)
 {
 	struct census_path *const *all = (struct census_path *const *)census->paths->pdata;
+	g_autofree bool *is_busy = g_new0(bool, census->paths->len + 1);
 	json_t *paths = json_array();
 	uint64_t whole_ns = 0;
+	bool has_calls = false;
 
+	for (guint i = census->paths->len; i-- > 0;) {
+		is_busy[i] |= all[i]->calls > 0;
+		has_calls |= is_busy[i];
+		if (all[i]->parent)
+			is_busy[all[i]->parent->number] |= is_busy[i];
+	}
+	for (guint i = 0; i < census->paths->len; i++) {
+		const struct census_path *parent = all[i]->parent;
+
+		is_busy[i] = !all[i]->is_stray &&
+			     (parent ? is_busy[parent->number] : is_busy[i] || !has_calls);
+		whole_ns += parent || !is_busy[i] ? 0 : all[i]->total_ns;
+	}
 	for (guint i = 0; i < census->paths->len; i++)
-		whole_ns += all[i]->parent ? 0 : all[i]->total_ns;
-	for (guint i = 0; i < census->paths->len; i++)
-		if (!all[i]->is_stray && all[i]->total_ns > whole_ns / THINNEST_FLAME)
+		if (is_busy[i] && all[i]->total_ns > whole_ns / THINNEST_FLAME)
 			json_array_append_new(
 				paths, json_pack("[iiiI]", (int)i,
 						 all[i]->parent ? (int)all[i]->parent->number : -1,

@@ -1,11 +1,25 @@
 // The chosen call, and the chosen function with its histogram, callers and callees.
 
+/** The chosen call's values, which a sketch of the timeline lacks if it left out the call's start. */
+let chosenText = "";
+
+async function loadChosenText() {
+	const { call, fn } = state;
+	const lanes = call < 0 ? [] : (await source.timeline(call, call + 1, 1)).lanes;
+
+	chosenText = lanes.flatMap((lane) => lane.rows.flat())
+		.find((box) => box.start === call && box.id === fn)?.text ?? "";
+}
+
 /**
  * The chosen call and its lane. A file may have it only as the slowest of its bin.
  * @param {Figures[]} allFigures
  * @returns {{box: Box, lane?: Lane}?}
  */
 function findCall(...allFigures) {
+	const bin = allFigures.flatMap((figures) => figures.rows.find((row) => row.id === state.fn)?.bins ?? [])
+		.find(([, , start]) => start === state.call);
+
 	for (const lane of state.call < 0 ? [] : timeline.lanes) {
 		for (const row of lane.rows) {
 			const first = firstEnding(row, state.call);
@@ -13,14 +27,11 @@ function findCall(...allFigures) {
 				(each) => each.start === state.call && each.id === state.fn && each.calls === 1);
 
 			if (box)
-				return { box, lane };
+				return { box: box.text ? box : { ...box, text: chosenText }, lane };
 		}
 	}
-	const bin = allFigures.flatMap((figures) => figures.rows.find((row) => row.id === state.fn)?.bins ?? [])
-		.find(([, , start]) => start === state.call);
-
 	return bin ? {
-		box: { start: bin[2], end: bin[2] + bin[3], id: state.fn, calls: 1, duration: bin[4], waited: 0, text: bin[5] ?? "" },
+		box: { start: bin[2], end: bin[2] + bin[3], id: state.fn, calls: 1, duration: bin[4], waited: 0, text: bin[5] ?? chosenText },
 	} : null;
 }
 
@@ -95,7 +106,7 @@ function edgeTable(heading, edges, other) {
  * @param {Figures} figures
  */
 function drawFunction(figures) {
-	const id = state.fn >= 0 ? state.fn : [...figures.rows].sort((a, b) => b.self - a.self)[0]?.id ?? -1;
+	const id = state.fn >= 0 ? state.fn : [...figures.rows].sort((a, b) => b.cpu - a.cpu)[0]?.id ?? -1;
 	const row = figures.rows.find((each) => each.id === id);
 	const [short, module, full, file, line] = meta.functions[id] ?? [];
 

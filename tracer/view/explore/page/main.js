@@ -19,7 +19,7 @@ function fail(error) {
  */
 function follower(id, delayMs, load) {
 	let loaded = "";
-	const wanted = () => `${state.from} ${state.to} ${timelineWidth()}`;
+	const wanted = () => `${state.from} ${state.to} ${state.fn} ${state.call} ${timelineWidth()}`;
 
 	async function follow() {
 		for (let delay = loaded ? delayMs : 0; loaded !== wanted();) {
@@ -72,7 +72,8 @@ function revealCall() {
 
 	if (!call || !place)
 		return;
-	const y = place.top + ROW * place.lane.rows.findIndex((row) => row.includes(call.box));
+	const y = place.top + ROW * place.lane.rows.findIndex((row) => row.some(
+		(box) => box.start === call.box.start && box.id === call.box.id));
 
 	if (y < lanes.scrollTop || y + ROW > lanes.scrollTop + lanes.clientHeight)
 		lanes.scrollTop = y - lanes.clientHeight / 3;
@@ -80,6 +81,7 @@ function revealCall() {
 
 const followTimeline = follower("timeline", 0, async (from, to) => {
 	timeline = await source.timeline(from, to, Math.min(timelineWidth(), 8192) || 1);
+	await loadChosenText();
 	drawTimeline();
 	revealCall();
 	drawCall(findCall(figures, wholeFigures));

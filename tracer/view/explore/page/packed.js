@@ -1,5 +1,7 @@
 // The source of a page that holds its own data. The figures of a part come from its boxes.
 
+/** @typedef {{box: Box, total: number, self: number, cpu: number}} Part */
+
 /**
  * The index of the first box that ends at or after a time.
  * @param {Box[]} row
@@ -21,11 +23,11 @@ function firstEnding(row, time) {
 
 /**
  * @param {number} id
- * @param {{box: Box, total: number, self: number}[]} parts
+ * @param {Part[]} parts
  * @returns {Row}
  */
 function rowOfBoxes(id, parts) {
-	const sum = (/** @type {(part: typeof parts[0]) => number} */ pick) =>
+	const sum = (/** @type {(part: Part) => number} */ pick) =>
 		Math.round(parts.reduce((all, part) => all + pick(part), 0));
 	const single = parts.map(({ box }) => box).filter((box) => box.calls === 1)
 		.sort((a, b) => a.duration - b.duration);
@@ -41,6 +43,7 @@ function rowOfBoxes(id, parts) {
 	}
 	return {
 		id, calls: sum(({ box }) => box.calls), total: sum((part) => part.total), self: sum((part) => part.self),
+		cpu: sum((part) => part.cpu),
 		p50: rank(0.5), p99: rank(0.99), max: rank(1), bins: [...bins.values()],
 	};
 }
@@ -52,7 +55,7 @@ function rowOfBoxes(id, parts) {
  * @returns {Figures}
  */
 function figuresOfBoxes(lanes, from, to) {
-	/** @type {Map<number, {box: Box, total: number, self: number}[]>} */
+	/** @type {Map<number, Part[]>} */
 	const parts = new Map();
 	/** @type {Map<string, Path>} */
 	const paths = new Map();
@@ -60,34 +63,36 @@ function figuresOfBoxes(lanes, from, to) {
 	const edges = new Map();
 
 	/**
-	 * Takes the boxes of one row that lie under a caller, and returns their time.
+	 * Takes the boxes of one row that lie under a caller, and returns their time and CPU time.
 	 * @param {Box[][]} rows
 	 * @param {{start: number, end: number, number: number, ids: number[]}} outer
 	 */
 	function visit(rows, outer) {
 		const row = rows[outer.ids.length] ?? [];
 		const caller = outer.ids.at(-1) ?? -1;
-		let all = 0;
+		const all = { total: 0, cpu: 0 };
 
 		for (let i = firstEnding(row, outer.start + 1); i < row.length && row[i].start < outer.end; i++) {
 			const box = row[i];
 			const start = Math.max(box.start, outer.start);
 			const end = Math.min(box.end, outer.end);
 			const total = box.duration * Math.min(1, (end - start) / (box.end - box.start || 1));
+			const cpu = total * (1 - box.waited / (box.duration || 1));
 			const path = paths.get(`${outer.number} ${box.id}`) ?? [paths.size, outer.number, box.id, 0];
 			const edge = edges.get(`${caller} ${box.id}`) ?? [caller, box.id, 0, 0];
 			const once = outer.ids.includes(box.id) ? 0 : total;
 
 			paths.set(`${outer.number} ${box.id}`, path);
-			path[3] += total;
-			all += total;
-			const self = Math.max(0, total - visit(rows, { start, end, number: path[0], ids: [...outer.ids, box.id] }));
+			path[3] += cpu;
+			all.total += total;
+			all.cpu += cpu;
+			const inner = visit(rows, { start, end, number: path[0], ids: [...outer.ids, box.id] });
 
 			if (box.start < outer.start)
 				continue;
 			edges.set(`${caller} ${box.id}`, [caller, box.id, edge[2] + box.calls, edge[3] + once]);
 			parts.set(box.id, parts.get(box.id) ?? []);
-			parts.get(box.id)?.push({ box, total: once, self });
+			parts.get(box.id)?.push({ box, total: once, self: Math.max(0, total - inner.total), cpu: Math.max(0, cpu - inner.cpu) });
 		}
 		return all;
 	}

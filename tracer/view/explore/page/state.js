@@ -7,7 +7,7 @@ const state = {
 	fn: -1,
 	call: -1,
 	search: "",
-	sort: "self",
+	sort: "cpu",
 	theme: "",
 };
 
@@ -25,23 +25,23 @@ function readState() {
 		fn: number("fn", -1),
 		call: number("call", -1),
 		search: saved.get("search") ?? "",
-		sort: saved.get("sort") ?? "self",
+		sort: saved.get("sort") ?? "cpu",
 		theme: saved.get("theme") ?? "",
 	});
 }
 
-/** Browsers limit how often a page may do this. */
-function saveState() {
+function addressOfState() {
 	const given = Object.entries(state).filter(([, value]) => value !== "" && value !== -1);
 
-	history.replaceState(null, "", `#${new URLSearchParams(given.map(([key, value]) => [key, `${value}`]))}`);
+	return `#${new URLSearchParams(given.map(([key, value]) => [key, `${value}`]))}`;
 }
 
 /** @param {Partial<typeof state>} changes */
 function change(changes) {
 	Object.assign(state, changes);
+	// Browsers limit how often a page may replace its address.
 	clearTimeout(savingTimer);
-	savingTimer = setTimeout(saveState, 100);
+	savingTimer = setTimeout(() => history.replaceState(null, "", addressOfState()), 100);
 	for (const listener of onChange)
 		listener();
 }

@@ -1,7 +1,7 @@
 // The data that the page is given. Times are nanoseconds since the start of the trace.
 
 /**
- * @typedef {[short: string, module: string, full: string?, file: string?, line: number]} Named
+ * @typedef {[short: string, module: string, full: string | null, file: string | null, line: number]} Named
  * @typedef {{functions: Record<number, Named>, length: number, startMs: number,
  *   stats: {lost: number, slowdown?: number, omissions: string[]}}} Meta
  *
@@ -18,8 +18,8 @@
  *
  * A bin has the calls of about one duration, and then the slowest of them.
  * @typedef {[index: number, calls: number, start: number, length: number, duration: number,
- *   text: string?]} Bin
- * @typedef {"calls" | "total" | "self" | "p50" | "p99" | "max"} Figure
+ *   text: string | null]} Bin
+ * @typedef {"calls" | "total" | "self" | "cpu" | "p50" | "p99" | "max"} Figure
  * @typedef {Record<Figure, number> & {id: number, bins: Bin[]}} Row
  * @typedef {[caller: number, callee: number, calls: number, total: number]} Edge
  * @typedef {[number: number, parent: number, id: number, total: number]} Path
