@@ -83,7 +83,7 @@ def test_limit_does_not_pass_a_recording_that_was_cut(build, tmp_path):
     must(CTRACE, "record", "--heap", "-o", data, build("programs/heap_threads.c", "-w"), 20000,
          input="")
     must(CTRACE, "report", "--max-leak=1G", data)
-    data.write_bytes(data.read_bytes()[:-1])
+    data.write_bytes(data.read_bytes()[:data.stat().st_size // 2])
     result = ctrace("report", "--max-leak=1G", "--json", data)
     assert result.returncode == 125 and "cut short" in result.stderr
     assert Trace(result.stdout).of("heap")

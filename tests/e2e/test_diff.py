@@ -134,7 +134,7 @@ def test_bad_input_is_trouble(cause, diff):
 
 def test_cut_or_unfinished_recording_is_trouble(record, tmp_path):
     whole, cut, early = record("validate", 0), tmp_path / "cut", tmp_path / "early"
-    cut.write_bytes(whole.read_bytes()[:-1])
+    cut.write_bytes(whole.read_bytes()[:whole.stat().st_size // 2])
     until_detached = 'until grep -q "TracerPid:.0" /proc/$$/status; do :; done'
     must(CTRACE, "record", "-o", early, "--duration=1ms", "sh", "-c", until_detached)
     for given, cause in (cut, "cut short"), (early, "incomplete"):

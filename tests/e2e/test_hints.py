@@ -8,7 +8,7 @@ from harness import CTRACE, Trace, ctrace, must
     (["app"], 127, "write ./app"), (["list", "app"], 127, "write ./app"),
     (["seq 3 | wc"], 127, "sh -c"), (["help"], 127, "ctrace --help"),
     (["-p", "server"], 125, "pidof"), (["--top", "3", "true"], 125, "--format=tree"),
-    (["-c", "--args", "true"], 0, "only --format=tree"),
+    (["-c", "--args", "true"], 0, "only the tree"),
 ])
 def test_hint(tmp_path, words, status, hint):
     (tmp_path / "app").touch()
@@ -28,7 +28,7 @@ def test_report_says_what_was_not_recorded(build, tmp_path, kept, lacking):
 def test_report_stays_a_summary_and_says_where_values_show(demo, tmp_path):
     must(CTRACE, "record", "--args", demo, cwd=tmp_path)
     result = ctrace("report", "--json", "--args", cwd=tmp_path)
-    assert Trace(result.stdout).of("function") and "only --format=tree" in result.stderr
+    assert Trace(result.stdout).of("function") and "only the tree" in result.stderr
 
 
 def test_top_keeps_the_first_rows(demo):

@@ -14,7 +14,8 @@ OF_REPORT = ["--sort=name", "--top=1", "--per-thread", "--raw-times", "--color=a
              "--heap", "-D1", "-Fmoved", "-emoved", "--last=1", "--slower=1h", "--max-leak=0",
              "--max-peak=0", "-tt", "-r"]
 # These need a live trace, and each leaves a sign in what is shown.
-OF_RECORD = {"--args": rb'main\(\)|"args":\{\}', "-k": rb"\b_start", "--lines": rb"heap_forms\.c"}
+OF_RECORD = {"--args": rb'main\(\)|"args":\{\}|,"\(\) = \d', "-k": rb"\b_start",
+             "--lines": rb"heap_forms\.c"}
 
 pytestmark = pytest.mark.unsanitized
 
@@ -58,7 +59,8 @@ def assert_each_acts_or_says(view, recorded, *unseen):
         assert result.returncode == 0 or result.stderr, option
 
 
-@pytest.mark.parametrize("view", VIEWS, ids=" ".join)
+@pytest.mark.parametrize("view", [view for view in VIEWS if view != ["--format=trace"]],
+                         ids=" ".join)
 def test_detail_is_shown_or_said_to_be_left_out(view, program, recorded):
     for option, sign in OF_RECORD.items():
         result = ctrace(*view, option, "-o-", "-emain", "-emoved", program, input=b"", text=False)

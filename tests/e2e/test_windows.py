@@ -137,8 +137,8 @@ def test_periods_are_printed_while_the_program_runs(build, start):
 
 
 def test_periods_of_the_heap_add_up(build, traced):
-    command = [build("programs/heap_threads.c", "-w"), 5000, 0]
-    periods = traced(command, "--heap", "--interval=1ms").of("heap")
-    [whole] = traced(command, "--heap").of("heap")
+    command = [build("programs/heap_threads.c", "-w"), 5000]
+    periods = traced(command, "--heap", "--interval=1ms", input="").of("heap")
+    [whole] = traced(command, "--heap", input="").of("heap")
     assert len(periods) > 1
     assert sum(period["allocations"] for period in periods) == whole["allocations"]

@@ -110,10 +110,13 @@ const struct function *functions_of(struct catalog *catalog, struct routine *rou
 	if (routine->function)
 		return routine->function;
 	/* One method may be compiled many times. */
-	if (routine->module->image->code.is_generated)
-		return routine->function = named_only_function(
-			       catalog, ((const struct symbol *)routine->symbols->data)->name,
-			       routine->module->name, routine->match.is_focus);
+	if (routine->module->image->code.is_generated) {
+		routine->function = named_only_function(
+			catalog, ((const struct symbol *)routine->symbols->data)->name,
+			routine->module->name, routine->match.is_focus);
+		routine->function->is_generated = true;
+		return routine->function;
+	}
 	routine->function = g_new(struct function, 1);
 	*routine->function = (struct function){
 		.name = naming_choose(routine, catalog->imported),

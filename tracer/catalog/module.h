@@ -21,8 +21,8 @@ struct routine {
 	struct function *function; /* NULL until it needs a name */
 	bool is_hooked; /* probed whatever is selected, and features get on_site for each hit */
 	bool is_incidental; /* its hook only adds to other calls, so the footer leaves it out */
-	bool ends_at_import_jump; /* a tail call through the PLT ends its call, with no more probes
-				   */
+	bool is_ordered; /* its returns are taken in order of time over all threads */
+	bool ends_at_import_jump; /* a tail call through the PLT ends it, with no more probes */
 	bool stops_at_return; /* for the result of a function that jumps to it */
 	bool was_overwritten; /* some process has written over its patches */
 	uint8_t chain_state;

@@ -65,8 +65,16 @@ static void enter(struct thread *thread, struct routine *routine, struct event *
 			      caller ? caller->function : NULL);
 }
 
-static void land(struct thread *thread, const struct event *event)
+/* Go's scheduler has its stacks among those of the goroutines, and unwinds only through gogo. */
+static bool is_go_runtime(const struct routine *routine)
 {
+	return routine->module->image->code.is_go && routine->symbols &&
+	       g_str_has_prefix(((const struct symbol *)routine->symbols->data)->name, "runtime.");
+}
+
+static void land(struct thread *thread, const struct routine *routine, struct event *event)
+{
+	event->cannot_unwind = is_go_runtime(routine);
 	/* It has left its signal handler, whose system calls need no longer be followed. */
 	if (pairing_level(&thread->stream.pairing, event->value) > thread->stop.handler_level)
 		thread->stop.handler_level = 0;
@@ -84,7 +92,8 @@ static void recall_values(struct thread *thread, uint64_t sp)
 static void pair(struct thread *thread, struct routine *routine, enum site_kind kind, uint64_t sp,
 		 uint64_t value, uint64_t ticks)
 {
-	struct event event = { routine->function, thread->stream.pairing.now_ns, sp, value };
+	struct event event = { routine->function, thread->stream.pairing.now_ns, sp,
+			       .value = value };
 
 	recall_values(thread, sp);
 	pairing_settle(&thread->stream.pairing, HOW_RETURN);
@@ -99,7 +108,7 @@ static void pair(struct thread *thread, struct routine *routine, enum site_kind 
 	else if (kind == SITE_RETURN)
 		pairing_return(&thread->stream.pairing, &event);
 	else if (kind == SITE_LAND)
-		land(thread, &event);
+		land(thread, routine, &event);
 	else if (kind == SITE_SWITCH)
 		pairing_switch(&thread->stream.pairing, &event);
 	else if (!position_shows_exits(thread->space->injected, value, kind == SITE_IMPORT))

@@ -26,9 +26,15 @@ static inline bool records_is_syscall(struct record record)
 static inline bool records_need_order(const struct run *run, struct record record)
 {
 	unsigned kinds = SITE_BIT(SITE_LAND) | SITE_BIT(SITE_SWITCH);
+	const GPtrArray *routines = run->catalog->routines;
+	uint64_t number = site_number_of(record.site);
 
+	if (number < routines->len && routines->pdata[number] &&
+	    ((const struct routine *)routines->pdata[number])->is_ordered &&
+	    run->prices.clock != CLOCK_BY_NOTHING)
+		kinds |= SITE_BIT(SITE_RETURN);
 	if (run->catalog->needs.ordered_entries)
 		kinds |= SITE_BIT(SITE_ENTRY) | SITE_BIT(SITE_MARKER);
-	return records_is_syscall(record) || (kinds & SITE_BIT(site_kind_of(record.site)) &&
-					      site_number_of(record.site) < SITE_MAX_FUNCTIONS);
+	return records_is_syscall(record) ||
+	       (kinds & SITE_BIT(site_kind_of(record.site)) && number < SITE_MAX_FUNCTIONS);
 }

@@ -27,6 +27,7 @@ struct function {
 	bool is_inlined; /* these two appear in samples, and their calls are not counted */
 	bool is_untraced;
 	bool is_syscall;
+	bool is_generated; /* it was compiled as the program ran */
 	bool has_no_native_stack; /* a managed method: the native stack is only its runtime's */
 	const char *soname; /* these two may be NULL, and serve only to match patterns */
 	char **symbols;

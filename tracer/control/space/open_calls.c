@@ -39,7 +39,7 @@ void open_calls_settle(struct thread *thread)
 			continue;
 		struct event event = { functions_of(modules->catalog, routine),
 				       thread->space->attached_ns, regs_entry_sp(caller->sp),
-				       caller->pc };
+				       .value = caller->pc };
 
 		pairing_open(&thread->stream.pairing, &event,
 			     records_entry_kind(modules, routine, caller->pc));

@@ -69,9 +69,15 @@ static enum role_in_go role_of(const struct routine *routine)
 
 static void on_module(struct feature *feature, struct module *module)
 {
-	for (uint32_t i = 0; i < module->count && module->image->code.is_go; i++)
-		if (role_of(&module->routines[i]))
-			module->routines[i].is_hooked = module->routines[i].is_incidental = true;
+	for (uint32_t i = 0; i < module->count && module->image->code.is_go; i++) {
+		struct routine *routine = &module->routines[i];
+		enum role_in_go role = role_of(routine);
+
+		if (role)
+			routine->is_hooked = routine->is_incidental = true;
+		/* The struct g that it gives out may only just have ended, on another thread. */
+		routine->is_ordered = role == GO_CREATE;
+	}
 	((struct goroutines *)feature)->catalog->needs.own_tids |= module->image->code.is_go;
 }
 

@@ -415,7 +415,7 @@ void pairing_land(struct pairing *pairing, const struct event *event)
 		/* A coroutine's stack may lie inside a frame of the stack that started it. */
 		if (known && known->left_at < from && from <= known->frames->sp)
 			known = suspended_find_resumed(pairing->suspended, to);
-		if (known || !is_near(stack, from, to))
+		if (known || !is_near(stack, from, to) || (event->cannot_unwind && to > from))
 			change_stack(pairing, event, known);
 	}
 	/* A longjmp out of a handler. That memory may next be a part of the ordinary stack. */

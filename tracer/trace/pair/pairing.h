@@ -14,6 +14,7 @@ struct event {
 	uint64_t ts_ns;
 	uint64_t sp;
 	uint64_t value; /* the return address, or the new stack pointer */
+	bool cannot_unwind; /* a landing: if it is above every open call, it is on another stack */
 };
 
 /* A runtime function is shown only where the program calls it. */

@@ -9,6 +9,7 @@ enum {
 	MOST_LANES = 300,
 	BOX_BYTES = 30,
 	LONGEST_TEXT = 400,
+	LONGEST_WITH_STACK = 1200,
 	MIXED = -1,
 };
 
@@ -78,6 +79,12 @@ static void boxes_enter(struct sink *sink, struct task *task, struct call *call,
 		task->detail ? g_memdup2(task->detail, detail_size(task->detail)) : NULL;
 }
 
+static void cut_text(GString *text, size_t most)
+{
+	if (text->len > most)
+		g_string_append(g_string_truncate(text, most), "...");
+}
+
 char *boxes_describe(const struct task *task, const struct call *call)
 {
 	const struct box_lane *lane = task->view;
@@ -93,8 +100,10 @@ char *boxes_describe(const struct task *task, const struct call *call)
 	if (!details_replace_arguments(task->detail))
 		details_append_outputs(text, task->detail);
 	details_append_call_place(text, entry);
-	if (text->len > LONGEST_TEXT)
-		g_string_append(g_string_truncate(text, LONGEST_TEXT), "...");
+	cut_text(text, LONGEST_TEXT);
+	if (detail_find(entry, "stack"))
+		details_append_stack(g_string_append_c(text, '\n'), "", entry, false);
+	cut_text(text, LONGEST_WITH_STACK);
 	return g_string_free(text, !text->len);
 }
 
@@ -155,7 +164,7 @@ static int busiest_first(const void *left, const void *right)
 {
 	const struct box_lane *a = left, *b = right;
 
-	return (a->busy_ns < b->busy_ns) - (a->busy_ns > b->busy_ns);
+	return (a->busy_ns < b->busy_ns) - (a->busy_ns > b->busy_ns) ?: strcmp(a->key, b->key);
 }
 
 /* The boxes of a lane that is too idle to be shown are dropped. */

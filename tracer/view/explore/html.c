@@ -3,6 +3,7 @@
 #include "tracer/view/explore/boxes.h"
 #include "tracer/view/explore/heap_curve.h"
 #include "tracer/view/explore/page.h"
+#include "tracer/view/text/expected.h"
 #include "tracer/view/text/jsonl.h"
 
 enum {
@@ -14,6 +15,7 @@ struct html {
 	struct census *census;
 	struct boxes *boxes;
 	struct heap_curve *curve;
+	struct expected expected;
 	uint64_t epoch_ns;
 };
 
@@ -23,6 +25,7 @@ static void html_enter(struct sink *sink, struct task *task, struct call *call,
 	struct html *html = (struct html *)sink;
 
 	html->epoch_ns = task->epoch_ns;
+	expected_note_entry(&html->expected, &html->report.options, task);
 	html->census->sink.enter(&html->census->sink, task, call, parent);
 	html->boxes->sink.enter(&html->boxes->sink, task, call, parent);
 }
@@ -69,6 +72,7 @@ static void html_finish(struct sink *sink, const struct stats *stats)
 	boxes_append_json(g_string_append(data, ",\"timeline\":"), html->boxes, origin_ns);
 	page_append(output_buffer(html->report.output), g_string_append_c(data, '}')->str);
 	end_report_finish(&html->report, stats);
+	expected_warn(&html->expected, &html->report.options);
 }
 
 static void html_free(struct sink *sink)

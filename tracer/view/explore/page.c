@@ -98,8 +98,12 @@ static int longest_row_first(const void *left, const void *right)
 static int longest_edge_first(const void *left, const void *right)
 {
 	const struct census_edge *a = left, *b = right;
+	uint32_t a_caller = a->caller ? a->caller->index + 1 : 0;
+	uint32_t b_caller = b->caller ? b->caller->index + 1 : 0;
 
-	return (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns);
+	if (a->total_ns != b->total_ns)
+		return a->total_ns < b->total_ns ? 1 : -1;
+	return (int)(a->callee->index - b->callee->index) ?: (int)(a_caller - b_caller);
 }
 
 /* A thread that only sat in calls that were already open is left out, unless all did. */

@@ -1,6 +1,6 @@
 /* The tree view: decides which events are printed, and hands them to one of the two formats. */
-#include "tracer/trace/detail.h"
 #include "tracer/view/footer.h"
+#include "tracer/view/text/expected.h"
 #include "tracer/view/text/notice.h"
 #include "tracer/view/tree/tree_json.h"
 #include "tracer/view/tree/tree_text.h"
@@ -17,23 +17,11 @@ struct tree {
 	struct view_options options;
 	struct tree_text *text; /* NULL for JSON */
 	struct names *json_names;
-	bool has_calls;
+	struct expected expected;
 	bool lacks_time_of_day;
 	uint64_t dropped_calls;
 	uint64_t dropped_notices;
 };
-
-static void strike_expected(struct tree *tree, const struct task *task)
-{
-	struct view_options *options = &tree->options;
-
-	tree->has_calls = true;
-	tree->lacks_time_of_day |= !task->epoch_ns;
-	if (options->expects_arguments && detail_find_values(task->detail))
-		options->expects_arguments = false;
-	if (options->expects_stacks && detail_find(task->detail, "stack"))
-		options->expects_stacks = false;
-}
 
 static void tree_enter(struct sink *sink, struct task *task, struct call *call,
 		       const struct call *parent)
@@ -41,7 +29,8 @@ static void tree_enter(struct sink *sink, struct task *task, struct call *call,
 	struct tree *tree = (struct tree *)sink;
 	bool is_orphan = parent && parent->view == DROPPED;
 
-	strike_expected(tree, task);
+	expected_note_entry(&tree->expected, &tree->options, task);
+	tree->lacks_time_of_day |= !task->epoch_ns;
 	if (is_orphan || output_is_congested(tree->output)) {
 		call->view = DROPPED;
 		tree->dropped_calls += !call->was_open;
@@ -115,12 +104,9 @@ static void tree_finish(struct sink *sink, const struct stats *stats)
 	shown.lost += tree->dropped_calls;
 	if (!tree->text || !tree->options.quiet || omission || footer_has_gaps(&shown))
 		footer_print(tree->output, &tree->options, &shown, omission);
-	if (tree->has_calls && tree->options.expects_arguments)
-		tree->options.warn("these calls have no arguments, which only record --args keeps");
+	expected_warn(&tree->expected, &tree->options);
 	if (tree->text && tree->lacks_time_of_day && tree->options.stamp)
 		tree->options.warn("this trace is too old to have the time of day");
-	if (tree->has_calls && tree->options.expects_stacks)
-		tree->options.warn("these calls have no stacks, which only record -k keeps");
 }
 
 static void tree_free(struct sink *sink)

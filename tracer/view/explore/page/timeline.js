@@ -95,7 +95,7 @@ function drawRow(pen, row, y) {
 		pen.fillStyle = ink;
 		pen.fillRect(x, y + ROW - 3, (width * box.waited) / (box.duration || 1), 2);
 		const room = Math.floor((drawn - Math.max(x, 0) - 6) / 6.2);
-		const label = nameOf(box.id) + (box.calls > 1 ? ` × ${showCount(box.calls)}` : box.text);
+		const label = nameOf(box.id) + (box.calls > 1 ? ` × ${showCount(box.calls)}` : box.text.split("\n")[0]);
 
 		if (room > 2)
 			pen.fillText(label.length > room ? `${label.slice(0, room - 1)}…` : label, Math.max(x, 0) + 4, y + ROW / 2);
@@ -159,7 +159,7 @@ function describeBox(box) {
 
 	if (!box.calls)
 		return `${nameOf(box.id)}\nwas running at one moment here`;
-	return `${nameOf(box.id)}${box.text}\n${box.calls > 1 ? `${showCount(box.calls)} calls, ` : ""}${showTime(box.duration)}${waited}`;
+	return `${nameOf(box.id)}${box.text.trimEnd()}\n${box.calls > 1 ? `${showCount(box.calls)} calls, ` : ""}${showTime(box.duration)}${waited}`;
 }
 
 /** @param {number} factor About the pointer. */

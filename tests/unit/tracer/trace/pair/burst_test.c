@@ -52,7 +52,7 @@ static void add_call(GArray *slots, GRand *random, uint32_t sp, uint32_t caller,
 static void pair_slowly(struct pairing *pairing, const volatile struct ring_slot *slot)
 {
 	uint32_t number = site_number_of(slot->site);
-	struct event event = { &functions[number], slot->ticks, slot->sp, slot->value };
+	struct event event = { &functions[number], slot->ticks, slot->sp, .value = slot->value };
 
 	pairing->now_ns = slot->ticks;
 	pairing->task->overhead_ns += PROBE_NS;
