@@ -11,7 +11,7 @@ tests='check python3-pytest python3-pytest-xdist g++ clang musl-tools gcc-multil
 	libc6-dbg sqlite3 redis-server redis-tools valgrind xz-utils perl git util-linux procps
 	python3-pytest-timeout gdb dwz libdebuginfod1 time systemtap-sdt-dev bash-completion lld
 	mold libmimalloc2.0 libtcmalloc-minimal4 strace nginx-light rustc gfortran
-	nlohmann-json3-dev tmux'
+	nlohmann-json3-dev tmux lcov heaptrack zsh fish'
 lint='clang-format clang-tidy libclang-rt-dev shellcheck flake8 mandoc'
 
 if [ "${1-}" = --all ]; then
@@ -22,7 +22,7 @@ if [ "${1-}" = --all ]; then
 fi
 
 if [ "${2-}" = --bench ]; then
-	tests="$tests uftrace ltrace bpftrace heaptrack lua5.4 linux-perf postgresql"
+	tests="$tests uftrace ltrace bpftrace lua5.4 linux-perf postgresql"
 fi
 
 if [ "${1-}" = --build ]; then

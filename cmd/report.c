@@ -77,7 +77,8 @@ static bool choose(void *context, struct function *function)
 	}
 	if (match.level == MATCH_NAMED || match.is_focus)
 		function->owner = AUTHOR_USER;
-	else if (report->options->reshape.is_own && !function->owner)
+	else if ((report->options->reshape.is_own || report->options->features.heap) &&
+		 !function->owner)
 		function->owner = ownership_judge(function, function->file);
 	if (match.level != MATCH_NO)
 		short_names_give(report->short_names, function,
@@ -128,7 +129,7 @@ static void warn_of_absences(const struct options *options, const struct report 
 			"the trace has no inlined functions, which only record --inlined keeps");
 	if (report->adds_syscalls && !report->has_syscalls)
 		wiring_warn("the trace has no system calls, which only record --syscalls keeps");
-	if ((options->features.waits || options->view.sort > SORT_NAME) && !has_waits)
+	if ((options->features.waits || sort_needs_waits(options->view.sort)) && !has_waits)
 		wiring_warn("the trace has no waits, which only record --waits keeps");
 }
 

@@ -125,8 +125,9 @@ static enum timing timing_for(const struct options *options, const struct sinks 
 		return TIMING_NONE;
 	if (options->features.only_heap)
 		return TIMING_ORDER;
-	return options->format && options->format->is_timeless && !has_filter ? TIMING_NONE
-									      : TIMING_CALLS;
+	if (!options->format || !options->format->is_timeless || has_filter)
+		return TIMING_CALLS;
+	return options->features.heap ? TIMING_ORDER : TIMING_NONE;
 }
 
 static int run_tracer(struct job *job)

@@ -29,7 +29,7 @@ struct view_options wiring_view_options(const struct options *options, int fd)
 	view.expects_arguments = options->command == COMMAND_REPORT && options->features.arguments;
 	view.expects_stacks = options->command == COMMAND_REPORT && options->features.stacks;
 	/* The rows that matter come first, and hundreds more would scroll them away. */
-	if (!view.top && !view.json && view.sort != SORT_NAME && isatty(fd))
+	if (!view.top && !view.json && !view.heap && view.sort != SORT_NAME && isatty(fd))
 		view.top = TERMINAL_ROWS;
 	view.color =
 		!view.json && !(no_color && *no_color) &&

@@ -1,5 +1,6 @@
 #include "disasm/planner.h"
 
+#include "disasm/plan/loops.h"
 #include "disasm/plan/reader.h"
 #include "disasm/plan/sites.h"
 #include "disasm/plan/syscall_sites.h"
@@ -51,21 +52,6 @@ static enum refusal place_trap(struct plan *plan, struct body *body, uint32_t in
 	return REFUSE_NONE;
 }
 
-/*
- * A breakpoint between an exclusive load and its store makes the store fail, so the program would
- * retry for ever.
- */
-static bool is_in_exclusive(const struct body *body, uint32_t index)
-{
-	struct insn lead_up[INSPECT_REACH];
-	size_t count = body_lead_up(body, index, true, lead_up);
-
-	for (size_t i = 0; i < count && !lead_up[i].closes_exclusive; i++)
-		if (lead_up[i].opens_exclusive)
-			return true;
-	return false;
-}
-
 /* All jumps are placed before any trap, since a later window may cover a site that had no room. */
 static enum refusal place_probes(struct plan *plan, struct body *body, struct inspector *inspector)
 {
@@ -75,10 +61,10 @@ static enum refusal place_probes(struct plan *plan, struct body *body, struct in
 
 	for (uint32_t i = 0; i < body->count; i++)
 		if (body->steps[i].sites || body->steps[i].must_move)
-			whys[i] =
-				plan->request.probe_mode == PROBES_TRAP && !is_in_exclusive(body, i)
-					? REFUSE_TRAPS_ONLY
-					: windows_cover(body, i, inspector);
+			whys[i] = plan->request.probe_mode == PROBES_TRAP &&
+						  !body_is_in_exclusive(body, i)
+					  ? REFUSE_TRAPS_ONLY
+					  : windows_cover(body, i, inspector);
 	for (uint32_t i = 0; i < body->count && may_hop; i++)
 		if (whys[i] && !body->steps[i].moved)
 			windows_cover_by_springboard(body, i, inspector);
@@ -168,6 +154,8 @@ static enum refusal plan_body(struct plan *plan, struct body *body, struct inspe
 	if (refusal)
 		return refusal;
 	plan->missed_syscalls = syscall_sites_count_missed(body);
+	if (plan->request.counts_loops)
+		plan->missed_loops = loops_place(body, inspector);
 	collect_moved(plan, body);
 	stub_lay_out(plan);
 	return REFUSE_NONE;

@@ -32,6 +32,7 @@
 #define RING_TRAP_BLOCKED 32
 #define RING_BUCKET_MASK 36
 #define RING_HIGH_VALUE 40
+#define RING_COUNTS_CALLS 44
 #define RING_SEEN_KEY 48
 #define RING_COUNTS_USED 56
 #define RING_COUNTS_END 60
@@ -58,12 +59,12 @@
 #define RING_HEADER_SIZE 4096
 
 /*
- * Where calls are only counted, the header is followed by a cache of recent counts, the 32-bit
+ * Where calls or loops are counted, a ring has a cache of recent counts, the 32-bit
  * buckets of a hash table, and the counts in the order of their first use. A link is an offset from
  * the header, and 0 ends a chain. A slot of the cache is found by a site's hash and a return
  * address.
  */
-#define RING_CACHE RING_HEADER_SIZE
+#define RING_CACHE (RING_DEFERRED + RING_DEFERRED_BYTES)
 #define RING_CACHE_BITS 14
 #define RING_BUCKETS (RING_CACHE + (8 << RING_CACHE_BITS) + 4096)
 #define COUNT_CALLS 0
@@ -125,6 +126,8 @@
 #define ID_GATED_BIT 29 /* nothing is done while the gate is closed */
 #define ID_RECIPE_BIT 28 /* the thread's recipe is followed first */
 #define ID_OPENS_BIT 27 /* with the gate's bit: the site opens it */
+#define ID_LOOP_BIT \
+	27 /* on the id of an entry, with no flag: the site is a loop of that function */
 #define ID_SITE_MASK 0x7ffffff
 /* Plus a word's number: the value is for the site that comes next. Registers are also recorded. */
 #define VALUE_ID (-0x40000000)
@@ -214,6 +217,7 @@ struct ring_header {
 	uint32_t trap_blocked;
 	uint32_t bucket_mask; /* in bytes; 0 if there is no table of counts */
 	uint32_t high_value;
+	uint32_t counts_calls; /* and does not record them */
 	uint64_t seen_key; /* the thread's key, when the ring had to be found by tid */
 	uint32_t counts_used; /* these two are offsets from the header */
 	uint32_t counts_end;

@@ -24,6 +24,7 @@ enum site_kind {
 	SITE_CALL,
 	SITE_CALL_NEXT,
 	SITE_RESULT, /* at the instruction after it, before any other */
+	SITE_LOOP, /* only counted; its value is how far it lies from the function's start */
 };
 
 #define SITE_BIT(kind) (1U << (kind))

@@ -126,3 +126,18 @@ const struct view *option_values_format(const char *name, GError **error)
 		g_string_append_printf(names, "%s%s", names->len ? ", " : "", view->name);
 	return &view_table[option_values_one_of(name, names->str, error)];
 }
+
+unsigned option_values_counted(const char *text, GError **error)
+{
+	g_auto(GStrv) words = g_strsplit(*text ? text : ",", ",", -1);
+	unsigned counted = 0;
+
+	for (char **word = words; *word && !*error; word++) {
+		unsigned bit =
+			1U << option_values_one_of(g_strstrip(*word),
+						   "syscalls, allocations, loops, all", error);
+
+		counted |= bit & COUNTED_WORK ?: COUNTED_WORK;
+	}
+	return counted;
+}

@@ -18,3 +18,5 @@ void option_values_pids(const char *text, GArray *pids, GError **error);
 const struct view *option_values_format(const char *name, GError **error);
 /* A time since the start, or a time of day. */
 struct bound option_values_bound(const char *text, GError **error);
+/* A set of enum counted. */
+unsigned option_values_counted(const char *text, GError **error);

@@ -27,6 +27,7 @@ enum color_mode {
 enum grouping {
 	BY_PATH,
 	BY_FUNCTION,
+	BY_WORK,
 };
 
 /* For what depends on where the output goes, unless an option says. */
@@ -79,4 +80,6 @@ struct options {
 	struct heap_limits heap_limits;
 	struct limits limits;
 	enum grouping grouping;
+	bool wants_first;
+	bool is_markdown;
 };

@@ -10,17 +10,22 @@
 enum {
 	FIRST_LONG = 256,
 	OPTION_BY = FIRST_LONG,
+	OPTION_ALLOCATOR,
 	OPTION_ARGS,
 	OPTION_BUDGET,
 	OPTION_CHILDREN,
 	OPTION_COLOR,
+	OPTION_COUNT,
+	OPTION_DEALLOCATOR,
 	OPTION_DURATION,
 	OPTION_EXACT,
+	OPTION_FIRST,
 	OPTION_FOLD,
 	OPTION_FORMAT,
 	OPTION_FROM,
 	OPTION_GROUP,
 	OPTION_HEAP,
+	OPTION_IGNORE,
 	OPTION_INLINED,
 	OPTION_INTERVAL,
 	OPTION_JSON,
@@ -30,6 +35,8 @@ enum {
 	OPTION_MAX_LEAK,
 	OPTION_MAX_PEAK,
 	OPTION_MAX_TIME,
+	OPTION_MAX_UNREACHABLE,
+	OPTION_MIN_CALLS,
 	OPTION_NAMES,
 	OPTION_NO_CACHE,
 	OPTION_NO_FOLD,
@@ -99,19 +106,24 @@ static const struct flag {
 	{ "-r", 'r', NO_VALUE, VIEWS, NULL },
 	{ "-s", 's', VALUE, LIVE | STACKS, NULL },
 	{ "-t", 't', NO_VALUE, VIEWS, NULL },
+	{ "--allocator", OPTION_ALLOCATOR, VALUE, LIVE, "heap" },
 	{ "--args", OPTION_ARGS, NO_VALUE, CALLS, "values" },
 	{ "--budget", OPTION_BUDGET, VALUE, LIVE, "budget" },
 	{ "--by", OPTION_BY, VALUE, DIFF | VIEWS, NULL },
 	{ "--children", OPTION_CHILDREN, NO_VALUE, LIVE | STACKS, NULL },
 	{ "--color", OPTION_COLOR, VALUE, ALL, NULL },
+	{ "--count", OPTION_COUNT, VALUE, CALLS, "tally" },
+	{ "--deallocator", OPTION_DEALLOCATOR, VALUE, LIVE, "heap" },
 	{ "--duration", OPTION_DURATION, VALUE, LIVE, NULL },
 	{ "--exact", OPTION_EXACT, NO_VALUE, DIFF, NULL },
+	{ "--first", OPTION_FIRST, NO_VALUE, DIFF, NULL },
 	{ "--fold", OPTION_FOLD, NO_VALUE, VIEWS, NULL },
-	{ "--format", OPTION_FORMAT, VALUE, VIEWS, NULL },
+	{ "--format", OPTION_FORMAT, VALUE, VIEWS | DIFF, NULL },
 	{ "--from", OPTION_FROM, VALUE, REPORT, NULL },
 	{ "--group", OPTION_GROUP, VALUE, VIEWS, "values" },
 	{ "--heap", OPTION_HEAP, NO_VALUE, CALLS, "heap" },
 	{ "--help", 'h', NO_VALUE, ALL, NULL },
+	{ "--ignore", OPTION_IGNORE, VALUE, DIFF, NULL },
 	{ "--inlined", OPTION_INLINED, NO_VALUE, CALLS, "places" },
 	{ "--interval", OPTION_INTERVAL, VALUE, VIEWS, NULL },
 	{ "--json", OPTION_JSON, NO_VALUE, VIEWS | DIFF | LIST | STACKS, NULL },
@@ -121,6 +133,8 @@ static const struct flag {
 	{ "--max-leak", OPTION_MAX_LEAK, VALUE, VIEWS, "heap" },
 	{ "--max-peak", OPTION_MAX_PEAK, VALUE, VIEWS, "heap" },
 	{ "--max-time", OPTION_MAX_TIME, VALUE, DIFF, NULL },
+	{ "--max-unreachable", OPTION_MAX_UNREACHABLE, VALUE, VIEWS, "heap" },
+	{ "--min-calls", OPTION_MIN_CALLS, VALUE, DIFF, NULL },
 	{ "--names", OPTION_NAMES, VALUE, VIEWS | LIST | STACKS, NULL },
 	{ "--no-cache", OPTION_NO_CACHE, NO_VALUE, LIVE | LIST | STACKS, NULL },
 	{ "--no-fold", OPTION_NO_FOLD, NO_VALUE, VIEWS, NULL },
@@ -214,7 +228,9 @@ static void apply_view(struct options *options, int id, const char *value, GErro
 	options->view.json |= id == OPTION_JSON;
 	options->view.has_sort |= id == OPTION_SORT;
 	options->view.per_thread |= id == OPTION_PER_THREAD;
-	if (id == 'c' || id == OPTION_FORMAT)
+	if (id == OPTION_FORMAT && options->command == COMMAND_DIFF)
+		options->is_markdown = option_values_one_of(value, "text, markdown", error);
+	else if (id == 'c' || id == OPTION_FORMAT)
 		options->format = option_values_format(id == 'c' ? "summary" : value, error);
 	else if (id == 'o')
 		options->output = value;
@@ -230,7 +246,9 @@ static void apply_view(struct options *options, int id, const char *value, GErro
 			g_str_equal(value, "all") ? UINT32_MAX : option_values_count(value, error);
 	else if (id == OPTION_SORT)
 		options->view.sort = option_values_one_of(
-			value, "self, total, calls, p50, p99, max, name, cpu, blocked", error);
+			value,
+			"self, total, calls, p50, p99, max, name, cpu, blocked, peak, leaked, unreachable, temporary",
+			error);
 }
 
 static void apply_detail(struct options *options, int id, char *value, GError **error)
@@ -243,8 +261,6 @@ static void apply_detail(struct options *options, int id, char *value, GError **
 	options->features.inlined |= id == OPTION_INLINED;
 	options->features.is_own |= id == OPTION_OWN;
 	options->features.lines |= id == OPTION_LINES;
-	options->features.heap |=
-		id == OPTION_HEAP || id == OPTION_MAX_LEAK || id == OPTION_MAX_PEAK;
 	if (id == 's')
 		options->features.max_string =
 			g_str_equal(value, "0") ? 0 : option_values_count(value, error);
@@ -260,10 +276,23 @@ static void apply_detail(struct options *options, int id, char *value, GError **
 		options->filter.slowest = option_values_count(value, error);
 	else if (id == OPTION_LAST)
 		options->filter.last = option_values_count(value, error);
-	else if (id == OPTION_MAX_LEAK)
-		options->heap_limits.leaked_bytes = option_values_bytes(value, error);
-	else if (id == OPTION_MAX_PEAK)
-		options->heap_limits.peak_bytes = option_values_bytes(value, error);
+}
+
+static void apply_heap(struct options *options, int id, char *value, GError **error)
+{
+	struct heap_limits *limits = &options->heap_limits;
+	uint64_t *limit = id == OPTION_MAX_LEAK		 ? &limits->leaked_bytes
+			  : id == OPTION_MAX_PEAK	 ? &limits->peak_bytes
+			  : id == OPTION_MAX_UNREACHABLE ? &limits->unreachable_bytes
+							 : NULL;
+
+	options->features.heap |= id == OPTION_HEAP || limit;
+	if (limit)
+		*limit = option_values_bytes(value, error);
+	else if (id == OPTION_ALLOCATOR)
+		g_ptr_array_add(options->features.allocators, value);
+	else if (id == OPTION_DEALLOCATOR)
+		g_ptr_array_add(options->features.deallocators, value);
 }
 
 static void apply_exploring(struct options *options, int id, const char *value, GError **error)
@@ -281,15 +310,23 @@ static void apply_exploring(struct options *options, int id, const char *value, 
 		options->port = option_values_count(value, error);
 }
 
-static void apply_limit(struct options *options, int id, const char *value, GError **error)
+static void apply_limit(struct options *options, int id, char *value, GError **error)
 {
 	options->limits.is_exact |= id == OPTION_EXACT;
+	options->wants_first |= id == OPTION_FIRST;
 	if (id == OPTION_BY && options->command == COMMAND_DIFF)
-		options->grouping = option_values_one_of(value, "path, function", error);
+		options->grouping = option_values_one_of(value, "path, function, work", error);
 	else if (id == OPTION_BY)
 		options->reshape.by = option_values_one_of(value, "function, module, file", error);
 	else if (id == OPTION_MAX_CALLS)
 		options->limits.calls_percent = option_values_percent(value, error);
+	else if (id == OPTION_MIN_CALLS)
+		options->limits.calls_floor =
+			g_str_equal(value, "0") ? 0 : option_values_count(value, error);
+	else if (id == OPTION_IGNORE)
+		g_ptr_array_add(options->limits.ignored, value);
+	else if (id == OPTION_COUNT)
+		options->view.counted |= option_values_counted(value, error);
 	else if (id == OPTION_MAX_TIME)
 		options->limits.time_percent = option_values_percent(value, error);
 	else if (id == OPTION_TIME_FLOOR)
@@ -320,6 +357,7 @@ static bool apply(struct options *options, int result, const char *word, GError 
 	apply_source(options, flag->id, optarg, error);
 	apply_view(options, flag->id, optarg, error);
 	apply_detail(options, flag->id, optarg, error);
+	apply_heap(options, flag->id, optarg, error);
 	apply_exploring(options, flag->id, optarg, error);
 	apply_limit(options, flag->id, optarg, error);
 	g_prefix_error(error, "%s ", flag->name);
@@ -375,12 +413,16 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
 		.span_patterns = g_ptr_array_new_null_terminated(1, NULL, true),
 		.programs = g_ptr_array_new_null_terminated(1, NULL, true),
 		.features.signatures = g_ptr_array_new(),
+		.features.allocators = g_ptr_array_new(),
+		.features.deallocators = g_ptr_array_new(),
 		.features.query = query_new(),
 		.features.max_string = STRING_LEN,
-		.heap_limits = { .leaked_bytes = UINT64_MAX, .peak_bytes = UINT64_MAX },
+		.heap_limits = { .leaked_bytes = UINT64_MAX,
+				 .peak_bytes = UINT64_MAX,
+				 .unreachable_bytes = UINT64_MAX },
 		.max_depth = UINT32_MAX,
 		.follows_children = true,
-		.limits = { .time_percent = -1 },
+		.limits = { .time_percent = -1, .ignored = g_ptr_array_new() },
 	};
 	for (enum command command = COMMAND_RECORD; argc > 1 && command <= COMMAND_LIST; command++)
 		if (g_str_equal(argv[1], command_names[command]))
@@ -402,5 +444,8 @@ void options_clear(struct options *options)
 	g_ptr_array_unref(options->span_patterns);
 	g_ptr_array_unref(options->programs);
 	g_ptr_array_unref(options->features.signatures);
+	g_ptr_array_unref(options->limits.ignored);
+	g_ptr_array_unref(options->features.allocators);
+	g_ptr_array_unref(options->features.deallocators);
 	query_free(options->features.query);
 }

@@ -2,10 +2,10 @@
 
 #include "cmd/features.h"
 #include "cmd/options/option_values.h"
+#include "cmd/options/settle_gate.h"
 #include "tracer/base/error.h"
 
 enum {
-	TIME_FLOOR_NS = 5000000,
 	MAX_STRING_LEN = 1 << 16,
 	MAX_SAMPLE_HZ = 20000,
 };
@@ -64,9 +64,20 @@ static bool settle_exploring(struct options *options, GError **error)
 	if (!g_str_equal(options->format->name, "summary") &&
 	    !g_str_equal(options->format->name, "heap"))
 		return error_set(error, "--interval applies only to the summary and the heap");
-	return (!view->per_thread && (limits->leaked_bytes & limits->peak_bytes) == UINT64_MAX) ||
-	       error_set(error,
-			 "--interval does not go with --per-thread, --max-leak or --max-peak");
+	return (!view->per_thread && !heap_limits_are_set(limits)) ||
+	       error_set(error, "--interval does not go with --per-thread, or a limit on the heap");
+}
+
+/* A program's own allocators are for the heap, unless allocations are only counted. */
+static bool choose_heap(struct options *options, GError **error)
+{
+	struct feature_options *features = &options->features;
+	bool is_shown = features->heap || (options->format && options->format->needs_heap);
+
+	if (features->allocators->len || features->deallocators->len)
+		is_shown = features->heap |= !(options->view.counted & COUNTED_ALLOCATIONS);
+	return options->view.sort < SORT_PEAK || is_shown ||
+	       error_set(error, "that --sort needs --heap");
 }
 
 static bool settle_format(struct options *options, GError **error)
@@ -106,8 +117,9 @@ static bool settle_format(struct options *options, GError **error)
 				 options->format->name);
 	if (options->format->can_sort && options->features.heap && options->view.sort >= SORT_P50 &&
 	    options->view.sort <= SORT_MAX)
-		return error_set(error,
-				 "the heap has no times; --sort it by self, total, calls or name");
+		return error_set(
+			error,
+			"the heap has no times; --sort it by total, calls, peak, leaked, unreachable, temporary or name");
 	return !options->view.json || options->format->has_json ||
 	       error_set(error, "--json does not apply to --format=%s", options->format->name);
 }
@@ -156,14 +168,6 @@ static bool settle_sampling(struct options *options, GError **error)
 	return !options->features.sample_hz || !options->needs_calls ||
 	       error_set(error, "--sample only counts calls, and %s needs to see each one",
 			 options->needs_calls);
-}
-
-static bool settle_limits(struct limits *limits, GError **error)
-{
-	if (limits->time_floor_ns && limits->time_percent < 0)
-		return error_set(error, "--time-floor has no effect without --max-time");
-	limits->time_floor_ns = limits->time_floor_ns ?: TIME_FLOOR_NS;
-	return true;
 }
 
 static bool settle_filters(struct options *options, GError **error)
@@ -218,7 +222,7 @@ static bool settle_waiting(struct options *options, GError **error)
 		return error_set(error, "-D would hide the waits for locks");
 	if (features->syscalls && features->only_heap)
 		return error_set(error, "--syscalls does not apply to the heap");
-	if (options->view.sort > SORT_NAME && format && format->can_sort &&
+	if (sort_needs_waits(options->view.sort) && format && format->can_sort &&
 	    (!format->shows_waits || (!features->waits && options->command != COMMAND_REPORT)))
 		return error_set(error, "that --sort needs --waits, and the summary");
 	return !format || !format->needs_locks ||
@@ -316,9 +320,9 @@ bool settle_options(struct options *options, GError **error)
 		options->ignores_string_limit = false;
 		return check_stacks(options, error);
 	}
-	return choose_exploring(options, error) && settle_sampling(options, error) &&
-	       settle_format(options, error) && settle_exploring(options, error) &&
-	       settle_query(options, error) && settle_waiting(options, error) &&
-	       settle_reading(options, error) && settle_limits(&options->limits, error) &&
-	       settle_filters(options, error);
+	return choose_exploring(options, error) && choose_heap(options, error) &&
+	       settle_sampling(options, error) && settle_format(options, error) &&
+	       settle_exploring(options, error) && settle_query(options, error) &&
+	       settle_waiting(options, error) && settle_reading(options, error) &&
+	       settle_filters(options, error) && settle_gate(options, error);
 }

@@ -23,6 +23,17 @@ size_t body_lead_up(const struct body *body, uint32_t index, bool past_targets,
 	return count;
 }
 
+bool body_is_in_exclusive(const struct body *body, uint32_t index)
+{
+	struct insn lead_up[INSPECT_REACH];
+	size_t count = body_lead_up(body, index, true, lead_up);
+
+	for (size_t i = 0; i < count && !lead_up[i].closes_exclusive; i++)
+		if (lead_up[i].opens_exclusive)
+			return true;
+	return false;
+}
+
 void body_clear(struct body *body)
 {
 	g_free(body->steps);

@@ -45,3 +45,5 @@ bool body_holds(const struct body *body, uint64_t vaddr);
 /* Copies the straight-line code that leads to a step, nearest first. Returns how many. */
 size_t body_lead_up(const struct body *body, uint32_t index, bool past_targets,
 		    struct insn lead_up[INSPECT_REACH]);
+/* A probe between an exclusive load and its store fails the store, and so loops for ever. */
+bool body_is_in_exclusive(const struct body *body, uint32_t index);

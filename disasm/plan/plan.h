@@ -71,6 +71,7 @@ struct plan_request {
 	enum coverage coverage;
 	enum probe_mode probe_mode;
 	bool only_counts; /* entries and tail calls add to a table, and returns have no probes */
+	bool counts_loops;
 	unsigned watches;
 	enum gating gating; /* these three change only numbers in the stub, and not its layout */
 	uint32_t call_recipe; /* set under WATCH_ARGUMENTS */
@@ -132,6 +133,7 @@ struct plan {
 	uint32_t jump_sites;
 	uint32_t trap_sites;
 	uint32_t missed_syscalls; /* instructions that lack a probe that was asked for */
+	uint32_t missed_loops;
 	bool has_springboards;
 	bool is_borrowed; /* its three arrays are another's, and read-only */
 	bool is_worth_keeping; /* for whoever caches plans */

@@ -72,6 +72,16 @@ static void put_probe(struct writer *w, const struct moved *moved, enum site_kin
 	w->state.is_equivalent = false;
 }
 
+/* If a handler retries the instruction after a fault, that counts as one iteration more. */
+static void put_loop(struct writer *w, const struct moved *moved)
+{
+	if (!(moved->sites & SITE_BIT(SITE_LOOP)))
+		return;
+	emit_probe(w, moved, SITE_LOOP,
+		   (int32_t)site_id(w->plan->request.number, SITE_ENTRY) | 1 << ID_LOOP_BIT);
+	w->state.is_equivalent = false;
+}
+
 static void put_call(struct writer *w, const struct moved *moved, enum site_kind kind)
 {
 	const struct plan_request *request = &w->plan->request;
@@ -139,6 +149,7 @@ static void put_moved(struct writer *w, struct moved *moved)
 	put_result(w, moved);
 	put_probe(w, moved, SITE_ENTRY);
 	moved->after_entry_at = w->at;
+	put_loop(w, moved);
 	put_probe(w, moved, SITE_MARKER);
 	put_call(w, moved, SITE_CALL);
 	for (enum site_kind kind = SITE_RETURN; kind < SITE_SYSCALL_NEXT; kind++)

@@ -42,5 +42,5 @@ uint64_t writer_destination(const struct plan *plan, const struct placement *pla
 
 bool writer_counts(const struct writer *w, enum site_kind kind)
 {
-	return w->plan->request.only_counts && kind <= SITE_IMPORT;
+	return kind == SITE_LOOP || (w->plan->request.only_counts && kind <= SITE_IMPORT);
 }

@@ -116,7 +116,7 @@ BAD_INPUTS = {
     "7 calls were lost": text_of(BASE, end="# end lost=7\n"),
     "was not traced": text_of(BASE, end="# end lost=0 partial=1\n"),
     "neither a trace nor a paths file": "main 1\n",
-    "needs a newer ctrace": text_of(BASE).replace("paths 1", "paths 2"),
+    "needs a newer ctrace": text_of(BASE).replace("paths 1", "paths 3"),
     "line 3: 'many' is not a count": text_of({"main": 1, "main;job": "many"}),
     "line 2: the name '50%'": text_of({"50%": 1}),
     "line 6: its path has been given before": text_of(BASE, end="main 2\n# end lost=0\n"),

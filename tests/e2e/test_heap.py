@@ -249,9 +249,8 @@ def test_text_view(recorded):
     assert f"peak:        {FORMS_PEAK} bytes (977.6 KiB)\n" in text
     assert "never freed: 60 bytes in 4 blocks; this includes memory that is still reachable" in text
     assert re.search(r"^  977.6 KiB \|.*#", text, re.M)
-    assert "Held at the peak\n  100.0%  1001000 bytes (977.5 KiB)\n          moved\n" in text
-    assert "Allocated most\n   99.2%  1002050 bytes (978.6 KiB) in 4 allocations\n" in text
-    assert "Never freed\n   31.7%  19 bytes in 1 block\n          by_tail_call\n" in text
+    assert re.search(r"^ +- +(\S+ B|-) +977.5 KiB +978.6 KiB +4 +\d\n    moved\n    <- main\n", text, re.M)
+    assert re.search(r" 19 B +(19 B|-) +19 B +1 +-\n    by_tail_call\n", text)
 
 
 def test_exports_are_in_bytes(recorded, tmp_path):

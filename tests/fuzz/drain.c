@@ -36,6 +36,7 @@ struct checker {
 /* One made-up module, since draining reads no code. */
 struct program {
 	struct survey survey;
+	struct image image;
 	struct module module;
 	struct routine routines[ROUTINES];
 	struct function functions[ROUTINES];
@@ -91,7 +92,8 @@ static void program_init(struct program *program, struct catalog *catalog)
 	*program = (struct program){
 		.survey.ranges = g_array_new(false, false, sizeof(struct range)),
 		.survey.ranks = g_array_new(false, false, sizeof(uint32_t)),
-		.module = { .survey = &program->survey,
+		.module = { .image = &program->image,
+			    .survey = &program->survey,
 			    .routines = program->routines,
 			    .count = ROUTINES },
 		.probes = { { .planted = &shows_exits } },

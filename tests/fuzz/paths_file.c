@@ -8,7 +8,8 @@
 
 #include "tracer/view/diff/changes.h"
 #include "tracer/view/diff/diff_input.h"
-#include "tracer/view/paths/profile.h"
+#include "tracer/view/diff/findings.h"
+#include "tracer/view/paths/paths.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -22,7 +23,7 @@ static bool read_from_start(struct diff_input *input, FILE *file)
 	g_autoptr(GError) error = NULL;
 
 	fseek(file, 0, SEEK_SET);
-	bool is_read = diff_input_read(input, file, &error);
+	bool is_read = diff_input_read(input, file, NULL, &error);
 
 	g_assert(is_read == !error);
 	fclose(file);
@@ -33,9 +34,9 @@ static bool read_bytes(struct diff_input *input, const uint8_t *data, size_t siz
 {
 	FILE *file = new_file();
 
-	fputs(is_framed ? "# ctrace paths 1\n" : "", file);
+	fputs(is_framed ? "# ctrace paths 2\n" : "", file);
 	fwrite(data, 1, size, file);
-	fputs(is_framed ? "\n# end lost=0\n" : "", file);
+	fputs(is_framed ? "\n# end lost=0 counted=syscalls,allocations,loops\n" : "", file);
 	return read_from_start(input, file);
 }
 
@@ -45,25 +46,50 @@ static void check_round_trip(const struct diff_input *input)
 	struct output *output = output_new(dup(fileno(file)), true);
 	struct diff_input again;
 
-	paths_print(output, input->paths, &input->stats);
+	paths_print(output, &input->work);
 	output_close(output, NULL);
 	bool is_read = read_from_start(&again, file);
-	g_autoptr(GArray) changes =
-		compare_paths(input->paths, again.paths, &(struct limits){ .time_percent = -1 });
+	g_autoptr(GArray) changes = compare_paths(input->work.paths, again.work.paths,
+						  &(struct limits){ .time_percent = -1 });
 
 	g_assert(is_read && !changes->len);
-	call_paths_free(again.paths);
+	diff_input_clear(&again);
+}
+
+static char *copy(const char *name)
+{
+	return g_strdup(name);
+}
+
+static struct diff_form open_form(uint8_t flags)
+{
+	return (struct diff_form){ output_new(open("/dev/null", O_WRONLY), true),
+				   { .json = flags & 4 },
+				   flags & 32,
+				   copy };
 }
 
 static void compare(const struct call_paths *before, const struct call_paths *after, uint8_t flags)
 {
 	struct limits limits = { .calls_percent = flags & 1 ? 50 : 0, .is_exact = flags & 2 };
 	g_autoptr(GArray) changes = compare_paths(before, after, &limits);
-	struct output *output = output_new(open("/dev/null", O_WRONLY), true);
+	struct diff_form form = open_form(flags);
 
-	changes_print(output, &(struct view_options){ .json = flags & 4 }, changes,
-		      &(struct stats){ 0 });
-	output_close(output, NULL);
+	changes_print(&form, changes, &(struct stats){ 0 });
+	output_close(form.output, NULL);
+}
+
+static void compare_work(const struct work *before, const struct work *after, uint8_t flags)
+{
+	struct diff_form form = open_form(flags);
+	struct verdict verdict;
+	int faulty;
+
+	if (verdict_reach(&verdict, (const struct work *[]){ before, after }, &(struct limits){ 0 },
+			  &faulty, NULL))
+		g_assert(!findings_print(&form, &verdict, after) || before != after);
+	verdict_clear(&verdict);
+	output_close(form.output, NULL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -79,12 +105,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (has_second)
 		check_round_trip(&inputs[1]);
 	if (has_first && has_second) {
-		struct call_paths *flat = compare_flatten(inputs[1].paths);
+		struct call_paths *flat = compare_flatten(inputs[1].work.paths);
 
-		compare(inputs[0].paths, flags & 16 ? flat : inputs[1].paths, flags);
+		compare(inputs[0].work.paths, flags & 16 ? flat : inputs[1].work.paths, flags);
+		compare_work(&inputs[0].work, &inputs[1].work, flags);
+		compare_work(&inputs[1].work, &inputs[1].work, flags);
 		call_paths_free(flat);
 	}
-	call_paths_free(inputs[0].paths);
-	call_paths_free(inputs[1].paths);
+	diff_input_clear(&inputs[0]);
+	diff_input_clear(&inputs[1]);
 	return 0;
 }

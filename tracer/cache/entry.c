@@ -140,6 +140,7 @@ struct plan *entry_find_plan(const struct entry *entry, const struct plan_reques
 	    !read_plan(entry, (size_t)request->function * ENTRY_PLANS + request->coverage, &plan) ||
 	    plan.request.probe_mode != request->probe_mode ||
 	    plan.request.only_counts != request->only_counts ||
+	    plan.request.counts_loops != request->counts_loops ||
 	    plan.request.watches != request->watches)
 		return NULL;
 	plan.request = *request;

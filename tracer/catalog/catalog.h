@@ -18,6 +18,7 @@ struct needs {
 	bool serial_planning; /* an adjust_plan hook is not thread-safe */
 	bool register_values; /* some probes record registers, so their price must be measured */
 	bool only_counts; /* probes count calls in the target, and nothing is paired */
+	bool loops; /* some probes count those in the target */
 	bool waits; /* a feature keeps each task's time off the processor */
 	bool copies; /* some probes follow recipes */
 	bool own_tids; /* so do those of a file that has been met, with a few small copies */

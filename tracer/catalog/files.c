@@ -6,6 +6,7 @@
 #include "tracer/base/background.h"
 #include "tracer/catalog/plans.h"
 #include "tracer/catalog/reading.h"
+#include "tracer/names/system_libraries.h"
 
 enum {
 	WORTH_A_THREAD = 256 << 10
@@ -23,11 +24,13 @@ static struct module *add_file(struct catalog *catalog, struct reading *reading,
 	const struct image *image = reading->entry.image;
 	g_autofree char *file_name = g_path_get_basename(reading->path);
 	struct module_origin origin = { name, g_str_equal(name, file_name) ? NULL : file_name,
-					NULL };
+					.is_installed =
+						system_libraries_is_installed(reading->path) };
 
 	/* A pattern may name a function that was inlined. Nothing is read until it is needed. */
 	if (image && !reading->error &&
-	    (catalog->needs.debug_info || selection_needs_names(catalog->selection)))
+	    (catalog->needs.debug_info || catalog->needs.source_lines ||
+	     selection_needs_names(catalog->selection)))
 		origin.debug = debug_new(reading->fd, reading->path, reading->debug_files,
 					 image->symbols, catalog->needs.debug_info);
 	struct module *module = catalog_add(catalog, reading->entry, origin, reading->error);
@@ -43,8 +46,8 @@ static struct module *add_file(struct catalog *catalog, struct reading *reading,
 
 static uint64_t variant_of(const struct catalog *catalog)
 {
-	return (uint64_t)catalog->needs.watches << 32 | catalog->probe_mode << 1 |
-	       catalog->needs.only_counts;
+	return (uint64_t)catalog->needs.watches << 32 | catalog->needs.loops << 8 |
+	       catalog->probe_mode << 1 | catalog->needs.only_counts;
 }
 
 static void read_file(void *reading)

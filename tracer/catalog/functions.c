@@ -74,7 +74,7 @@ static enum author find_owner(struct catalog *catalog, const struct routine *rou
 	const struct code *code = &module->image->code;
 	const struct function *function = routine->function;
 
-	if (module->role != ROLE_PROGRAM)
+	if (module->role != ROLE_PROGRAM || (module->is_library && module->is_installed))
 		return AUTHOR_LIBRARY;
 	/* Rust writes that one, and it only starts the runtime. */
 	if (function->vaddr == code->main)

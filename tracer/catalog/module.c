@@ -196,6 +196,7 @@ struct module *module_new(struct entry entry, struct module_origin origin)
 	module->name = g_strdup(origin.name);
 	module->file_name = g_strdup(origin.file_name);
 	module->debug = origin.debug;
+	module->is_installed = origin.is_installed;
 	module->entry = entry;
 	module->image = entry.image;
 	module->survey = entry.survey;

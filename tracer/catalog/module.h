@@ -36,6 +36,7 @@ struct module_origin {
 	const char *name;
 	const char *file_name; /* if the program was run by another name, through a link; or NULL */
 	struct debug *debug; /* or NULL */
+	bool is_installed;
 };
 
 struct module {
@@ -58,6 +59,7 @@ struct module {
 	enum role role;
 	bool has_renewed; /* a feature wants more of its plans than when they were ordered */
 	bool is_library;
+	bool is_installed; /* it came with a package of the system's */
 	bool maps_libraries;
 	bool must_be_named; /* like the loader, it is traced only by a pattern that names it */
 };

@@ -203,6 +203,8 @@ void lifecycle_on_exiting(struct thread *thread)
 		process->death_stack = stack_names_of_thread(thread);
 	if (thread->space->phase == PHASE_TRACING && thread->space->threads->len == 1)
 		unplant_check(thread->space->injected, thread->tid, 0, UINT64_MAX);
+	if (thread->space->has_traced && thread->space->phase != PHASE_LEFT)
+		FEATURES_CALL(thread->run->features, on_exiting, thread);
 	stream_end(thread, HOW_EXIT);
 	tracee_resume(thread->tid, RESUME_RUN, 0);
 }

@@ -222,11 +222,13 @@ uint64_t records_drop_flags(struct thread *thread, uint64_t id)
 	bool is_value = id >> ID_VALUE_BIT & 1;
 	unsigned word = id & UINT8_MAX;
 
+	if ((int64_t)id >= 0)
+		return id;
 	/* Its probes may have been cut short anywhere. An open gate and a stop lose nothing. */
 	if (ring && id >> ID_GATED_BIT & 1 && !is_value &&
 	    (id >> ID_OPENS_BIT & 1 || site_kind_of(id) >= SITE_LAND))
 		ring->header->gate = GATE_STUCK;
-	if (ring && (int64_t)id < 0)
+	if (ring)
 		ring->header->words[WORD_RECIPE] = 0;
 	return is_value ? (uint64_t)VALUE_ID + word : id & ID_SITE_MASK;
 }

@@ -24,7 +24,11 @@ struct feature_options {
 	bool spells_syscalls; /* something shows their arguments */
 	bool locks; /* each wait for one is to be marked */
 	bool waits;
+	unsigned counted; /* a set of enum counted */
 	bool heap;
+	bool only_counts_heap; /* nothing is scanned, and mappings are not followed */
+	GPtrArray *allocators; /* these two are as the options gave them */
+	GPtrArray *deallocators;
 	bool only_heap; /* no call is shown, except as part of an allocation's stack */
 	unsigned sample_hz; /* 0 unless calls are only counted, and the time is sampled */
 	double budget_percent; /* 0 for no budget */

@@ -108,6 +108,8 @@ struct feature {
 	/* All threads are held, and patches are about to be changed, or removed if it is leaving.
 	 */
 	void (*before_patching)(struct feature *feature, struct address_space *space);
+	/* It is about to exit, and its memory is still there. */
+	void (*on_exiting)(struct feature *feature, struct thread *thread);
 	void (*on_fork)(struct feature *feature, struct address_space *parent,
 			struct address_space *child);
 	/* These two let it free what its state points to. The core frees the state itself. */

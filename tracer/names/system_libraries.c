@@ -45,3 +45,9 @@ bool system_libraries_is_start_up(const char *symbol)
 
 	return g_strv_contains(names, symbol);
 }
+
+bool system_libraries_is_installed(const char *path)
+{
+	return g_regex_match_simple("^(/usr)?/lib(64)?/([^/]+-linux-[^/]+/)?[^/]+$", path,
+				    G_REGEX_RAW, 0);
+}

@@ -297,7 +297,7 @@ static uint64_t bits_of(long double number)
 
 static struct operand_value intersect(struct operand_value left, struct operand_value right)
 {
-	long double a, b;
+	long double a = 0, b = 0;
 
 	/* In a recording, the names of a program's own flags have no numbers. */
 	if (right.name && !right.has_number && word_of(left) && !left.name) {

@@ -264,12 +264,13 @@ GArray *fitting_routes(struct query *query, const struct function *function,
 {
 	if (!query_rules_of(query, function))
 		return NULL;
-	struct signature *bare = signature ? NULL : new_bare_signature();
+	struct signature *bare = new_bare_signature();
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	struct fit fit = {
 		function, names, signature ?: bare, g_array_new(false, false, sizeof(struct route)),
-		.advice =
-			bare ? ", since it has no debug information; --signature can name them" : ""
+		.advice = signature
+				  ? ""
+				  : ", since it has no debug information; --signature can name them"
 	};
 
 	for (guint i = 0; i < fit.signature->parameters->len; i++)

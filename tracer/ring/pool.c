@@ -52,6 +52,7 @@ struct pool {
 	struct view views[TIERS];
 	unsigned count;
 	bool has_counts;
+	bool counts_calls;
 	bool has_copies;
 	size_t recipes_size; /* of those that have been written */
 	unsigned shrink; /* rings are halved so many times, to keep under a limit on file size */
@@ -62,7 +63,7 @@ _Static_assert(TIERS == POOL_MAX_SPANS, "spans");
 static unsigned ring_size_of(const struct pool *pool, unsigned tier)
 {
 	return MAX(tiers[tier].ring_size >>
-			   (pool->shrink + (pool->has_counts ? SHRINK_FOR_COUNTS : 0)),
+			   (pool->shrink + (pool->counts_calls ? SHRINK_FOR_COUNTS : 0)),
 		   SMALLEST_RING);
 }
 
@@ -124,6 +125,7 @@ static void add_view(struct pool *pool, char *ours, uint64_t theirs)
 			.addr = theirs + at,
 			.size = ring_size_of(pool, tier),
 			.table_size = table_size_of(pool, tier),
+			.counts_calls = pool->counts_calls,
 			.longest_copy = longest_copy_of(pool, tier),
 		};
 }
@@ -203,7 +205,8 @@ struct pool *pool_new(struct injector *injector, struct tracer_alive *tracer_ali
 		      const struct needs *needs, GError **error)
 {
 	struct pool pool = { .tracer_alive = tracer_alive,
-			     .has_counts = needs->only_counts,
+			     .has_counts = needs->only_counts || needs->loops,
+			     .counts_calls = needs->only_counts,
 			     .has_copies = needs->copies };
 	size_t limit = file_size_limit();
 

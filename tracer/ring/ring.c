@@ -51,6 +51,7 @@ void ring_reset(struct ring *ring)
 		.gate = GATE_STUCK,
 		.longest_copy = ring->longest_copy,
 		.copies = { ring->addr + RING_WORDS },
+		.counts_calls = ring->counts_calls,
 		.counts_used = ring->header->counts_used,
 		.limit = ring->size - SLOT_SPARE_BYTES,
 	};

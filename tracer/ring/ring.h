@@ -16,6 +16,7 @@ struct ring {
 	struct record highs; /* of the records at the tail */
 	uint64_t key; /* these two are for the directory */
 	int own_tid;
+	bool counts_calls;
 	bool is_taken;
 	bool is_populated;
 };

@@ -137,11 +137,11 @@ void request_retire(struct run *run, const GPtrArray *routines)
 unsigned request_select(struct run *run, struct selection *selection, bool adds)
 {
 	g_autoptr(GPtrArray) changed = g_ptr_array_new();
+	guint count = run->catalog->routines->len;
 
 	/* The first round tells whether a pattern matches as written. */
-	for (guint i = 0; i < 2 * run->catalog->routines->len; i++) {
-		struct routine *routine =
-			run->catalog->routines->pdata[i % run->catalog->routines->len];
+	for (guint i = 0; i < 2 * count; i++) {
+		struct routine *routine = run->catalog->routines->pdata[i < count ? i : i - count];
 		struct match match = module_judge(routine, selection);
 
 		if (i < run->catalog->routines->len || !match.level || routine->is_hooked ||

@@ -119,7 +119,7 @@ void effects_after(const struct syscall *call, const struct syscall_source *sour
 		/* It is known by its peer, or else by where it was accepted. */
 		char *peer = name_by_address(call, source);
 
-		if (peer || !g_str_has_prefix(name ?: "", "socket:") || strchr(name, '['))
+		if (peer || !name || !g_str_has_prefix(name, "socket:") || strchr(name, '['))
 			g_clear_pointer(&name, g_free);
 		descriptors_set(source->descriptors, (int)call->result, peer ?: name ?: g_strdup("socket"));
 	} else if (name || duplicates(call) || is(call, "path")) {

@@ -1,8 +1,10 @@
 #include "tracer/target/tracee.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <sched.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "tracer/target/proc/proc.h"
@@ -216,4 +218,11 @@ bool tracee_dispatches_syscalls(int tid)
 	uint64_t config[4] = { 0 };
 
 	return !ptrace(GET_USER_DISPATCH, tid, sizeof(config), config) && *config;
+}
+
+size_t tracee_read_vectors(int tid, void *bytes, size_t size)
+{
+	struct iovec buffer = { bytes, size };
+
+	return ptrace(PTRACE_GETREGSET, tid, NT_PRFPREG, &buffer) ? 0 : buffer.iov_len;
 }

@@ -71,3 +71,5 @@ bool tracee_is_fault(const siginfo_t *info);
 bool tracee_has_queued_fault(int tid);
 /* Whether it has asked for a signal in place of system calls from most of its code. */
 bool tracee_dispatches_syscalls(int tid);
+/* Copies its vector registers, and returns their size. */
+size_t tracee_read_vectors(int tid, void *bytes, size_t size);

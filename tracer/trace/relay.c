@@ -39,6 +39,11 @@ static void relay_sample(struct sink *sink, struct task *task, const struct samp
 	next_of(sink)->sample(next_of(sink), task, sample);
 }
 
+static void relay_tally(struct sink *sink, const struct tally *tally)
+{
+	next_of(sink)->tally(next_of(sink), tally);
+}
+
 static void relay_spawn(struct sink *sink, uint32_t parent, uint32_t child)
 {
 	next_of(sink)->spawn(next_of(sink), parent, child);
@@ -69,6 +74,7 @@ void relay_init(struct relay *relay, struct sink *next)
 		.heap = next->heap ? relay_heap : NULL,
 		.count = next->count ? relay_count : NULL,
 		.sample = next->sample ? relay_sample : NULL,
+		.tally = next->tally ? relay_tally : NULL,
 		.spawn = next->spawn ? relay_spawn : NULL,
 		.task_end = relay_task_end,
 		.tick = relay_tick,

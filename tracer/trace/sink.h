@@ -46,6 +46,17 @@ enum heap_kind {
 	HEAP_ALLOCATE,
 	HEAP_FREE,
 	HEAP_END, /* of an address space, by exit, exec or detach */
+	HEAP_MAP, /* these two are of anonymous memory that no allocator asked for */
+	HEAP_UNMAP,
+	HEAP_SCAN, /* for pointers. Its size is the time that it took. */
+	HEAP_UNREACHABLE, /* a block to which it found none */
+};
+
+/* In place of the size of a free. */
+enum block_life {
+	LIFE_UNKNOWN,
+	LIFE_LONGER,
+	LIFE_TEMPORARY, /* its thread has allocated nothing since */
 };
 
 struct heap_event {
@@ -74,6 +85,24 @@ struct sample {
 	uint64_t ns;
 };
 
+/* What is known of one function once the run is over. */
+struct tally {
+	const struct function *function;
+	uint64_t iterations; /* of all its loops */
+	const char *file; /* these three are of the loop that ran most, and may be NULL or 0 */
+	uint32_t line;
+	const char *inlined; /* the user's inlined functions that it is in, joined by ; */
+};
+
+/* What a trace holds beside calls. */
+enum counted {
+	COUNTED_SYSCALLS = 1,
+	COUNTED_ALLOCATIONS = 2,
+	COUNTED_LOOPS = 4,
+	COUNTED_WORK = 7,
+	COUNTED_FUNCTIONS = 8, /* each has a tally, even if it never ran */
+};
+
 struct stats {
 	uint64_t functions; /* selected and traced */
 	uint64_t skipped; /* selected, but not traced */
@@ -92,6 +121,10 @@ struct stats {
 	uint64_t samples;
 	uint64_t root_ns; /* what the outermost calls took */
 	uint64_t overhead_ns; /* what has been taken out of that */
+	uint64_t counted; /* a set of enum counted */
+	uint64_t missed_loops;
+	char compilers[64]; /* those that built the programs, as "clang14+gcc12", if work is counted
+			     */
 	const GPtrArray *omissions; /* a sentence for each kind of thing that was left out */
 };
 
@@ -120,6 +153,8 @@ struct sink {
 	void (*count)(struct sink *sink, struct task *task, const struct function *caller,
 		      const struct function *callee, uint64_t calls);
 	void (*sample)(struct sink *sink, struct task *task, const struct sample *sample);
+	/* May be NULL. It comes after the last task has ended. */
+	void (*tally)(struct sink *sink, const struct tally *tally);
 	/* May be NULL. The goroutine in one slot, which may be 0, has started that in another. */
 	void (*spawn)(struct sink *sink, uint32_t parent, uint32_t child);
 	/* Nothing more comes from this task. Every task ends before the trace does. */

@@ -1,7 +1,6 @@
 #include "tracer/view/end_report.h"
 
 #include <inttypes.h>
-#include <signal.h>
 
 #include "tracer/view/footer.h"
 #include "tracer/view/text/format.h"
@@ -13,25 +12,6 @@ enum {
 	MAX_KILLS = 4,
 };
 
-static bool dumps_core(int number)
-{
-	switch (number) {
-	case SIGABRT:
-	case SIGBUS:
-	case SIGFPE:
-	case SIGILL:
-	case SIGQUIT:
-	case SIGSEGV:
-	case SIGSYS:
-	case SIGTRAP:
-	case SIGXCPU:
-	case SIGXFSZ:
-		return true;
-	default:
-		return false;
-	}
-}
-
 static void keep_death(struct sink *sink, struct task *task, const struct notice *notice)
 {
 	struct end_report *report = (struct end_report *)sink;
@@ -39,8 +19,8 @@ static void keep_death(struct sink *sink, struct task *task, const struct notice
 	if (!notice_is_death(notice) || (report->options.quiet && !report->options.json))
 		return;
 
-	bool has_room = dumps_core(notice->signal) ? report->crashes++ < MAX_CRASHES
-						   : report->kills++ < MAX_KILLS;
+	bool has_room = notice_is_crash(notice) ? report->crashes++ < MAX_CRASHES
+						: report->kills++ < MAX_KILLS;
 
 	if (!has_room) {
 		report->unshown_deaths++;

@@ -63,7 +63,9 @@ static void interval_heap(struct sink *sink, const struct heap_event *event)
 {
 	struct sink *period = period_at((struct interval *)sink, event->ts_ns);
 
-	period->heap(period, event);
+	/* A period knows too few of the blocks for a scan to mean anything. */
+	if (event->kind < HEAP_SCAN)
+		period->heap(period, event);
 }
 
 static void print_heading(const struct interval *interval, uint64_t from_ns, uint64_t to_ns)

@@ -15,7 +15,16 @@ enum sort_key {
 	SORT_NAME,
 	SORT_CPU,
 	SORT_BLOCKED,
+	SORT_PEAK, /* the rest are the heap's */
+	SORT_LEAKED,
+	SORT_UNREACHABLE,
+	SORT_TEMPORARY,
 };
+
+static inline bool sort_needs_waits(enum sort_key key)
+{
+	return key == SORT_CPU || key == SORT_BLOCKED;
+}
 
 /* What each line of the tree starts with. The first three are -t, given so many times. */
 enum stamp {
@@ -32,11 +41,18 @@ enum limit_result {
 };
 
 struct heap_limits {
-	uint64_t leaked_bytes; /* these two are UINT64_MAX for no limit */
+	uint64_t leaked_bytes; /* these three are UINT64_MAX for no limit */
 	uint64_t peak_bytes;
+	uint64_t unreachable_bytes;
 	enum limit_result result; /* these two are set by the view */
 	bool has_no_heap;
 };
+
+static inline bool heap_limits_are_set(const struct heap_limits *limits)
+{
+	return (limits->leaked_bytes & limits->peak_bytes & limits->unreachable_bytes) !=
+	       UINT64_MAX;
+}
 
 struct view_options {
 	bool json;
@@ -48,6 +64,7 @@ struct view_options {
 	bool heap;
 	bool expects_arguments; /* these two were asked of a recording, which may lack them */
 	bool expects_stacks;
+	unsigned counted; /* what --count asks for, or 0 */
 	bool shows_gaps; /* -r */
 	enum stamp stamp;
 	bool has_sort; /* it was given, and is not just the default */
@@ -71,6 +88,7 @@ struct view {
 	bool is_timeless;
 	bool needs_heap;
 	bool needs_locks;
+	bool needs_functions; /* those that never ran, too */
 	bool needs_lanes; /* each task's calls must nest */
 	bool is_picture;
 	bool has_both_names;
@@ -87,6 +105,7 @@ struct view {
 	bool shows_details; /* arguments and stacks */
 	bool shows_lines;
 	bool shows_waits;
+	bool shows_work; /* --count */
 };
 
 /* Ends with a NULL name. */
@@ -94,6 +113,8 @@ extern const struct view view_table[];
 
 struct sink *tree_new(struct output *output, const struct view_options *options);
 struct sink *summary_new(struct output *output, const struct view_options *options);
+struct sink *paths_new(struct output *output, const struct view_options *options);
+struct sink *lcov_new(struct output *output, const struct view_options *options);
 struct sink *html_new(struct output *output, const struct view_options *options);
 struct sink *watch_new(struct output *output, const struct view_options *options);
 /* Shows each period in a view of that kind. */

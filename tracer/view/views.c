@@ -9,16 +9,11 @@ static struct sink *graph_new(struct output *output, const struct view_options *
 	return edges_new(output, options, false, graph_print);
 }
 
-static struct sink *paths_new(struct output *output, const struct view_options *options)
-{
-	return profile_new(output, options, CALL_PATHS_STABLE, paths_print);
-}
-
 static struct sink *weighted_new(struct output *output, const struct view_options *options,
 				 profile_printer *print)
 {
 	return options->heap ? heap_new_profile(output, options, print)
-			     : profile_new(output, options, CALL_PATHS_EXACT, print);
+			     : profile_new(output, options, print);
 }
 
 static struct sink *folded_new(struct output *output, const struct view_options *options)
@@ -43,7 +38,8 @@ static struct sink *pprof_new(struct output *output, const struct view_options *
 
 static struct sink *heap_report_new(struct output *output, const struct view_options *options)
 {
-	return heap_new(output, options, false, heap_report_print);
+	return heap_new(output, options, false,
+			options->json ? heap_json_print : heap_report_print);
 }
 
 static struct sink *massif_new(struct output *output, const struct view_options *options)
@@ -67,7 +63,9 @@ const struct view view_table[] = {
 	  .can_sort = true, .can_split_threads = true, .has_times = true, .shows_waits = true },
 	{ "graph", graph_new, READABLE, .can_show_samples = true, .can_sort = true,
 	  .can_split_threads = true, .has_times = true },
-	{ "paths", paths_new, .is_timeless = true },
+	{ "paths", paths_new, .is_timeless = true, .shows_work = true },
+	{ "lcov", lcov_new, .is_timeless = true, .needs_functions = true, .can_show_samples = true,
+	  .shows_lines = true },
 	{ "chrome", chrome_new, .is_streamed = true, .needs_lanes = true, .shows_waits = true,
 	  .has_times = true },
 	{ "folded", folded_new, .shows_waits = true, .can_show_samples = true,
@@ -78,7 +76,7 @@ const struct view view_table[] = {
 	  .shows_lines = true },
 	{ "pprof", pprof_new, .shows_waits = true, .can_show_samples = true, .is_binary = true,
 	  .can_show_heap = true, .has_times = true },
-	{ "heap", heap_report_new, READABLE, .needs_heap = true, .can_sort = true,
+	{ "heap", heap_report_new, READABLE, .needs_heap = true, .can_sort = true, .has_top = true,
 	  .can_show_heap = true },
 	{ "massif", massif_new, .needs_heap = true, .can_show_heap = true },
 	{ "locks", locks_view_new, READABLE, .needs_locks = true, .has_top = true,

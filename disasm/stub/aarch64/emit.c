@@ -152,6 +152,8 @@ static bool compute_value(struct writer *w, const struct moved *moved, enum site
 	} else if (kind == SITE_IMPORT) {
 		put_address(w, LINK, import_slot(w->code, moved->insn.target) + w->placement.bias);
 		put_word(w, OP_LOAD | LINK << 5 | LINK);
+	} else if (kind == SITE_LOOP) {
+		put_constant(w, moved->insn.vaddr - w->plan->start);
 	} else if (kind >= SITE_SYSCALL) {
 		put_word(w, OP_MOVZ_W |
 				    (kind == SITE_RING_REGISTER ? WATCH_RING_REGISTER

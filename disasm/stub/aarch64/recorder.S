@@ -122,8 +122,9 @@ try_key:
 	b.ne next_by_key
 found:
 	tbnz w3, #31, special
-	ldr w0, [x9, #RING_BUCKET_MASK]
+	ldr w0, [x9, #RING_COUNTS_CALLS]
 	cbnz w0, count
+	tbnz w3, #ID_LOOP_BIT, count
 record:
 	compare_head
 	b.hs stall
@@ -192,9 +193,11 @@ new_highs:
 count:
 	tbnz w3, #CHANGES_STACK_BIT, record
 	ldr x1, [sp, #FRAME_VALUE]
-	ldr w2, [sp, #FRAME_LINK]
-	add w2, w2, w1
-	add w2, w2, w3, lsl #3
+	add w2, w1, w3, lsl #3
+	tbnz w3, #ID_LOOP_BIT, 1f
+	ldr w0, [sp, #FRAME_LINK]
+	add w2, w2, w0
+1:	ldr w0, [x9, #RING_BUCKET_MASK]
 	mov w8, #COUNT_MULTIPLIER & 0xffff
 	movk w8, #COUNT_MULTIPLIER >> 16, lsl #16
 	mul w2, w2, w8
@@ -257,6 +260,9 @@ unringed:
 	cmn w3, #-WATCH_ID
 	b.eq trap
 	tbnz w3, #ID_VALUE_BIT, done
+	/* A stop for each iteration would never end, so loops then go uncounted. */
+	tbnz w3, #31, trap
+	tbnz w3, #ID_LOOP_BIT, done
 trap:
 	brk #0
 trapped:

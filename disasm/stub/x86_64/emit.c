@@ -137,6 +137,9 @@ static void push_value(struct writer *w, const struct moved *moved, enum site_ki
 	case SITE_SYSCALL_NEXT:
 		push_constant(w, w->plan->request.watches);
 		break;
+	case SITE_LOOP:
+		push_constant(w, (int32_t)(moved->insn.vaddr - w->plan->start));
+		break;
 	case SITE_RING_REGISTER:
 		push_constant(w, WATCH_RING_REGISTER);
 		break;
@@ -291,6 +294,11 @@ static void put_quick_count(struct writer *w, const struct moved *moved, enum si
 	writer_mark(w, RED_ZONE + 2 * WORD, true);
 	put_model(w, start, at->control - sizeof(int32_t));
 	put_relative(w, w->placement.recorder - recorder_layout.entry, 0);
+	if (kind == SITE_LOOP) {
+		put_model(w, start, at->value);
+		writer_put(w, "\x66\x90\xb9", 3); /* a nop, and a mov to ecx */
+		put_int32(w, (int32_t)(moved->insn.vaddr - w->plan->start));
+	}
 	put_model(w, start, at->slot - sizeof(int32_t));
 	put_int32(w, RING_CACHE + WORD * (hash >> (32 - RING_CACHE_BITS)));
 	put_model(w, start, at->key - sizeof(int32_t));
@@ -301,8 +309,9 @@ static void put_quick_count(struct writer *w, const struct moved *moved, enum si
 	end_probe(w, id, counter_layout.entry - recorder_layout.entry);
 
 	/* A tail call's mark is of its target, where nothing has fired yet. */
-	w->state.probed = w->state.only_entered = kind == SITE_ENTRY;
-	w->state.is_equivalent = kind != SITE_ENTRY;
+	if (kind != SITE_LOOP)
+		w->state.probed = w->state.only_entered = kind == SITE_ENTRY;
+	w->state.is_equivalent = kind == SITE_IMPORT;
 	w->state.is_aside = true;
 	writer_mark(w, 0, false);
 	emit_short_jump(w, w->placement.stub + start + at->end);

@@ -19,6 +19,7 @@ saved:
 control:
 	movzbl CONTROL_MODE(%rcx), %ecx
 	jrcxz missed
+value:
 	mov 144(%rsp), %ecx
 	movzbl %cl, %eax
 	mov %gs:FILLED_IN(, %rax, 8), %rax
@@ -44,7 +45,7 @@ end:
 	.balign 4
 	.globl quick_count_layout
 quick_count_layout:
-	.irp label, pushed_one, saved, control, slot, key, missed, hit, counted, end
+	.irp label, pushed_one, saved, value, control, slot, key, missed, hit, counted, end
 	.long \label - quick_count_code
 	.endr
 

@@ -31,6 +31,7 @@
 #define KIND_RETURN 1
 #define RECIPE %gs:RING_WORDS + 8 * WORD_RECIPE
 #define IS_TAIL_CALL 2 /* and one that SITE_TAIL and SITE_IMPORT have */
+#define CALLER FRAME_R9 /* in the counter: the return address, or the value of a loop */
 #define ARCH_SHSTK_ENABLE 0x5001
 
 /* Turns the head in rcx into its slot's address. */
@@ -68,7 +69,7 @@
 	mov FRAME_SITE(%rsp), %edx
 	mov FRAME_VALUE(%rsp), %rax
 	lea (%rax, %rdx, 8), %ecx
-	add FRAME_END(%rsp), %ecx
+	add CALLER(%rsp), %ecx
 	imul $COUNT_MULTIPLIER, %ecx
 	shr $16, %ecx
 	and %gs:RING_BUCKET_MASK, %ecx
@@ -468,7 +469,12 @@ counter:
 	mov %eax, FRAME_FLAGS(%rsp)
 	mov control(%rip), %rdx
 	cmpl $MODE_RING, CONTROL_MODE(%rdx)
-	jne ringless
+	jne count_ringless
+	mov FRAME_VALUE(%rsp), %rax
+	testb $IS_TAIL_CALL, FRAME_SITE(%rsp)
+	jz 1f
+	mov FRAME_END(%rsp), %rax
+1:	mov %rax, CALLER(%rsp)
 	find_bucket
 	mov %gs:RING_BUCKETS(%rcx), %ecx
 try_count:
@@ -489,14 +495,14 @@ fill_cache:
 	xor %eax, %edx
 1:	inc %edx
 	imul $COUNT_MULTIPLIER, %edx
-	mov FRAME_END(%rsp), %eax
+	mov CALLER(%rsp), %eax
 	add %edx, %eax
 	neg %eax
 	bswap %rcx
 	or %rcx, %rax
 	bswap %rcx
 	shr $32 - RING_CACHE_BITS, %edx
-	add FRAME_END(%rsp), %dl
+	add CALLER(%rsp), %dl
 	jnc 2f
 	add $0x100, %edx
 2:	mov %rax, %gs:RING_CACHE(, %rdx, 8)
@@ -506,8 +512,13 @@ counted:
 	restore_and_return
 
 counter_cold:
+/* A stop for each iteration would never end, so loops then go uncounted. */
+count_ringless:
+	testl $1 << ID_LOOP_BIT, FRAME_SITE(%rsp)
+	jz ringless
+	jmp counted
 try_tail_count:
-	mov FRAME_END(%rsp), %rax
+	mov CALLER(%rsp), %rax
 	cmp %gs:COUNT_RETURN(%rcx), %rax
 	jne 1f
 	test %ecx, %ecx
@@ -526,7 +537,7 @@ new_count:
 	movq $0, %gs:COUNT_CALLS(%rcx)
 	mov %rax, %gs:COUNT_VALUE(%rcx)
 	mov %edx, %gs:COUNT_SITE(%rcx)
-	mov FRAME_END(%rsp), %rax
+	mov CALLER(%rsp), %rax
 	mov %rax, %gs:COUNT_RETURN(%rcx)
 	find_bucket
 	mov %gs:RING_COUNTS_USED, %edx

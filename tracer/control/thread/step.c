@@ -7,7 +7,7 @@
 #include "tracer/target/proc/proc.h"
 
 enum {
-	MAX_STEPS = 96 /* a window may hold a whole loop */
+	MAX_STEPS = 96
 };
 
 #define FAULTS \
@@ -76,11 +76,17 @@ bool step_out_of_stub(struct thread *thread, struct regs *regs, const siginfo_t 
 		return true;
 	tracee_set_mask(tid, ~FAULTS);
 	for (int i = 0; i < MAX_STEPS && result == STEP_DONE && needs_step(&position); i++) {
+		uint64_t pc = regs_pc(regs);
+
 		regs_write(tid, regs);
 		result = step_once(thread, regs);
 		if (result == STEP_GONE)
 			return false;
 		position = settle(thread, regs, false);
+		/* A stub may hold a whole loop. Stepping round that could outlast a timer's period.
+		 */
+		if (regs_pc(regs) < pc)
+			break;
 	}
 	settle(thread, regs, true);
 	regs_write(tid, regs);

@@ -1,8 +1,8 @@
 #include "tracer/feature/heap/allocations.h"
 
 #include "tracer/feature/heap/heap_stacks.h"
+#include "tracer/feature/heap/own_allocators.h"
 #include "tracer/image/convention.h"
-#include "tracer/state/requests.h"
 #include "tracer/target/proc/memory.h"
 
 enum {
@@ -11,46 +11,16 @@ enum {
 	STRING_STEP = 1024, /* divides every page size */
 };
 
-/* The outermost call of an allocator on one thread, while it runs. */
-struct allocation {
-	const struct allocator *allocator; /* NULL if there is none */
-	uint64_t sp;
-	uint64_t return_address;
-	uint64_t start_ns;
-	uint64_t old_block; /* 0 once it has been freed */
-	uint64_t resized_block; /* the same, but it stays */
-	uint64_t size;
-	uint64_t out_pointer;
-	uint64_t inner_sp; /* of a call within it that stores a block for the same request */
-	uint64_t inner_block;
-	const struct heap_site *site;
-	bool is_in_focus;
-	bool is_presumed; /* its old block was taken for freed, before the end */
-};
-
-struct allocations {
-	const struct feature *feature;
-	struct sink *sink;
-	struct clock clock; /* never adjusted, since a step could put a free after a reuse */
-	uint64_t settled_ns;
-	struct heap_stacks *stacks;
-	GArray *waiting; /* struct heap_event */
-	uint64_t lost;
-	bool is_sorted;
-	bool has_freed_wholesale;
-};
-
-struct allocations *allocations_new(const struct feature *feature, struct run *run)
+struct allocations *allocations_new(const struct feature *feature, struct run *run, bool scans)
 {
 	struct allocations *allocations = g_new(struct allocations, 1);
 
 	*allocations = (struct allocations){
 		.feature = feature,
-		.sink = run->calls.sink,
 		.clock = run->clock,
 		.stacks = heap_stacks_new(),
-		.waiting = g_array_new(false, false, sizeof(struct heap_event)),
 	};
+	heap_queue_init(&allocations->queue, run->calls.sink, scans);
 	return allocations;
 }
 
@@ -59,32 +29,27 @@ void allocations_free(struct allocations *allocations)
 	if (!allocations)
 		return;
 	heap_stacks_free(allocations->stacks);
-	g_array_unref(allocations->waiting);
+	heap_queue_clear(&allocations->queue);
 	g_free(allocations);
 }
 
 static struct allocation *running_in(const struct allocations *allocations, struct thread *thread)
 {
-	return FEATURE_STATE(allocations->feature, thread, struct allocation);
-}
-
-static void add(struct allocations *allocations, const struct heap_event *event)
-{
-	GArray *waiting = allocations->waiting;
-
-	allocations->is_sorted &=
-		!waiting->len ||
-		g_array_index(waiting, struct heap_event, waiting->len - 1).ts_ns <= event->ts_ns;
-	g_array_append_vals(waiting, event, 1);
+	return &heap_thread_of(allocations, thread)->allocation;
 }
 
 /* A block is free from the start of the call, since another thread may have it before the end. */
-static void add_free(struct allocations *allocations, const struct thread *thread,
+static void add_free(struct allocations *allocations, struct thread *thread,
 		     struct allocation *call)
 {
+	bool is_temporary = call->old_block == heap_thread_of(allocations, thread)->latest_block;
+
 	if (call->old_block)
-		add(allocations, &(struct heap_event){ HEAP_FREE, thread->space->number,
-						       call->start_ns, .addr = call->old_block });
+		heap_queue_add(&allocations->queue,
+			       &(struct heap_event){ HEAP_FREE, thread->space->number,
+						     call->start_ns, call->old_block,
+						     .size = is_temporary ? LIFE_TEMPORARY
+									  : LIFE_LONGER });
 	call->old_block = 0;
 }
 
@@ -113,6 +78,10 @@ static bool read_arguments(const struct thread *thread, struct allocation *call)
 	struct value_source source = site_values_of(thread, call->sp);
 	uint64_t words[G_N_ELEMENTS(convention.arguments) + 1] = { 0 };
 
+	if (allocator->own)
+		return own_allocators_read(allocator->own, source,
+					   allocator->kind == FREES ? &call->old_block
+								    : &call->size);
 	for (unsigned left = allocators_arguments(allocator); left; left &= left - 1) {
 		unsigned number = __builtin_ctz(left);
 
@@ -211,7 +180,7 @@ static bool read_block(const struct thread *thread, const struct allocation *cal
 	return true;
 }
 
-static void complete(struct allocations *allocations, const struct thread *thread,
+static void complete(struct allocations *allocations, struct thread *thread,
 		     struct allocation *call, uint64_t ts_ns)
 {
 	uint64_t block;
@@ -225,9 +194,12 @@ static void complete(struct allocations *allocations, const struct thread *threa
 		add_free(allocations, thread, call);
 	else if (call->is_presumed)
 		allocations->lost++;
+	if (block)
+		heap_thread_of(allocations, thread)->latest_block = block;
 	if (block && call->is_in_focus)
-		add(allocations, &(struct heap_event){ HEAP_ALLOCATE, thread->space->number, ts_ns,
-						       block, call->size, call->site });
+		heap_queue_add(&allocations->queue,
+			       &(struct heap_event){ HEAP_ALLOCATE, thread->space->number, ts_ns,
+						     block, call->size, call->site });
 }
 
 void allocations_on_site(struct allocations *allocations, struct thread *thread,
@@ -252,37 +224,16 @@ void allocations_on_site(struct allocations *allocations, struct thread *thread,
 			allocations->lost++;
 		call->allocator = NULL;
 	}
-	if (kind == SITE_ENTRY && allocator)
+	if (kind == SITE_ENTRY && allocator && allocator->kind < ENDS_PROGRAM)
 		begin(allocations, thread,
 		      (struct allocation){ allocator, sp, hit->value, .start_ns = ts_ns });
-	/* The allocator may return from any function that it jumps to. */
-	request_every_site(thread, allocations->feature, call->allocator);
 }
 
 void allocations_on_space_end(struct allocations *allocations, const struct address_space *space)
 {
-	add(allocations, &(struct heap_event){ HEAP_END, space->number,
-					       .ts_ns = clock_now(&allocations->clock) });
-}
-
-static int earliest_first(gconstpointer a, gconstpointer b)
-{
-	const struct heap_event *left = a, *right = b;
-
-	return (left->ts_ns > right->ts_ns) - (left->ts_ns < right->ts_ns);
-}
-
-static void pass_on(struct allocations *allocations, uint64_t before_ns)
-{
-	guint count = 0;
-
-	if (!allocations->is_sorted)
-		g_array_sort(allocations->waiting, earliest_first);
-	allocations->is_sorted = true;
-	for (const struct heap_event *events = (struct heap_event *)allocations->waiting->data;
-	     count < allocations->waiting->len && events[count].ts_ns < before_ns; count++)
-		allocations->sink->heap(allocations->sink, &events[count]);
-	g_array_remove_range(allocations->waiting, 0, count);
+	heap_queue_add(&allocations->queue,
+		       &(struct heap_event){ HEAP_END, space->number,
+					     .ts_ns = clock_now(&allocations->clock) });
 }
 
 void allocations_pass_on(struct allocations *allocations, const struct run *run)
@@ -292,7 +243,7 @@ void allocations_pass_on(struct allocations *allocations, const struct run *run)
 	uint64_t ns = allocations->settled_ns;
 
 	allocations->settled_ns = clock_now(&allocations->clock);
-	if (!allocations->waiting->len)
+	if (!allocations->queue.waiting->len)
 		return;
 	for (g_hash_table_iter_init(&threads, run->threads);
 	     g_hash_table_iter_next(&threads, NULL, &value);) {
@@ -301,18 +252,19 @@ void allocations_pass_on(struct allocations *allocations, const struct run *run)
 
 		if (!thread->space || !call->allocator || !call->old_block)
 			continue;
-		call->is_presumed = allocations->waiting->len > MAX_WAITING && call->start_ns < ns;
+		call->is_presumed =
+			allocations->queue.waiting->len > MAX_WAITING && call->start_ns < ns;
 		if (call->is_presumed)
 			add_free(allocations, thread, call);
 		else
 			ns = MIN(ns, call->start_ns);
 	}
-	pass_on(allocations, ns);
+	heap_queue_pass_on(&allocations->queue, ns);
 }
 
 uint64_t allocations_finish(struct allocations *allocations, struct omissions *omissions)
 {
-	pass_on(allocations, UINT64_MAX);
+	heap_queue_pass_on(&allocations->queue, UINT64_MAX);
 	heap_stacks_report(allocations->stacks, omissions);
 	if (allocations->has_freed_wholesale)
 		omissions_add(

@@ -1,11 +1,10 @@
-/* Turns the calls of allocators into heap events, in order of time over all threads. */
+/* Turns the calls of allocators into heap events. */
 #pragma once
 
-#include "tracer/events/site_values.h"
-#include "tracer/feature/heap/allocators.h"
+#include "tracer/feature/heap/heap_thread.h"
 
 /* It keeps each thread's allocation in progress in the state that `feature` has there. */
-struct allocations *allocations_new(const struct feature *feature, struct run *run);
+struct allocations *allocations_new(const struct feature *feature, struct run *run, bool scans);
 void allocations_free(struct allocations *allocations);
 /* `allocator` is the one that the site is in, or NULL. */
 void allocations_on_site(struct allocations *allocations, struct thread *thread,

@@ -36,6 +36,10 @@ static const struct allocator unprefixed[] = {
 	{ "__posix_memalign", STORES_BLOCK, .size = 3 },
 	{ "_aligned_malloc", .size = 2 },
 	{ "__cxa_allocate_exception", .kind = STARTS_THROW },
+	{ "exit", .kind = ENDS_PROGRAM },
+	{ "mmap?(64)", .kind = MAPS },
+	{ "mremap", .kind = REMAPS },
+	{ "munmap", .kind = UNMAPS },
 	{ 0 },
 };
 

@@ -15,7 +15,14 @@ enum allocator_kind {
 	FREES,
 	FREES_WHOLESALE,
 	STARTS_THROW, /* it is no allocator, but shows that one that is running has failed */
+	ENDS_PROGRAM, /* nor is this. What the stack holds at its entry is still in use. */
+	/* These are for mappings.c. */
+	MAPS,
+	REMAPS,
+	UNMAPS,
 };
+
+struct own_allocator;
 
 /* Arguments are numbered from 1, and 0 is none. */
 struct allocator {
@@ -26,6 +33,8 @@ struct allocator {
 	uint8_t old_block;
 	uint8_t string; /* the block is a copy of it */
 	bool frees_on_failure;
+	const struct own_allocator
+		*own; /* if it is set, that gives the one value which is needed */
 };
 
 /* NULL if it is none. */
@@ -38,6 +47,8 @@ bool allocators_is_never_reached_from(const char *symbol);
 /* The arguments that must be read: bit 1 stands for the first. */
 static inline unsigned allocators_arguments(const struct allocator *allocator)
 {
+	if (allocator->kind >= MAPS)
+		return 0x1e;
 	return (1U << allocator->size | 1U << allocator->count | 1U << allocator->old_block |
 		1U << allocator->string | 1U << (allocator->kind == STORES_BLOCK)) &
 	       ~1U;

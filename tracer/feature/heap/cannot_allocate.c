@@ -122,7 +122,9 @@ void cannot_allocate_deselect(struct module *module, const struct allocator_role
 
 		if (!owner || is_known_harmless(owner))
 			continue;
-		if (allocators_hands_out(roles[owner->index].allocator))
+		const struct allocator *allocator = roles[owner->index].allocator;
+
+		if (allocators_hands_out(allocator) || (allocator && allocator->kind == MAPS))
 			reach(&graph, owner->index, false);
 		/* So few of the runtime's functions are probed that it is not worth reading. */
 		else if (module->role == ROLE_RUNTIME)

@@ -6,13 +6,17 @@
 #include "tracer/catalog/functions.h"
 #include "tracer/feature/heap/allocations.h"
 #include "tracer/feature/heap/cannot_allocate.h"
+#include "tracer/feature/heap/leaks.h"
+#include "tracer/feature/heap/mappings.h"
 #include "tracer/feature/options.h"
 #include "tracer/image/convention.h"
+#include "tracer/state/requests.h"
 
 struct heap {
 	struct feature feature;
 	struct catalog *catalog;
 	bool shows_no_calls;
+	bool has_own_allocators;
 	struct roles roles;
 	GHashTable *allocating; /* the set of modules that have an allocator */
 	struct allocations *allocations; /* NULL until the run starts */
@@ -51,6 +55,10 @@ static void adjust_plan(struct feature *feature, struct routine *routine,
 	capture->stops_at_return |= role->at_return == RETURN_STOP;
 	if (!role->allocator || request->coverage != COVER_CALLS)
 		return;
+	if (role->allocator->own)
+		own_allocators_capture(role->allocator->own, capture);
+	if (role->allocator->kind == ENDS_PROGRAM)
+		leaks_capture_exit_call(capture);
 	for (unsigned left = allocators_arguments(role->allocator); left; left &= left - 1)
 		capture->at_entry |=
 			insn_register_bit(convention.arguments[__builtin_ctz(left) - 1]);
@@ -66,15 +74,65 @@ static void on_modules_changed(struct feature *feature, struct thread *thread)
 
 static void start(struct feature *feature, struct run *run)
 {
-	((struct heap *)feature)->allocations = allocations_new(feature, run);
+	struct heap *heap = (struct heap *)feature;
+
+	heap->allocations = allocations_new(feature, run, heap->roles.follows_memory);
 }
 
 static void on_site(struct feature *feature, struct thread *thread, const struct site_hit *hit)
 {
 	struct heap *heap = (struct heap *)feature;
+	const struct allocator *allocator = roles_of(&heap->roles, hit->routine)->allocator;
+	const struct heap_thread *state = heap_thread_of(heap->allocations, thread);
 
-	allocations_on_site(heap->allocations, thread, hit,
-			    roles_of(&heap->roles, hit->routine)->allocator);
+	allocations_on_site(heap->allocations, thread, hit, allocator);
+	if (state->mapping.allocator || (allocator && allocator->kind >= MAPS))
+		mappings_on_site(heap->allocations, thread, hit, allocator);
+	if (allocator && allocator->kind == ENDS_PROGRAM && hit->kind == SITE_ENTRY)
+		leaks_on_exit_call(heap->allocations, thread, hit->sp);
+	/* An allocator may return from any function that it jumps to. */
+	request_every_site(thread, feature,
+			   state->allocation.allocator || state->mapping.allocator);
+}
+
+/* Whether every block has been seen, so that the rest of an allocator's memory is free. */
+static bool knows_all(const struct heap *heap, const struct address_space *space)
+{
+	const struct run *run = space->run;
+	const GPtrArray *routines = heap->catalog->routines;
+
+	for (guint i = 0; i < routines->len; i++) {
+		const struct routine *routine = routines->pdata[i];
+
+		if (roles_of(&heap->roles, routine)->allocator &&
+		    (routine->skip_reason || routine->was_overwritten))
+			return false;
+	}
+	return run->has_program && !space->is_forked && !run->calls.needs_focus &&
+	       !heap->has_own_allocators && !run->stats.lost && !heap->catalog->untraced_files;
+}
+
+static void on_exiting(struct feature *feature, struct thread *thread)
+{
+	struct heap *heap = (struct heap *)feature;
+
+	if (!thread->process->is_muted)
+		leaks_on_exiting(heap->allocations, thread,
+				 thread->space->threads->len == 1 &&
+					 knows_all(heap, thread->space));
+}
+
+static void before_patching(struct feature *feature, struct address_space *space)
+{
+	struct heap *heap = (struct heap *)feature;
+
+	if (address_space_is_leaving(space) && space->has_traced)
+		leaks_on_detach(heap->allocations, space, knows_all(heap, space));
+}
+
+static void warn(struct feature *feature, GPtrArray *warnings)
+{
+	own_allocators_warn(((struct heap *)feature)->roles.own, warnings);
 }
 
 static void after_drain(struct feature *feature, struct run *run)
@@ -85,7 +143,9 @@ static void after_drain(struct feature *feature, struct run *run)
 static void note_missed(const struct heap *heap, struct run *run, struct routine *routine,
 			const char *reason)
 {
-	if (!roles_of(&heap->roles, routine)->allocator)
+	const struct allocator *allocator = roles_of(&heap->roles, routine)->allocator;
+
+	if (!allocator || allocator->kind >= ENDS_PROGRAM)
 		return;
 	run->stats.heap_gaps++;
 	omissions_add(heap->catalog->omissions,
@@ -143,6 +203,10 @@ static void report(struct feature *feature, struct run *run)
 		if (routine->skip_reason)
 			note_missed(heap, run, routine, routine->skip_reason);
 	}
+	g_autoptr(GPtrArray) misfits = g_ptr_array_new_with_free_func(g_free);
+
+	warn(feature, misfits);
+	run->stats.heap_gaps += misfits->len;
 	/* Any of them may hold an allocator. */
 	run->stats.heap_gaps += catalog->untraced_files;
 	run->stats.lost += lost;
@@ -163,6 +227,7 @@ static void free_heap(struct feature *feature)
 
 	allocations_free(heap->allocations);
 	g_hash_table_unref(heap->allocating);
+	own_allocators_free(heap->roles.own);
 	roles_clear(&heap->roles);
 	g_free(heap);
 }
@@ -170,10 +235,14 @@ static void free_heap(struct feature *feature)
 feature_adder heap_feature_add;
 
 bool heap_feature_add(struct catalog *catalog, const struct feature_options *options,
-		      GError **error G_GNUC_UNUSED)
+		      GError **error)
 {
 	if (!options->heap)
 		return true;
+	struct own_allocators *own = own_allocators_new(catalog, options, error);
+
+	if (!own)
+		return false;
 	struct heap *heap = g_new(struct heap, 1);
 
 	*heap = (struct heap){
@@ -183,15 +252,23 @@ bool heap_feature_add(struct catalog *catalog, const struct feature_options *opt
 			     .on_modules_changed = on_modules_changed,
 			     .on_site = on_site,
 			     .on_space_end = on_space_end,
+			     .warn = warn,
 			     .start = start,
 			     .after_drain = after_drain,
 			     .report = report },
 		.catalog = catalog,
 		.shows_no_calls = options->only_heap,
+		.has_own_allocators = options->allocators && options->allocators->len,
 		.allocating = g_hash_table_new(NULL, NULL),
 	};
 	roles_init(&heap->roles, catalog);
-	catalog->needs.register_values = true;
+	heap->roles.own = own;
+	heap->roles.follows_memory = !options->only_counts_heap;
+	if (heap->roles.follows_memory) {
+		heap->feature.on_exiting = on_exiting;
+		heap->feature.before_patching = before_patching;
+	}
+	catalog->needs.register_values = catalog->needs.owners = true;
 	features_add(&catalog->features, &heap->feature);
 	return true;
 }

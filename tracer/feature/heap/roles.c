@@ -78,14 +78,16 @@ static void mark(struct roles *roles, struct routine *routine, enum at_return ne
 	mark_tail_callees(roles, routine, stores ? RETURN_STOP : need, depth + 1);
 }
 
-static const struct allocator *allocator_of(const struct routine *routine)
+static const struct allocator *allocator_of(const struct roles *roles, struct routine *routine)
 {
-	const struct allocator *found = NULL;
+	const struct allocator *found = own_allocators_find(roles->own, routine);
 
+	if (found)
+		return found;
 	for (const GSList *at = routine->symbols; at && (!found || found->kind == UNREADABLE);
 	     at = at->next)
 		found = allocators_find(((const struct symbol *)at->data)->name) ?: found;
-	return found;
+	return found && found->kind >= ENDS_PROGRAM && !roles->follows_memory ? NULL : found;
 }
 
 static bool may_be_last_step(const struct routine *routine)
@@ -105,7 +107,7 @@ bool roles_add_module(struct roles *roles, const struct module *module)
 		return false;
 	for (uint32_t i = 0; i < module->count; i++)
 		roles_of(roles, &module->routines[i])->allocator =
-			allocator_of(&module->routines[i]);
+			allocator_of(roles, &module->routines[i]);
 	/* A copy, since marking adds names. */
 	g_autoptr(GList) names = g_hash_table_get_keys(roles->imports);
 
@@ -117,7 +119,8 @@ bool roles_add_module(struct roles *roles, const struct module *module)
 		const struct allocator *allocator = roles_of(roles, routine)->allocator;
 
 		has_any |= allocators_hands_out(allocator);
-		if ((allocator && allocator->kind <= ALLOCATES_FOR_ITSELF) ||
+		if ((allocator &&
+		     (allocator->kind <= ALLOCATES_FOR_ITSELF || allocator->kind >= MAPS)) ||
 		    may_be_last_step(routine))
 			mark(roles, routine, RETURN_RESULT, 0);
 	}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tracer/catalog/catalog.h"
-#include "tracer/feature/heap/allocators.h"
+#include "tracer/feature/heap/own_allocators.h"
 
 /* What a function's returns must give, since it is an allocator or one jumps to it. */
 enum at_return {
@@ -20,6 +20,8 @@ struct allocator_role {
 
 struct roles {
 	struct catalog *catalog;
+	struct own_allocators *own;
+	bool follows_memory; /* mappings and the exit are probed too */
 	GArray *all; /* struct allocator_role, by routine number */
 	GHashTable *imports; /* each name that an allocator jumps to, to its enum at_return */
 	GPtrArray *renewed; /* routines that got a new plan when a later module jumped to them */

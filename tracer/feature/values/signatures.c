@@ -2,6 +2,7 @@
 
 #include "disasm/decode/insn.h"
 #include "disasm/decode/uses.h"
+#include "tracer/catalog/definitions.h"
 #include "tracer/catalog/functions.h"
 #include "tracer/catalog/spellings.h"
 #include "tracer/image/declaration.h"
@@ -90,26 +91,10 @@ struct types *signatures_types(const struct signatures *signatures)
 	return signatures->types;
 }
 
-/* A function is a clone only if it has no name of its own. With no name at all, it may be one. */
-static enum cloning cloning_of(const struct routine *routine)
-{
-	enum cloning least = CLONE_ANY;
-
-	for (const GSList *at = routine->symbols; at; at = at->next) {
-		const char *name = ((const struct symbol *)at->data)->name;
-
-		if (!strstr(name, ".isra") && !strstr(name, ".part") && !strstr(name, ".argprom") &&
-		    !strstr(name, ".specialized"))
-			least = MIN(least,
-				    strstr(name, ".constprop") ? CLONE_KEEPS_RESULT : CLONE_NOT);
-	}
-	return least;
-}
-
 static const struct signature *find_declared(struct signatures *signatures,
 					     const struct routine *routine)
 {
-	if (!signatures->declared->len || (routine->symbols && cloning_of(routine)))
+	if (!signatures->declared->len || (routine->symbols && definitions_cloning(routine)))
 		return NULL;
 	g_autoptr(GArray) spellings = spellings_new();
 
@@ -129,27 +114,18 @@ static const struct signature *find_declared(struct signatures *signatures,
 	return NULL;
 }
 
-static struct extent extent_of(const struct routine *routine)
-{
-	const struct range *range = module_range(routine);
-
-	return (struct extent){ range->vaddr, .size = range->end - range->vaddr };
-}
-
 static const struct signature *read_signature(struct signatures *signatures,
 					      const struct routine *routine)
 {
 	struct debug *debug = routine->module->debug;
 	struct signature *signature = NULL;
-	struct definition definition = { .cloning = cloning_of(routine),
-					 .code = routine->module->survey->code,
-					 .extent = extent_of(routine) };
+	struct definition definition;
 	bool is_exported = false;
 	Dwarf_Die die;
 
-	if (!debug || debug_is_folded(debug, definition.extent.vaddr))
+	if (!debug || debug_is_folded(debug, module_range(routine)->vaddr))
 		return NULL;
-	if (debug_find_function(debug, definition.extent.vaddr, &definition.die, &definition.entry))
+	if (definitions_find(routine, &definition))
 		signature = prototype_of_definition(signatures->types, &definition);
 	/* A library calls its own exports by hidden aliases, so any alias may be the declared one.
 	 */
@@ -212,7 +188,7 @@ static void seek(struct signatures *signatures, struct catalog *catalog, struct 
 	/* Reading the library's DWARF takes longer than a short program does. */
 	if (!known->libc || signatures->options->needs_raw_values)
 		known->signature = read_signature(signatures, routine);
-	if (is_static && !known->signature && routine->symbols && !cloning_of(routine))
+	if (is_static && !known->signature && routine->symbols && !definitions_cloning(routine))
 		known->libc = find_in_libc(catalog, routine);
 }
 
@@ -256,7 +232,7 @@ static bool is_read_by(struct signatures *signatures, const struct parameter *re
 	void *key = (void *)code_bytes(code->texts, vaddr, &available), *read;
 
 	if (!g_hash_table_lookup_extended(signatures->reads, key, NULL, &read)) {
-		read = GUINT_TO_POINTER(uses_of_registers(code, extent_of(caller), vaddr));
+		read = GUINT_TO_POINTER(uses_of_registers(code, definitions_extent(caller), vaddr));
 		g_hash_table_insert(signatures->reads, key, read);
 	}
 	for (unsigned i = 0; i < result->piece_count; i++)

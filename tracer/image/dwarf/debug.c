@@ -299,6 +299,28 @@ GArray *debug_locate(struct debug *debug, uint64_t start, uint64_t vaddr)
 	return g_array_prepend_val(places, place);
 }
 
+bool debug_is_implicit(struct debug *debug, uint64_t vaddr)
+{
+	Dwarf_Die die;
+	uint64_t entry;
+
+	return debug_find_function(debug, vaddr, &die, &entry) &&
+	       dies_flag(&die, DW_AT_artificial) &&
+	       !g_str_has_prefix(dwarf_diename(&die) ?: "", "operator()");
+}
+
+const char *debug_find_producer(struct debug *debug, uint64_t vaddr)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Die die, unit;
+	uint64_t entry;
+
+	return debug_find_function(debug, vaddr, &die, &entry) &&
+			       dwarf_diecu(&die, &unit, NULL, NULL)
+		       ? dwarf_formstring(dwarf_attr(&unit, DW_AT_producer, &attribute))
+		       : NULL;
+}
+
 struct source_place debug_locate_function(struct debug *debug, uint64_t vaddr)
 {
 	struct source_place place = { 0 };

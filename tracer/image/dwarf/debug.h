@@ -39,6 +39,10 @@ bool debug_find_go_type(struct debug *debug, uint64_t addr, Dwarf_Die *die);
 GArray *debug_locate(struct debug *debug, uint64_t start, uint64_t vaddr);
 /* Where its definition starts. The line is 0 if that is not known. */
 struct source_place debug_locate_function(struct debug *debug, uint64_t vaddr);
+/* Whether the compiler wrote the function, as it does a default constructor. A lambda is not. */
+bool debug_is_implicit(struct debug *debug, uint64_t vaddr);
+/* The compiler of the function's unit, and with gcc its options; or NULL. */
+const char *debug_find_producer(struct debug *debug, uint64_t vaddr);
 /* From .debug_frame, which is all that code built without unwind tables has. */
 bool debug_find_rule(struct debug *debug, uint64_t vaddr, struct frame_rule *rule);
 /* The name of a function that matches and has been inlined, or NULL. The caller frees it. */

@@ -147,7 +147,7 @@ static void recognise_tuple(struct type *type)
 	const struct member *members = (const struct member *)type->members->data;
 
 	for (guint i = 0; i < type->members->len; i++)
-		if (!g_str_has_prefix(members[i].name ?: "", "__") ||
+		if (!members[i].name || !g_str_has_prefix(members[i].name, "__") ||
 		    !g_ascii_isdigit(members[i].name[2]))
 			return;
 	if (type->members->len)

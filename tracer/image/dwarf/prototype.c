@@ -304,7 +304,8 @@ struct signature *prototype_of_definition(struct types *types, struct definition
 				   g_str_has_prefix(dwarf_diename(die) ?: "", "drop_in_place<");
 	signature->passes_references = quirks.is_fortran;
 	if (!quirks.is_c_family) {
-		memcpy(placed, found, parameters->len * sizeof(*found));
+		for (guint i = 0; i < parameters->len; i++)
+			placed[i] = found[i];
 		place_foreign(types, definition, quirks, parameters, signature);
 		return signature;
 	}

@@ -28,4 +28,5 @@ enum fact {
 	FACT_SAMPLE,
 	FACT_CHECKPOINT, /* these two hold numbers, and no GVariant */
 	FACT_INDEX,
+	FACT_TALLY,
 };

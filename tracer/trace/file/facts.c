@@ -22,6 +22,8 @@ static const struct {
 	{ "stalls_ns", offsetof(struct stats, stalls_ns) },
 	{ "sample_hz", offsetof(struct stats, sample_hz) },
 	{ "samples", offsetof(struct stats, samples) },
+	{ "counted", offsetof(struct stats, counted) },
+	{ "missed_loops", offsetof(struct stats, missed_loops) },
 };
 
 #define BUILDER G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE_VARDICT)
@@ -174,6 +176,26 @@ GVariant *facts_of_sample(const struct sample *sample, const struct written_fram
 	return g_variant_builder_end(&fact);
 }
 
+GVariant *facts_of_tally(const struct tally *tally, uint64_t function)
+{
+	GVariantBuilder fact = BUILDER;
+
+	put_number(&fact, "function", function);
+	put_number(&fact, "iterations", tally->iterations);
+	put_text(&fact, "file", tally->file);
+	put_number(&fact, "line", tally->line);
+	put_text(&fact, "inlined", tally->inlined);
+	return g_variant_builder_end(&fact);
+}
+
+struct tally facts_to_tally(GVariant *fact)
+{
+	return (struct tally){ .iterations = get_number(fact, "iterations"),
+			       .file = get_text(fact, "file"),
+			       .line = get_number(fact, "line"),
+			       .inlined = get_text(fact, "inlined") };
+}
+
 static void put_stack(GVariantBuilder *builder, const struct stack_frame *frames, size_t count)
 {
 	GVariantBuilder stack = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("aa{sv}"));
@@ -251,6 +273,7 @@ GVariant *facts_of_stats(const struct stats *stats)
 		put_number(&fact, counters[i].key,
 			   G_STRUCT_MEMBER(uint64_t, stats, counters[i].offset));
 	put_number(&fact, "indexed", true);
+	put_text(&fact, "compilers", *stats->compilers ? stats->compilers : NULL);
 	if (stats->omissions && stats->omissions->len)
 		put(&fact, "omissions",
 		    g_variant_new_bytestring_array((const char **)stats->omissions->pdata,
@@ -265,6 +288,7 @@ void facts_to_stats(GVariant *fact, struct stats *stats, GPtrArray *omissions)
 	for (size_t i = 0; i < G_N_ELEMENTS(counters); i++)
 		G_STRUCT_MEMBER(uint64_t, stats, counters[i].offset) =
 			get_number(fact, counters[i].key);
+	g_strlcpy(stats->compilers, get_text(fact, "compilers") ?: "", sizeof(stats->compilers));
 	g_variant_lookup(fact, "omissions", "^a&ay", &sentences);
 	for (const char **sentence = sentences; sentence && *sentence; sentence++)
 		g_ptr_array_add(omissions, g_strdup(*sentence));

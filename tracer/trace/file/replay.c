@@ -76,7 +76,7 @@ static bool play_heap(struct replay *replay)
 
 	if (!get(events, &kind) || !get(events, &space) || !get(events, &addr) ||
 	    !get(events, &size) || !get(events, &site) ||
-	    !get(&replay->columns[COLUMN_TIMES], &elapsed_ns) || kind > HEAP_END ||
+	    !get(&replay->columns[COLUMN_TIMES], &elapsed_ns) || kind > HEAP_UNREACHABLE ||
 	    site > replay->recording->sites->len)
 		return false;
 	replay->heap =
@@ -87,7 +87,7 @@ static bool play_heap(struct replay *replay)
 				     size,
 				     site ? replay->recording->sites->pdata[site - 1] : NULL };
 	if (window_holds(replay, replay->heap.ts_ns) && replay->calls.sink->heap &&
-	    (kind != HEAP_ALLOCATE ||
+	    ((kind != HEAP_ALLOCATE && kind != HEAP_MAP) ||
 	     heap_sites_narrow(replay->recording->kept_sites, &replay->calls, &replay->heap.site)))
 		replay->calls.sink->heap(replay->calls.sink, &replay->heap);
 	return true;
@@ -317,6 +317,12 @@ static void finish(struct replay *replay, const char *gap)
 		stats.functions = MAX(stats.functions, recording->functions->len);
 		stats.partial++;
 	}
+	bool has_tids = replay->options->tids && replay->options->tids->len;
+
+	/* Loops are known only for the whole run, and allocations not by thread. */
+	if (has_tids || replay->calls.needs_focus || replay->options->from.kind ||
+	    replay->options->to.kind)
+		stats.counted &= ~(COUNTED_LOOPS | (has_tids ? COUNTED_ALLOCATIONS : 0));
 	stack_fill_stats(&replay->calls, &stats);
 	stats.omissions = omissions;
 	replay->calls.sink->finish(replay->calls.sink, &stats);

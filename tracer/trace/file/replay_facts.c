@@ -124,6 +124,21 @@ static bool pass_sample(struct replay *replay, GVariant *fact)
 	return true;
 }
 
+static bool pass_tally(struct replay *replay, GVariant *fact)
+{
+	struct sink *sink = replay->calls.sink;
+	struct tally tally = facts_to_tally(fact);
+	uint64_t number = 0;
+
+	g_variant_lookup(fact, "function", "t", &number);
+	const struct known *known = known_at(replay, number);
+
+	tally.function = known ? &known->function : NULL;
+	if (known && known->is_chosen && sink && sink->tally && !replay->has_ended)
+		sink->tally(sink, &tally);
+	return known;
+}
+
 static bool pass_profile(struct replay *replay, enum fact kind, GVariant *fact)
 {
 	replay->is_refused = replay->options->needs_calls || !replay->calls.sink->sample;
@@ -253,12 +268,14 @@ bool replay_facts_read(struct replay *replay)
 		return read_index(replay->recording, bytes);
 	if (kind == FACT_CHECKPOINT && replay->wants_checkpoint)
 		return restore(replay, bytes);
-	if (kind > FACT_SAMPLE || (is_definition && is_known))
+	if ((kind > FACT_SAMPLE && kind != FACT_TALLY) || (is_definition && is_known))
 		return true;
 	g_autoptr(GVariant) fact = facts_parse(bytes.start, size);
 
 	if (fact && is_definition)
 		return define(replay, kind, fact);
+	if (fact && kind == FACT_TALLY)
+		return pass_tally(replay, fact);
 	if (fact && kind >= FACT_COUNT && replay->calls.sink && !replay->has_ended)
 		return pass_profile(replay, kind, fact);
 	if (!fact || !replay->thread || replay->has_ended)

@@ -495,6 +495,14 @@ static void writer_sample(struct sink *sink, struct task *task, const struct sam
 	g_free(frames);
 }
 
+static void writer_tally(struct sink *sink, const struct tally *tally)
+{
+	struct writer *writer = (struct writer *)sink;
+
+	put_fact(writer, FACT_TALLY,
+		 facts_of_tally(tally, code_of(writer, tally->function) - CODE_ENTER));
+}
+
 static void writer_spawn(struct sink *sink, uint32_t parent, uint32_t child)
 {
 	struct writer *writer = (struct writer *)sink;
@@ -592,6 +600,7 @@ struct sink *writer_new(struct output *output)
 			  .heap = writer_heap,
 			  .count = writer_count,
 			  .sample = writer_sample,
+			  .tally = writer_tally,
 			  .spawn = writer_spawn,
 			  .task_end = writer_task_end,
 			  .tick = writer_tick,

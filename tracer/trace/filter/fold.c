@@ -127,7 +127,7 @@ static void pass_run(struct fold *fold, struct folded_task *task, const struct r
 	bool shows_callees = least_ns ? runs_count_lines(run->inner, least_ns) : !!run->inner;
 	struct passed passed;
 
-	if (!run->function && run->inner->len == 1)
+	if (!run->function && run->inner && run->inner->len == 1)
 		return pass_run(fold, task, run->inner->pdata[0], outer, least_ns);
 	pass_entry(fold, task, run, &passed, outer);
 	if (shows_callees)

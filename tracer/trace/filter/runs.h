@@ -25,7 +25,7 @@ struct run_of_calls {
 	bool has_waits;
 };
 
-void runs_free(void *run);
+void runs_free(void *data);
 GPtrArray *runs_new_list(void);
 /* Works out its hashes and its size, once the rest is set. */
 void runs_seal(struct run_of_calls *run);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "tracer/base/text.h"
+#include "tracer/view/diff/markdown.h"
 #include "tracer/view/footer.h"
 #include "tracer/view/paths/path_lines.h"
 #include "tracer/view/text/format.h"
@@ -66,13 +67,30 @@ static void append_text(GString *line, const struct change *change, bool color)
 	g_string_append_c(line, '\n');
 }
 
-unsigned changes_print(struct output *output, const struct view_options *options,
-		       const GArray *changes, const struct stats *stats)
+static void append_row(GString *line, const struct change *change)
 {
+	g_autoptr(GString) path = g_string_new(NULL);
+
+	path_lines_append(path, change->path);
+	append_amount(g_string_append(line, change->fails ? "| **FAIL** |" : "| ok |"), change,
+		      change->before);
+	append_amount(g_string_append(line, " |"), change, change->after);
+	markdown_append_code(g_string_append(line, " | "), path->str);
+	g_string_append(line, " |\n");
+}
+
+unsigned changes_print(const struct diff_form *form, const GArray *changes,
+		       const struct stats *stats)
+{
+	const struct view_options *options = &form->view;
+	struct output *output = form->output;
 	GString *lines = output_buffer(output);
 	unsigned failures = 0;
 
-	if (changes->len && !options->json)
+	if (form->is_markdown)
+		g_string_append(lines, changes->len ? "| | Old | New | Path |\n|---|--:|--:|---|\n"
+						    : "No call count has changed.\n");
+	else if (changes->len && !options->json)
 		g_string_append(lines, "           old       new    change  path\n");
 	for (guint i = 0; i < changes->len; i++) {
 		const struct change *change = &g_array_index(changes, struct change, i);
@@ -80,6 +98,8 @@ unsigned changes_print(struct output *output, const struct view_options *options
 		failures += change->fails;
 		if (options->json)
 			append_json(lines, change);
+		else if (form->is_markdown)
+			append_row(lines, change);
 		else
 			append_text(lines, change, options->color);
 		output_commit(output);
@@ -91,7 +111,8 @@ unsigned changes_print(struct output *output, const struct view_options *options
 		jsonl_set_number(footer, "regressions", failures);
 		jsonl_append_line(lines, footer);
 	} else if (changes->len) {
-		g_string_append_printf(lines, "# %u change%s, %u past the limits\n", changes->len,
+		g_string_append_printf(lines, "%s%u change%s, %u past the limits\n",
+				       form->is_markdown ? "\n" : "# ", changes->len,
 				       text_plural(changes->len), failures);
 	}
 	return failures;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "tracer/view/diff/compare.h"
-#include "tracer/view/view.h"
+#include "tracer/view/diff/diff_form.h"
 
 /* `stats` are those of the new input. Returns the number of changes that fail. */
-unsigned changes_print(struct output *output, const struct view_options *options,
-		       const GArray *changes, const struct stats *stats);
+unsigned changes_print(const struct diff_form *form, const GArray *changes,
+		       const struct stats *stats);

@@ -1,6 +1,9 @@
 #include "tracer/view/diff/compare.h"
 
+#include <fnmatch.h>
 #include <string.h>
+
+#include "tracer/view/paths/work.h"
 
 #define NO_CAUSE G_MAXUINT
 /* How far a count may exceed what its caller's change predicts, and still be blamed on it. */
@@ -61,7 +64,8 @@ static struct change judge_calls(const struct pair *pair, const struct limits *l
 		.path = after ? pair->after : pair->before,
 		.before = before,
 		.after = after,
-		.fails = limits->is_exact || exceeds(before, after, limits->calls_percent),
+		.fails = limits->is_exact || (exceeds(before, after, limits->calls_percent) &&
+					      after - before > limits->calls_floor),
 	};
 }
 
@@ -152,6 +156,40 @@ GArray *compare_paths(const struct call_paths *before, const struct call_paths *
 		find_time_changes(pairs, limits, changes);
 	g_array_sort(changes, compare_changes);
 	return changes;
+}
+
+bool compare_ignores(const struct limits *limits, const char *name)
+{
+	for (guint i = 0; limits->ignored && i < limits->ignored->len; i++)
+		if (!fnmatch(limits->ignored->pdata[i], name, 0) ||
+		    g_str_equal(limits->ignored->pdata[i], name))
+			return true;
+	return false;
+}
+
+struct call_paths *compare_prune(const struct call_paths *paths, const struct limits *limits,
+				 bool drops_syscalls)
+{
+	struct call_paths *kept = call_paths_new(CALL_PATHS_STABLE, paths->unit);
+	g_autofree struct call_path **copies = g_new0(struct call_path *, paths->all->len);
+
+	copies[0] = kept->root;
+	for (guint i = 1; i < paths->all->len; i++) {
+		const struct call_path *path = paths->all->pdata[i];
+		struct call_path *parent = copies[path->parent->index];
+
+		if (!parent || compare_ignores(limits, path->name))
+			continue;
+		if (drops_syscalls && g_str_has_prefix(path->name, WORK_SYSCALL)) {
+			copies[i] = parent;
+		} else {
+			copies[i] = call_paths_child(kept, parent, path->name, NULL);
+			copies[i]->calls += path->calls;
+		}
+		copies[i]->self += path->self;
+	}
+	call_paths_add_up(kept);
+	return kept;
 }
 
 /* Recursion has been folded, so no path holds a function twice. */

@@ -56,6 +56,8 @@ void heap_curve_add(struct heap_curve *curve, const struct heap_event *event)
 	GHashTable *blocks = g_hash_table_lookup(curve->spaces, space);
 	guint count = curve->points->len;
 
+	if (event->kind > HEAP_END)
+		return;
 	if (!blocks)
 		g_hash_table_insert(curve->spaces, space, blocks = g_hash_table_new(NULL, NULL));
 	if (event->kind == HEAP_END) {

@@ -47,10 +47,14 @@ static void check_limits(const struct heap *heap, const struct stats *stats)
 	struct heap_limits *limits = options->heap_limits;
 	const char *gap = find_gap(heap, stats);
 
-	if (!limits || MIN(limits->leaked_bytes, limits->peak_bytes) == UINT64_MAX)
+	if (!limits || !heap_limits_are_set(limits))
 		return;
 	check_limit(options, "were never freed", total->leaked_bytes, limits->leaked_bytes);
 	check_limit(options, "were live at the peak", total->peak_bytes, limits->peak_bytes);
+	check_limit(options, "were unreachable", total->unreachable_bytes,
+		    limits->unreachable_bytes);
+	if (!gap && !heap->blocks->scans && limits->unreachable_bytes != UINT64_MAX)
+		gap = "the trace holds no scan for unreachable blocks";
 	if (!gap || limits->result == LIMIT_OVER)
 		return;
 	g_autoptr(GString) sentence =

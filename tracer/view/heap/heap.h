@@ -14,4 +14,5 @@ struct sink *heap_new_profile(struct output *output, const struct view_options *
 			      profile_printer *print);
 
 heap_printer heap_report_print;
+heap_printer heap_json_print;
 heap_printer massif_print;

@@ -18,6 +18,7 @@ struct live_blocks *live_blocks_new(void)
 	blocks->spaces =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
 	blocks->pool = g_array_new(false, false, sizeof(struct block));
+	blocks->maps = live_maps_new();
 	blocks->sample_ns = FIRST_SAMPLE_NS;
 	return blocks;
 }
@@ -27,6 +28,7 @@ void live_blocks_free(struct live_blocks *blocks)
 	if (!blocks)
 		return;
 	g_hash_table_unref(blocks->spaces);
+	live_maps_free(blocks->maps);
 	g_array_unref(blocks->pool);
 	g_ptr_array_unref(blocks->by_site);
 	g_ptr_array_unref(blocks->stacks);
@@ -83,15 +85,20 @@ static struct block release_block(struct live_blocks *blocks, size_t number)
 	return block;
 }
 
-static void free_block(struct live_blocks *blocks, GHashTable *table, uint64_t addr)
+static void free_block(struct live_blocks *blocks, GHashTable *table,
+		       const struct heap_event *event)
 {
+	bool is_temporary = event->kind == HEAP_FREE && event->size == LIFE_TEMPORARY;
 	gpointer number;
 
-	if (!g_hash_table_steal_extended(table, GSIZE_TO_POINTER(addr), NULL, &number))
+	if (!g_hash_table_steal_extended(table, GSIZE_TO_POINTER(event->addr), NULL, &number))
 		return;
 	struct block block = release_block(blocks, GPOINTER_TO_SIZE(number));
 
 	blocks->frees++;
+	blocks->lacks_temporaries |= event->kind == HEAP_FREE && event->size == LIFE_UNKNOWN;
+	block.totals->temporary += is_temporary;
+	blocks->overall.temporary += is_temporary;
 	block.totals->leaked_blocks--;
 	block.totals->leaked_bytes -= block.size;
 	blocks->overall.leaked_blocks--;
@@ -151,6 +158,20 @@ static void end_space(struct live_blocks *blocks, GHashTable *table, uint32_t sp
 	g_hash_table_remove(blocks->spaces, GUINT_TO_POINTER(space));
 }
 
+static void mark_unreachable(struct live_blocks *blocks, GHashTable *table, uint64_t addr)
+{
+	size_t number = GPOINTER_TO_SIZE(g_hash_table_lookup(table, GSIZE_TO_POINTER(addr)));
+
+	if (!number)
+		return;
+	const struct block *block = block_at(blocks, number);
+
+	block->totals->unreachable_blocks++;
+	block->totals->unreachable_bytes += block->size;
+	blocks->overall.unreachable_blocks++;
+	blocks->overall.unreachable_bytes += block->size;
+}
+
 void live_blocks_add(struct live_blocks *blocks, const struct heap_event *event)
 {
 	GHashTable *table = g_hash_table_lookup(blocks->spaces, GUINT_TO_POINTER(event->space));
@@ -162,8 +183,16 @@ void live_blocks_add(struct live_blocks *blocks, const struct heap_event *event)
 	/* An address that is given out again has been freed, whether or not that was seen. */
 	if (event->kind == HEAP_END)
 		end_space(blocks, table, event->space);
-	else
-		free_block(blocks, table, event->addr);
+	else if (event->kind < HEAP_END)
+		free_block(blocks, table, event);
+	else if (event->kind == HEAP_UNREACHABLE)
+		mark_unreachable(blocks, table, event->addr);
+	if (event->kind >= HEAP_END)
+		live_maps_add(blocks->maps, event);
+	if (event->kind == HEAP_SCAN) {
+		blocks->scans++;
+		blocks->longest_scan_ns = MAX(blocks->longest_scan_ns, event->size);
+	}
 	if (event->kind == HEAP_ALLOCATE)
 		allocate(blocks, table, event);
 	uint64_t *most = &blocks->samples[blocks->sample_count - 1];
@@ -173,6 +202,7 @@ void live_blocks_add(struct live_blocks *blocks, const struct heap_event *event)
 
 void live_blocks_close(struct live_blocks *blocks)
 {
+	live_maps_sort(blocks->maps);
 	for (guint i = 0; i < blocks->stacks->len; i++)
 		update_peak(blocks, blocks->stacks->pdata[i]);
 }

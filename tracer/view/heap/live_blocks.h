@@ -1,6 +1,7 @@
 /* A heap profile's data. Its size grows with the live blocks and the distinct stacks. */
 #pragma once
 
+#include "tracer/view/heap/live_maps.h"
 #include "tracer/view/paths/call_paths.h"
 
 #define LIVE_BLOCKS_SAMPLES 128
@@ -13,6 +14,9 @@ struct stack_totals {
 	uint64_t peak_bytes; /* at the whole heap's peak */
 	uint64_t leaked_bytes;
 	uint64_t leaked_blocks;
+	uint64_t unreachable_bytes;
+	uint64_t unreachable_blocks;
+	uint64_t temporary;
 	uint64_t live_bytes;
 	uint64_t peak_number; /* of the peak that `peak_bytes` is for */
 };
@@ -26,6 +30,10 @@ enum figure {
 struct live_blocks {
 	struct stack_totals overall;
 	uint64_t frees;
+	uint64_t scans;
+	uint64_t longest_scan_ns;
+	bool lacks_temporaries; /* an old recording does not tell them */
+	struct live_maps *maps;
 	GPtrArray *stacks;
 	uint64_t start_ns;
 	uint64_t peak_ns;

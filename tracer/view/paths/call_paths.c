@@ -69,6 +69,7 @@ static struct call_path describe(struct call_paths *paths, struct call_path *par
 		.parent = parent,
 		.next_sibling = parent->first_child,
 		.depth = parent->depth + 1,
+		.index = paths->all->len,
 	};
 }
 
@@ -99,8 +100,7 @@ const struct call_path *call_paths_find(const struct call_paths *paths,
 	return g_hash_table_lookup(paths->children, &wanted);
 }
 
-/* The name without the suffixes that a compiler gives to clones and instances. */
-static char *stable_name(const char *name)
+char *call_paths_stable_name(const char *name)
 {
 	static const char *const marks[] = { ".isra.",	 ".constprop.",	  ".part.",
 					     ".llvm.",	 ".lto_priv.",	  ".localalias",
@@ -124,7 +124,8 @@ static struct call_path *follow(struct call_paths *paths, struct call_path *from
 				const struct function *function)
 {
 	bool is_stable = paths->rules == CALL_PATHS_STABLE;
-	g_autofree char *name = is_stable ? stable_name(function->name) : g_strdup(function->name);
+	g_autofree char *name =
+		is_stable ? call_paths_stable_name(function->name) : g_strdup(function->name);
 	struct call_path wanted = describe(paths, from, name, is_stable ? NULL : function->module);
 	struct call_path *child = g_hash_table_lookup(paths->children, &wanted);
 	bool folds = is_stable || from->depth >= CALL_PATHS_EXACT_DEPTH ||
@@ -136,6 +137,7 @@ static struct call_path *follow(struct call_paths *paths, struct call_path *from
 			child = above;
 		}
 	}
+	wanted.function = function;
 	return child ?: add(paths, &wanted);
 }
 
@@ -150,6 +152,9 @@ static struct call_path_step find_step(struct call_paths *paths, struct call_pat
 	step.counts = paths->rules == CALL_PATHS_EXACT || !function->is_unnamed;
 	if (step.counts)
 		step.to = follow(paths, from, function);
+	else if (function->owner == AUTHOR_USER &&
+		 (!paths->stripped || strcmp(function->module, paths->stripped) < 0))
+		paths->stripped = g_string_chunk_insert_const(paths->names, function->module);
 	step.may_continue = step.to == from && strstr(function->name, ".part.");
 	g_hash_table_add(paths->steps, g_memdup2(&step, sizeof(step)));
 	return step;
@@ -159,6 +164,15 @@ struct call_path *call_paths_follow(struct call_paths *paths, struct call_path *
 				    const struct function *function)
 {
 	return find_step(paths, from, function).to;
+}
+
+struct call_path *call_paths_retrace(const struct call_paths *paths, struct call_path *from,
+				     const struct function *function)
+{
+	const struct call_path_step *known = g_hash_table_lookup(
+		paths->steps, &(struct call_path_step){ from, .function = function });
+
+	return known ? known->to : from;
 }
 
 void call_paths_enter(struct call_paths *paths, struct call *call, const struct call *parent)

@@ -11,13 +11,18 @@ enum unit {
 struct call_path {
 	const char *name; /* NULL for the root, which stands for no call */
 	const char *module; /* NULL where functions go by name alone */
+	const struct function
+		*function; /* the first to lead here, while the trace lasts; or NULL */
 	struct call_path *parent;
 	struct call_path *first_child; /* the latest first */
 	struct call_path *next_sibling;
 	uint64_t calls;
 	uint64_t self;
 	uint64_t total; /* set by call_paths_add_up() */
+	uint64_t allocations; /* these two are its own, and are set only where work is counted */
+	uint64_t bytes;
 	uint32_t depth; /* 0 for the root */
+	uint32_t index; /* in `all` */
 };
 
 enum call_path_rules {
@@ -48,6 +53,7 @@ struct call_paths {
 	bool is_sampled; /* then a path of a caller and a callee has all their calls, from any stack
 			  */
 	bool has_folded; /* an exact tree has passed its limits */
+	const char *stripped; /* a module whose unnamed functions a stable tree has left out */
 
 	enum call_path_rules rules;
 	GStringChunk *names;
@@ -71,6 +77,11 @@ void call_paths_leave(struct sink *sink, struct task *task, const struct call *c
 /* The path that a call of `function` leads to. */
 struct call_path *call_paths_follow(struct call_paths *paths, struct call_path *from,
 				    const struct function *function);
+/* The same, or `from` if no call has gone that way. */
+struct call_path *call_paths_retrace(const struct call_paths *paths, struct call_path *from,
+				     const struct function *function);
+/* Without the suffixes that a compiler gives to clones and instances. The caller frees it. */
+char *call_paths_stable_name(const char *name);
 void call_paths_add_up(struct call_paths *paths);
 
 static inline guint call_paths_hash(const void *a, const void *b)

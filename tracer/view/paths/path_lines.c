@@ -12,7 +12,7 @@ struct piece {
 	size_t prefix_len;
 };
 
-static void append_name(GString *line, const char *name)
+void path_lines_append_name(GString *line, const char *name)
 {
 	for (const char *at = name; *at;) {
 		size_t len = text_printable_len(at);
@@ -35,7 +35,7 @@ void path_lines_append(GString *line, const struct call_path *path)
 	for (const struct call_path *at = path; at->parent; at = at->parent)
 		g_ptr_array_add(names, (char *)at->name);
 	for (guint i = names->len; i-- > 0;) {
-		append_name(line, names->pdata[i]);
+		path_lines_append_name(line, names->pdata[i]);
 		g_string_append(line, i ? ";" : "");
 	}
 }
@@ -43,6 +43,14 @@ void path_lines_append(GString *line, const struct call_path *path)
 static int compare_backwards(const void *a, const void *b)
 {
 	return strcmp(((const struct piece *)b)->text, ((const struct piece *)a)->text);
+}
+
+static char *end_line(const char *name, uint64_t number, const struct call_path *path)
+{
+	return path->allocations ? g_strdup_printf("%s %" PRIu64 " allocations=%" PRIu64
+						   " bytes=%" PRIu64 "\n",
+						   name, number, path->allocations, path->bytes)
+				 : g_strdup_printf("%s %" PRIu64 "\n", name, number);
 }
 
 static void push_children(GArray *pending, const struct call_path *parent, size_t prefix_len,
@@ -55,9 +63,9 @@ static void push_children(GArray *pending, const struct call_path *parent, size_
 	     child = child->next_sibling) {
 		struct piece piece = { .prefix_len = prefix_len };
 
-		append_name(g_string_truncate(name, 0), child->name);
-		if (number(child)) {
-			piece.text = g_strdup_printf("%s %" PRIu64 "\n", name->str, number(child));
+		path_lines_append_name(g_string_truncate(name, 0), child->name);
+		if (number(child) || child->allocations) {
+			piece.text = end_line(name->str, number(child), child);
 			g_array_append_val(pending, piece);
 		}
 		if (child->first_child) {

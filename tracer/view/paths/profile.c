@@ -1,13 +1,6 @@
 #include "tracer/view/paths/profile.h"
 
 #include "tracer/trace/pair/burst.h"
-#include "tracer/view/end_report.h"
-
-struct profile {
-	struct end_report report;
-	struct call_paths *paths;
-	profile_printer *print;
-};
 
 static void profile_enter(struct sink *sink, struct task *task G_GNUC_UNUSED, struct call *call,
 			  const struct call *parent)
@@ -115,7 +108,7 @@ static void profile_finish(struct sink *sink, const struct stats *stats)
 			"there were too many stacks, or too deep ones, so some recursion was folded");
 }
 
-static void profile_free(struct sink *sink)
+void profile_free(struct sink *sink)
 {
 	struct profile *profile = (struct profile *)sink;
 
@@ -124,10 +117,9 @@ static void profile_free(struct sink *sink)
 	g_free(profile);
 }
 
-struct sink *profile_new(struct output *output, const struct view_options *options,
-			 enum call_path_rules rules, profile_printer *print)
+void profile_init(struct profile *profile, struct output *output,
+		  const struct view_options *options, enum call_path_rules rules)
 {
-	struct profile *profile = g_new(struct profile, 1);
 	struct sink *sink = &profile->report.sink;
 
 	end_report_init(&profile->report, output, options, true);
@@ -137,9 +129,17 @@ struct sink *profile_new(struct output *output, const struct view_options *optio
 	sink->count = profile_count;
 	sink->sample = rules == CALL_PATHS_EXACT ? profile_sample : NULL;
 	sink->ignores_recursion = true;
-	sink->finish = profile_finish;
 	sink->free = profile_free;
 	profile->paths = call_paths_new(rules, UNIT_NS);
+}
+
+struct sink *profile_new(struct output *output, const struct view_options *options,
+			 profile_printer *print)
+{
+	struct profile *profile = g_new(struct profile, 1);
+
+	profile_init(profile, output, options, CALL_PATHS_EXACT);
+	profile->report.sink.finish = profile_finish;
 	profile->print = print;
-	return sink;
+	return &profile->report.sink;
 }

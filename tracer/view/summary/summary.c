@@ -172,7 +172,7 @@ static void summary_leave(struct sink *sink, struct task *task G_GNUC_UNUSED,
 		totals_add(shared_totals((struct summary *)sink, call->function), call, end_ns);
 }
 
-struct tally {
+struct counting {
 	struct burst *burst;
 	struct function_totals **by_index;
 	uint32_t count;
@@ -181,7 +181,7 @@ struct tally {
 
 static inline bool tally_open(void *context, struct burst_frame *frame)
 {
-	const struct tally *tally = context;
+	const struct counting *tally = context;
 	uint32_t index = frame->routine->index;
 	struct function_totals *totals = index < tally->count ? tally->by_index[index] : NULL;
 
@@ -199,7 +199,7 @@ static inline bool tally_open(void *context, struct burst_frame *frame)
 static inline void tally_close(void *context, struct burst_frame *frame, struct burst_moment end)
 {
 	struct function_totals *totals = (struct function_totals *)frame->view;
-	struct burst_times times = burst_settle(((struct tally *)context)->burst, frame, end);
+	struct burst_times times = burst_settle(((struct counting *)context)->burst, frame, end);
 
 	totals_add_times(totals, times, frame->child_ns, --totals->open_count);
 }
@@ -207,8 +207,8 @@ static inline void tally_close(void *context, struct burst_frame *frame, struct 
 static void summary_burst(struct sink *sink, struct burst *burst)
 {
 	struct summary *summary = (struct summary *)sink;
-	struct tally tally = { burst, (struct function_totals **)summary->by_index->pdata,
-			       summary->by_index->len, ++summary->burst_count };
+	struct counting tally = { burst, (struct function_totals **)summary->by_index->pdata,
+				  summary->by_index->len, ++summary->burst_count };
 
 	burst_begin(burst);
 	burst_end(burst, burst_run(burst, (struct burst_hooks){ tally_open, tally_close }, &tally));

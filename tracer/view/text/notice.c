@@ -11,7 +11,7 @@ bool notice_is_death(const struct notice *notice)
 	return notice->kind == NOTICE_EXIT && notice->signal;
 }
 
-static char *signal_name(int number)
+char *notice_signal_name(int number)
 {
 	const char *name = sigabbrev_np(number);
 
@@ -26,7 +26,7 @@ static char *signal_name(int number)
 
 static void append_event(GString *line, const struct notice *notice)
 {
-	g_autofree char *name = signal_name(notice->signal);
+	g_autofree char *name = notice_signal_name(notice->signal);
 
 	switch (notice->kind) {
 	case NOTICE_FORK:
@@ -78,7 +78,7 @@ void notice_append_json(GString *line, const struct task *task, const struct not
 		[NOTICE_SIGNAL] = "signal",
 		[NOTICE_EXIT] = "exit",
 	};
-	g_autofree char *name = signal_name(notice->signal);
+	g_autofree char *name = notice_signal_name(notice->signal);
 	json_t *object = json_pack("{ss sI si si}", "type", types[notice->kind], "ts_ns",
 				   (json_int_t)notice->ts_ns, "pid", task->pid, "tid", task->tid);
 
@@ -93,4 +93,23 @@ void notice_append_json(GString *line, const struct task *task, const struct not
 	if (notice_is_death(notice))
 		json_object_set_new(object, "stack", stack_to_json(notice));
 	jsonl_append_line(line, object);
+}
+
+bool notice_is_crash(const struct notice *notice)
+{
+	switch (notice->signal) {
+	case SIGABRT:
+	case SIGBUS:
+	case SIGFPE:
+	case SIGILL:
+	case SIGQUIT:
+	case SIGSEGV:
+	case SIGSYS:
+	case SIGTRAP:
+	case SIGXCPU:
+	case SIGXFSZ:
+		return true;
+	default:
+		return false;
+	}
 }

@@ -213,7 +213,7 @@ void details_append_json(GString *line, const char *detail)
 		const char *value = detail_find(detail, keys[i]);
 
 		/* What is meant is left out where it is the same. */
-		if (!value && g_str_has_prefix(keys[i], "value"))
+		if (!value && i && g_str_has_prefix(keys[i], "value"))
 			value = detail_find(detail, keys[i - 1]);
 
 		if (value) {
