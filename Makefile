@@ -8,6 +8,8 @@ PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 FUZZ_SECONDS ?= 600
 DOTNET ?= $(BUILD)/dotnet/lib/dotnet/dotnet
+RUNTIMES ?= $(BUILD)/runtimes
+PYTHONS := 3.12 3.13 3.14 3.15
 WORKERS ?= $(shell nproc)
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 
@@ -62,6 +64,10 @@ deps-all:
 	cp tests/heavy/package.json tests/heavy/package-lock.json $(BUILD)/npm
 	cd $(BUILD)/npm && npm ci --ignore-scripts --prefer-offline --no-audit --no-fund
 	test -x $(DOTNET) || micromamba create -q -y -p $(BUILD)/dotnet -c conda-forge 'dotnet-sdk>=10'
+	for wanted in openjdk $(PYTHONS:%=python=%); do \
+		folder=$(RUNTIMES)/$$(echo $$wanted | tr -d =); \
+		test -d $$folder || micromamba create -q -y -p $$folder -c conda-forge $$wanted || exit; \
+	done
 
 $(BUILD)/ctrace: $(call objects,$(CMD_SOURCES) $(CORE_SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
@@ -112,7 +118,8 @@ test: $(BUILD)/ctrace $(BUILD)/unit-tests
 # Other people's programs read the exports, and real runtimes are traced. These need `deps-all`.
 test-heavy: $(BUILD)/ctrace $(BUILD)/libcxx/llvm | $(AFTER_DEPS) $(if $(filter test-all,$(MAKECMDGOALS)),test)
 	NODE_PATH=$(abspath $(BUILD)/npm/node_modules) DOTNET=$(abspath $(DOTNET)) \
-		LIBCXX=$(abspath $(BUILD)/libcxx/llvm) $(PYTEST) --junitxml=$(BUILD)/heavy.xml tests/heavy
+		RUNTIMES=$(abspath $(RUNTIMES)) LIBCXX=$(abspath $(BUILD)/libcxx/llvm) \
+		$(PYTEST) --junitxml=$(BUILD)/heavy.xml tests/heavy
 
 $(BUILD)/libcxx/llvm: | $(AFTER_DEPS)
 	tests/heavy/fetch_libcxx.sh $(@D)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cmd/features.h"
 #include "cmd/status.h"
 #include "cmd/streams.h"
 #include "cmd/wiring.h"
@@ -18,6 +19,7 @@ static struct catalog *new_catalog(const struct options *options)
 		catalog_new(selection_new((char *[]){ "!*", NULL }, NULL, NULL), PROBES_JUMP, 0);
 
 	catalog->needs.debug_info = catalog->needs.full_stacks = true;
+	features_plug_in(catalog, &options->features, NULL);
 	catalog->cache = options->has_no_cache ? NULL : cache_new();
 	catalog->short_names =
 		wiring_new_short_names(options, options->output ? -1 : STDOUT_FILENO);

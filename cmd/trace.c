@@ -205,7 +205,9 @@ static bool prepare_runtime(struct job *job, GError **error)
 
 	if (!options->features.runtime)
 		return true;
-	if (!settings_prepare(options->features.runtime, &job->prepared, error))
+	if (!settings_prepare(
+		    runtime_settings(options->features.runtime, options->features.sample_hz),
+		    &job->prepared, error))
 		return false;
 	if (*job->prepared.changes && !options->view.quiet)
 		status_say("set %s", job->prepared.changes);

@@ -131,8 +131,9 @@ void wiring_start_sinks(struct sinks *sinks, const struct options *options, stru
 	else if (view.interval_ns)
 		put_first(sinks, interval_new(output, &view, options->format));
 	else
-		put_first(sinks, options->format ? options->format->new (output, &view)
-						 : writer_new(output));
+		put_first(sinks, options->format
+					 ? options->format->new (output, &view)
+					 : writer_new(output, !options->features.only_heap));
 	add_filters(sinks, options, fd);
 	/* The depth counts only once the last of these has put the calls together again. */
 	struct calls calls = wiring_calls(options, sinks->first);
@@ -200,6 +201,9 @@ struct catalog *wiring_new_catalog(const struct options *options, unsigned watch
 		(options->command == COMMAND_RECORD && options->features.arguments);
 	if (options->features.query->span.name)
 		g_ptr_array_insert(catalog->named, QUERY_SPAN_INDEX, NULL);
+	if (options->command == COMMAND_RECORD && options->features.only_heap)
+		omissions_add(catalog->omissions,
+			      "the recording has allocations and no calls; report --heap shows it");
 	if (!features_plug_in(catalog, &options->features, error))
 		g_clear_pointer(&catalog, catalog_free);
 	return catalog;

@@ -118,7 +118,7 @@ static const struct flag {
 	{ "--exact", OPTION_EXACT, NO_VALUE, DIFF, NULL },
 	{ "--first", OPTION_FIRST, NO_VALUE, DIFF, NULL },
 	{ "--fold", OPTION_FOLD, NO_VALUE, VIEWS, NULL },
-	{ "--format", OPTION_FORMAT, VALUE, VIEWS | DIFF, NULL },
+	{ "--format", OPTION_FORMAT, VALUE, CALLS | DIFF, NULL },
 	{ "--from", OPTION_FROM, VALUE, REPORT, NULL },
 	{ "--group", OPTION_GROUP, VALUE, VIEWS, "values" },
 	{ "--heap", OPTION_HEAP, NO_VALUE, CALLS, "heap" },
@@ -230,6 +230,8 @@ static void apply_view(struct options *options, int id, const char *value, GErro
 	options->view.per_thread |= id == OPTION_PER_THREAD;
 	if (id == OPTION_FORMAT && options->command == COMMAND_DIFF)
 		options->is_markdown = option_values_one_of(value, "text, markdown", error);
+	else if (id == OPTION_FORMAT && options->command == COMMAND_RECORD)
+		options->features.only_heap = option_values_one_of(value, "trace, heap", error);
 	else if (id == 'c' || id == OPTION_FORMAT)
 		options->format = option_values_format(id == 'c' ? "summary" : value, error);
 	else if (id == 'o')

@@ -72,6 +72,8 @@ static bool settle_exploring(struct options *options, GError **error)
 static bool choose_heap(struct options *options, GError **error)
 {
 	struct feature_options *features = &options->features;
+
+	features->heap |= features->only_heap;
 	bool is_shown = features->heap || (options->format && options->format->needs_heap);
 
 	if (features->allocators->len || features->deallocators->len)
@@ -86,6 +88,11 @@ static bool settle_format(struct options *options, GError **error)
 
 	if (options->command == COMMAND_RECORD && !options->output)
 		options->output = DEFAULT_TRACE_FILE;
+	if (options->features.only_heap &&
+	    (wants_details || options->features.waits || options->view.counted))
+		return error_set(
+			error,
+			"record --format=heap keeps no calls, so --args, -k, --waits and --count do not apply");
 	if (options->command != COMMAND_TRACE && options->command != COMMAND_REPORT)
 		return true;
 	if (!options->format &&
@@ -140,7 +147,6 @@ static const char *find_need_for_calls(const struct options *options)
 		{ features->heap, "--heap" },
 		{ features->syscalls, "--syscalls" },
 		{ features->waits, "--waits" },
-		{ features->runtime, "--runtime" },
 		{ features->budget_percent > 0, "--budget" },
 		{ options->filter.slower_ns, "--slower" },
 		{ options->filter.slowest, "--slowest" },
@@ -272,6 +278,7 @@ static bool settle_query(struct options *options, GError **error)
 	struct feature_options *features = &options->features;
 	const struct query *query = features->query;
 
+	features->is_attached = options->pids->len;
 	features->has_focus = options->focus->len;
 	features->needs_raw_values =
 		features->arguments && (options->view.json || options->command == COMMAND_RECORD);

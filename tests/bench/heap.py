@@ -11,10 +11,13 @@ def heap() -> None:
     timings = compare("The heap of sqlite3", SQLITE, {
         "ctrace --heap": Tool([CTRACE, "--heap", "--json", "-o", "heap.json", "--", *SQLITE]),
         "ctrace record --heap": Tool([CTRACE, "record", "--heap", "--", *SQLITE]),
+        "ctrace record --format=heap": Tool([CTRACE, "record", "--format=heap", "--", *SQLITE]),
         "massif": Tool(["valgrind", "--tool=massif", "--peak-inaccuracy=0",
                         "--massif-out-file=massif.txt", *SQLITE]),
         "heaptrack": Tool(["heaptrack", "-o", "heaptrack", *SQLITE]),
     })
+    ratio("recorded to live", timings, "ctrace record --heap", "ctrace --heap")
+    ratio("recorded alone to live", timings, "ctrace record --format=heap", "ctrace --heap")
     ratio("ctrace to massif", timings, "ctrace --heap", "massif")
     ratio("ctrace to heaptrack", timings, "ctrace --heap", "heaptrack")
     if "ctrace --heap" in timings and "massif" in timings:

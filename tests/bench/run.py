@@ -4,6 +4,7 @@ import sys
 import tempfile
 
 from exploring import exploring
+from gate import gate
 from heap import heap
 from managed import runtimes
 from programs import clang, hot, real, sqlite, traps, true_times
@@ -18,7 +19,7 @@ from waiting import idle
 BENCHMARKS = {run.__name__: run
               for run in (hot, traps, sqlite, real, sampled, true_shares, footer, clang, true_times,
                           start_up, stalls, redis, idle, syscalls, conditions, library_calls,
-                          focus, exploring, heap, runtimes)}
+                          focus, exploring, gate, heap, runtimes)}
 
 
 def main(names: list[str]) -> None:

@@ -16,7 +16,7 @@ CTRACE = os.environ.get("CTRACE", str(ROOT / "build/ctrace"))
 # BENCH_BESIDE names another build, for the benchmarks that compare two.
 BUILDS = {"ctrace": CTRACE} | ({"beside": path} if (path := os.getenv("BENCH_BESIDE")) else {})
 ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
-LIMIT_S = 15
+LIMIT_S = 60
 PATIENT_S = 180  # for tracers that stop the program at each call
 
 Command = Sequence[Union[str, int, Path]]

@@ -133,3 +133,15 @@ def test_own_allocator(build, tmp_path, flags, allocator, block):
 def test_own_allocator_that_does_not_fit_is_named(build, allocator, reason):
     result = ctrace("--max-leak=1G", "--allocator", allocator, build("programs/heap_pool.c", "-g"))
     assert result.returncode == 125 and reason in result.stderr and "--allocator" in result.stderr
+
+
+def test_a_recording_of_only_the_heap_gives_the_same_figures(demo, tmp_path):
+    data = tmp_path / "data"
+    must(CTRACE, "record", "--format=heap", "-o", data, "sqlite3", ":memory:", "select 1")
+    live = Trace(must(CTRACE, "--heap", "--json", "-o", "-", "sqlite3", ":memory:", "select 1"))
+    recorded = Trace(must(CTRACE, "report", "--heap", "--json", data))
+    for key in "allocations", "bytes", "peak_bytes", "unreachable_bytes", "temporary":
+        assert recorded.of("heap")[0][key] == live.of("heap")[0][key]
+    calls = Trace(must(CTRACE, "report", "--json", data))
+    assert not calls.calls and calls.omits("allocations and no calls")
+    assert "keeps no calls" in ctrace("record", "--format=heap", "--args", demo).stderr

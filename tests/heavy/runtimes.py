@@ -1,12 +1,16 @@
 """Builds the programs of fixtures/managed, each of which gives the command that runs it."""
+import contextlib
 import json
 import os
+import re
+import select
 from pathlib import Path
 
-from harness import FIXTURES, ROOT, must
+from harness import CTRACE, FIXTURES, ROOT, TIMEOUT_S, Trace, must, start
 
 SOURCES = FIXTURES / "managed"
 DOTNET = Path(os.environ.get("DOTNET", ROOT / "build/dotnet/lib/dotnet/dotnet"))
+FETCHED = Path(os.environ.get("RUNTIMES", ROOT / "build/runtimes"))
 DOTNET_ENVIRONMENT = {"DOTNET_SYSTEM_GLOBALIZATION_INVARIANT": "1",
                       "DOTNET_CLI_TELEMETRY_OPTOUT": "1"}
 
@@ -36,3 +40,20 @@ def build_dotnet(folder):
         json.dumps({"runtimeOptions": {"framework": framework, "rollForward": "Major"}}))
     build_native(folder)
     return [DOTNET, folder / "App.dll"]
+
+
+def with_peak(folder, *words, **options):
+    """A trace, and the most memory that the tracer had while the program ran."""
+    output, peak = folder / "peak.json", 0
+    with start(CTRACE, "--json", "-o", output, *words, **options) as front:
+        ended = os.pidfd_open(front.pid)
+        while not select.select([ended], [], [], 0.05)[0]:
+            for child in Path(f"/proc/{front.pid}/task/{front.pid}/children").read_text().split():
+                with contextlib.suppress(OSError):
+                    status = Path(f"/proc/{child}/status").read_text()
+                    sizes = re.findall(r"^RssAnon:\s*(\d+)", status, re.MULTILINE)
+                    if sizes and status.startswith("Name:\tctrace"):
+                        peak = max(peak, int(sizes[0]) << 10)
+        os.close(ended)
+        assert front.wait(TIMEOUT_S) == 0 and peak, front.stderr.read()
+    return Trace(output.read_text()), peak

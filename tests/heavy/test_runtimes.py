@@ -4,11 +4,13 @@ import functools
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
 import runtimes
-from harness import Trace, ctrace
+import stress
+from harness import CTRACE, Trace, ctrace, must, run
 
 os.environ.update(runtimes.DOTNET_ENVIRONMENT)
 RUNTIMES = ["jvm", "python", "dotnet"]
@@ -136,11 +138,11 @@ def test_dotnet_crash_shows_managed_frames(command):
                      result.stderr, re.DOTALL), result.stderr
 
 
-@pytest.mark.parametrize("run", range(50))
-def test_dotnet_outlives_collections_on_four_threads(command, tmp_path, run):
+@pytest.mark.parametrize("number", range(10 * stress.SCALE))
+def test_dotnet_outlives_collections_on_four_threads(command, tmp_path, number):
     """Most runs leave the framework precompiled, since it is its start-up that takes the time."""
     output = tmp_path / "summary.json"
-    quick = {"DOTNET_ReadyToRun": "1", "DOTNET_EnableEventPipe": "0"} if run % 10 else {}
+    quick = {"DOTNET_ReadyToRun": "1", "DOTNET_EnableEventPipe": "0"} if number % 10 else {}
     result = ctrace("--runtime=dotnet", "-c", "--json", "-o", output, *command("dotnet"),
                     "allocate", env={**os.environ, **quick})
     assert (result.returncode, result.stdout) == (0, f"{NODES + 4 * 5 * 2}\n"), result.stderr
@@ -183,3 +185,60 @@ def test_attach_works_with_the_settings_that_it_names(command, start, attach, tm
         ask()
     server.stdin.close()
     assert server.wait() == 0
+
+
+NEWER_JAVA = runtimes.FETCHED / "openjdk/bin/java"
+
+
+@pytest.mark.parametrize("own", [None, "-Xss4m", "-Dnote=-XX:+DTraceMethodProbes"])
+def test_a_jvm_that_would_refuse_the_flag_runs_unchanged(command, tmp_path, own):
+    environment = {**os.environ, **({"JAVA_TOOL_OPTIONS": own} if own else {})}
+    words = ["sh", "-c", '"$@"; exit $((3 + $?))', "sh", NEWER_JAVA, *command("jvm")[1:], 3]
+    plain = run(*words, env=environment, input="")
+    output = tmp_path / "trace.json"
+    result = ctrace("-q", "--runtime=jvm", "-c", "--json", "-o", output, *words, env=environment,
+                    input="")
+    assert (result.returncode, result.stdout, result.stderr) == (3, plain.stdout, plain.stderr)
+    assert Trace(output.read_text()).omits("built without -XX:+DTraceMethodProbes")
+
+
+def test_a_flag_inside_another_word_does_not_count(command, start, traced):
+    note = "-Dnote=-XX:-DTraceMethodProbes"
+    trace = traced([*command("jvm"), 3], "--runtime=jvm", "-e", OWN["jvm"], input="",
+                   env={**os.environ, "JAVA_TOOL_OPTIONS": note})
+    assert_exact(trace, 3)
+    java, *rest = command("jvm")
+    server, _ = serve(start, [java, note.replace(":-", ":+"), *rest])
+    assert "restart it with" in ctrace("--runtime=jvm", "-p", server.pid).stderr
+
+
+@pytest.mark.parametrize("runtime, program", [("jvm", None), ("jvm", NEWER_JAVA), ("dotnet", None)])
+def test_samples_name_compiled_methods(command, tmp_path, runtime, program):
+    usual, *rest = command(runtime)
+    output = tmp_path / "trace.json"
+    result = ctrace("--sample", f"--runtime={runtime}", "--per-thread", "--json", "-o", output,
+                    program or usual, *rest, 1, 40, input="")
+    assert result.returncode == 0, result.stderr
+    hottest = max(Trace(output.read_text()).of("function"), key=lambda row: row["samples"])
+    assert (short(hottest["function"]), hottest["uncounted"]) == ("fib", True)
+    assert not Path(f"/tmp/perf-{hottest['pid']}.map").exists()
+
+
+def test_samples_name_what_node_compiles(tmp_path):
+    trace = Trace(must(CTRACE, "--sample", "--json", "-o", "-", "--per-thread", "-e", "*@jit",
+                       "-e", "main", "node", "--perf-basic-prof", runtimes.SOURCES / "fib.js",
+                       cwd=tmp_path))
+    hottest = max(trace.of("function"), key=lambda row: row["samples"])
+    Path(f"/tmp/perf-{hottest['pid']}.map").unlink()
+    assert "fib" in hottest["function"] and hottest["module"] == "jit"
+
+
+def test_discarded_methods_do_not_grow_the_tracer(command, tmp_path):
+    quick = {**os.environ, "DOTNET_ReadyToRun": "1", "DOTNET_EnableEventPipe": "0"}
+    peaks = []
+    for count in 1000, 8000:
+        trace, peak = runtimes.with_peak(tmp_path, "--runtime=dotnet", "-c", "-e", "*Brief",
+                                         *command("dotnet"), "discard", count, env=quick)
+        assert sum(trace.calls.values()) == count
+        peaks.append(peak)
+    assert peaks[1] < peaks[0] + (5 << 20)

@@ -9,6 +9,7 @@
 #include "tracer/hooks/feature.h"
 #include "tracer/names/short_names.h"
 #include "tracer/trace/omissions.h"
+#include "tracer/trace/sink.h"
 
 /* What features ask of the core as a whole. They set these before the first file is opened. */
 struct needs {
@@ -44,6 +45,8 @@ struct catalog {
 	GPtrArray *modules;
 	GPtrArray *routines; /* by the number in a site's id */
 	GPtrArray *markers; /* likewise */
+	struct routine *stand_in; /* there for each one that has been discarded */
+	struct stats discarded; /* what those add to the counts */
 	GPtrArray *old_plans; /* replaced, but stubs still refer to them */
 	GHashTable *imported; /* names */
 	GPtrArray *named; /* routines, by their function's index; NULL where it has only a name */

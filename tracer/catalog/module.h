@@ -20,6 +20,7 @@ struct routine {
 	struct match match;
 	struct function *function; /* NULL until it needs a name */
 	bool is_hooked; /* probed whatever is selected, and features get on_site for each hit */
+	bool runs_methods; /* each call of it is one of the method that its caller stands for */
 	bool is_incidental; /* its hook only adds to other calls, so the footer leaves it out */
 	bool is_ordered; /* its returns are taken in order of time over all threads */
 	bool ends_at_import_jump; /* a tail call through the PLT ends it, with no more probes */

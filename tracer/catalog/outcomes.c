@@ -49,6 +49,16 @@ static void count_overwritten(struct catalog *catalog, struct stats *stats)
 			      first->function->name, others ?: "");
 }
 
+void outcomes_add(const struct routine *routine, struct stats *stats)
+{
+	stats->skipped += routine->outcome == OUTCOME_SKIPPED;
+	if (routine->outcome != OUTCOME_TRACED)
+		return;
+	stats->functions++;
+	stats->jump_sites += traced_plan(routine)->jump_sites;
+	stats->trap_sites += traced_plan(routine)->trap_sites;
+}
+
 void outcomes_count(struct catalog *catalog, struct stats *stats)
 {
 	g_autoptr(GArray) all = g_array_new(false, false, sizeof(struct skips));
@@ -58,15 +68,14 @@ void outcomes_count(struct catalog *catalog, struct stats *stats)
 
 		if (routine->is_incidental && routine->match.level == MATCH_NO)
 			continue;
-		if (routine->outcome == OUTCOME_TRACED) {
-			stats->functions++;
-			stats->jump_sites += traced_plan(routine)->jump_sites;
-			stats->trap_sites += traced_plan(routine)->trap_sites;
-		} else if (routine->outcome == OUTCOME_SKIPPED) {
-			stats->skipped++;
+		outcomes_add(routine, stats);
+		if (routine->outcome == OUTCOME_SKIPPED)
 			count_skip(all, routine);
-		}
 	}
+	stats->functions += catalog->discarded.functions;
+	stats->skipped += catalog->discarded.skipped;
+	stats->jump_sites += catalog->discarded.jump_sites;
+	stats->trap_sites += catalog->discarded.trap_sites;
 	count_overwritten(catalog, stats);
 	markers_count(catalog, stats);
 	FEATURES_CALL(&catalog->features, count, stats);

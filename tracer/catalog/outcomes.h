@@ -9,3 +9,5 @@
 void outcomes_count(struct catalog *catalog, struct stats *stats);
 /* Holds a struct listing for each selected function. */
 GArray *outcomes_list(struct catalog *catalog);
+/* One function's share of those counts. */
+void outcomes_add(const struct routine *routine, struct stats *stats);

@@ -43,6 +43,17 @@ static bool is_frameless_call(const struct thread *thread, const struct event *e
 	       code_frame_is_empty(caller->module->survey->code, event->value - 1 - loaded->bias);
 }
 
+const struct function *records_function(struct thread *thread, struct routine *routine,
+					uint64_t return_address)
+{
+	if (!routine->runs_methods)
+		return functions_of(thread->run->catalog, routine);
+	return loaded_modules_find(thread->space->injected->modules, return_address)
+		       ? NULL
+		       : FEATURES_FIND(thread->run->features, find_method, thread->space,
+				       return_address - 1);
+}
+
 static void enter(struct thread *thread, struct routine *routine, struct event *event)
 {
 	const struct loaded_modules *modules = thread->space->injected->modules;
@@ -54,8 +65,9 @@ static void enter(struct thread *thread, struct routine *routine, struct event *
 	/* A hooked routine is probed whatever is selected. */
 	if (routine->match.level == MATCH_NO)
 		return;
+	event->function = records_function(thread, routine, event->value);
 	if (!event->function)
-		event->function = functions_of(modules->catalog, routine);
+		return;
 	enum entry_kind kind = records_entry_kind(modules, routine, event->value);
 
 	if (is_frameless_call(thread, event))

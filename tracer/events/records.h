@@ -15,6 +15,9 @@ void records_take_fired(struct thread *thread, struct record record, const struc
 /* How to treat an entry to `routine` that will return to `return_address`. */
 enum entry_kind records_entry_kind(const struct loaded_modules *modules,
 				   const struct routine *routine, uint64_t return_address);
+/* What a call of the routine is shown as. NULL only for a runner of methods. */
+const struct function *records_function(struct thread *thread, struct routine *routine,
+					uint64_t return_address);
 
 static inline bool records_is_syscall(struct record record)
 {

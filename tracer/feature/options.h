@@ -15,6 +15,7 @@ struct feature_options {
 	bool wants_raw_times;
 	bool needs_raw_values; /* JSON has them field by field too */
 	bool copies_only_in_focus; /* most calls will be thrown away, and are not worth that */
+	bool is_attached;
 	bool has_focus;
 	bool has_syscall_focus;
 	struct query *query;

@@ -15,6 +15,8 @@
 /* The layers that own these lie above this one, since each of them calls hooks. */
 struct address_space;
 struct cpu_sample;
+struct frame_rule;
+struct function;
 struct marker;
 struct module;
 struct plan_request;
@@ -82,9 +84,16 @@ struct feature {
 	/* A sample of the program's own code. The registers are as they would be with no stubs. */
 	void (*on_sample)(struct feature *feature, struct thread *thread,
 			  const struct cpu_sample *sample);
-	/* True if it knows the code at `pc`, which is in no file. Names it, if `frame` is given. */
-	bool (*find_code)(struct feature *feature, struct address_space *space, uint64_t pc,
+	/* How to unwind the code at `pc`, which is in no file; NULL if it does not know the code.
+	 */
+	const struct frame_rule *(*find_code)(struct feature *feature, struct address_space *space,
+					      uint64_t pc);
+	/* Names such code in a stack, if it knows it. */
+	void (*name_code)(struct feature *feature, struct address_space *space, uint64_t pc,
 			  struct stack_frame *frame);
+	/* The method that such code is, or stands for; NULL unless that is known and selected. */
+	const struct function *(*find_method)(struct feature *feature, struct address_space *space,
+					      uint64_t pc);
 
 	/* Control. A thread that one of these is given is stopped. */
 
@@ -154,6 +163,15 @@ void features_clear(struct features *features);
 		FEATURES_WITH(asked, features, hook) \
 			answer = answer || asked->hook(asked, __VA_ARGS__); \
 		answer; \
+	})
+
+/* The same for a hook that returns a pointer: the first that is not NULL. */
+#define FEATURES_FIND(features, hook, ...) \
+	({ \
+		const void *found = NULL; \
+		FEATURES_WITH(asked, features, hook) \
+			found = found ?: asked->hook(asked, __VA_ARGS__); \
+		found; \
 	})
 
 /* Each feature's private state in a thread or an address space. */

@@ -12,3 +12,5 @@ struct frame_rule bare_frames_rule(const struct code *code, uint64_t start, uint
 				   bool is_return_address);
 /* For code that has set up its frame pointer. */
 extern const struct frame_rule bare_frames_chain;
+/* For the calls that generated code makes, by its first word. It mostly keeps a frame pointer. */
+const struct frame_rule *bare_frames_of_generated(uint64_t first_word);

@@ -35,7 +35,7 @@ static void read_operands(const struct image *image, const char *text, struct us
 	}
 }
 
-static void read_note(struct image *image, const char *bytes, size_t size, uint64_t base,
+static void read_note(const struct image *image, const char *bytes, size_t size, uint64_t base,
 		      GArray *all)
 {
 	const char *texts[3], *at = bytes + sizeof(struct addresses);
@@ -71,7 +71,7 @@ static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
 	return NULL;
 }
 
-GArray *usdt_read(struct image *image)
+GArray *usdt_read(const struct image *image)
 {
 	GArray *all = g_array_new(false, false, sizeof(struct usdt));
 	GElf_Shdr header;

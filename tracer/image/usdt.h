@@ -34,6 +34,6 @@ struct usdt {
 };
 
 /* Holds struct usdt, whose names live as long as the image. */
-GArray *usdt_read(struct image *image);
+GArray *usdt_read(const struct image *image);
 /* Defined by each architecture. Reads one operand in assembler syntax, or leaves it unknown. */
 void usdt_parse_operand(const struct image *image, const char *text, struct operand *operand);

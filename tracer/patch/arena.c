@@ -119,6 +119,18 @@ bool arena_claim(struct arena *arena, const struct loaded_module *loaded, uint64
 	return true;
 }
 
+void arena_drop_generated(struct arena *arena, uint32_t number)
+{
+	if (arena->module_start != ARENA_SHARED)
+		return;
+	for (guint i = arena->stubs->len; i-- > 0;) {
+		if (g_array_index(arena->stubs, struct stub, i).plan->request.number != number)
+			continue;
+		g_array_remove_index(arena->stubs, i);
+		arena->module_start = arena->stubs->len ? ARENA_SHARED : 0;
+	}
+}
+
 static int compare_to_stub(const void *key, const void *element)
 {
 	uint64_t addr = *(const uint64_t *)key;

@@ -52,4 +52,6 @@ bool arena_set_last_batch(int memory, uint64_t arena, uint64_t batch);
 uint64_t arena_owner(const struct loaded_module *loaded);
 /* Whether `needed` bytes of the module's stubs can go here. A free arena becomes the module's. */
 bool arena_claim(struct arena *arena, const struct loaded_module *loaded, uint64_t needed);
+/* Forgets the stubs of a method that is gone. An arena that has no others becomes free. */
+void arena_drop_generated(struct arena *arena, uint32_t number);
 const struct stub *arena_find(const struct arena *arena, uint64_t addr);

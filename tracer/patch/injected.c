@@ -131,7 +131,7 @@ void injected_forget_range(struct injected *injected, uint64_t start, uint64_t e
 	}
 }
 
-bool injected_make_room(struct injected *injected, uint64_t start, uint64_t end)
+bool injected_make_room(struct injected *injected, uint64_t start, uint64_t end, GPtrArray *gone)
 {
 	const GPtrArray *all = injected->modules->all;
 
@@ -142,6 +142,10 @@ bool injected_make_room(struct injected *injected, uint64_t start, uint64_t end)
 			break;
 		if (!loaded_modules_is_generated(loaded))
 			return false;
+		for (guint j = 0; j < injected->arenas->len; j++)
+			arena_drop_generated(injected->arenas->pdata[j],
+					     loaded->module->first_number);
+		g_ptr_array_add(gone, loaded->module);
 		forget_module(injected, loaded);
 	}
 	return true;

@@ -48,8 +48,8 @@ void injected_free(struct injected *injected);
  */
 bool injected_scan(struct injected *injected, int tid, const GArray *maps, bool may_wait);
 void injected_forget_range(struct injected *injected, uint64_t start, uint64_t end);
-/* Forgets the generated code that new code replaces. False if a file lies there. */
-bool injected_make_room(struct injected *injected, uint64_t start, uint64_t end);
+/* Forgets the generated code there, and adds its modules to `gone`. False if a file lies there. */
+bool injected_make_room(struct injected *injected, uint64_t start, uint64_t end, GPtrArray *gone);
 
 /* The first injection does this if need be. The thread may be running. */
 bool injected_place_trampoline(struct injected *injected, int tid, GError **error);

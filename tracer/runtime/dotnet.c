@@ -39,6 +39,13 @@ static const struct setting settings[] = {
 	{ 0 },
 };
 
+static const struct setting sample_settings[] = {
+	{ KNOB("PerfMapEnabled"), .value = "3", .also_good = "1", .is_required = true },
+	{ KNOB("ReadyToRun"), .value = "0", .otherwise = "precompiled methods may have no names" },
+	{ KNOB("PerfMapJitDumpPath"), .value = SETTINGS_FOLDER, .unless = "DOTNET_PerfMapEnabled" },
+	{ 0 },
+};
+
 /* getJit() takes the address of the compiler, whose first virtual method is compileMethod(). */
 static uint64_t find_compiler(const struct image *image)
 {
@@ -106,7 +113,7 @@ static enum body_kind parse_label(const char *label, struct method_name *name)
 	g_string_append_c(function, '.');
 	append_plain(function, colons + 2, parameters);
 	*name = (struct method_name){ g_string_free(function, false),
-				      g_strndup(assembly + 1, type - assembly - 1) };
+				      .module = g_strndup(assembly + 1, type - assembly - 1) };
 	if (g_str_has_prefix(colons, "::IL_STUB_") || g_str_has_suffix(label, "[PreJIT]"))
 		return BODY_NONE;
 	if (g_str_has_suffix(label, "OSR]"))
@@ -162,7 +169,9 @@ static bool find_offset(void *data, const struct perf_entry *body, uint64_t pc, 
 const struct runtime runtime_dotnet = {
 	.name = "dotnet",
 	.is_its_module = is_its_module,
+	.is_compiled = true,
 	.settings = settings,
+	.sample_settings = sample_settings,
 	.probes = probes,
 	.probe_module = "libclrjit.so",
 	.parse_label = parse_label,

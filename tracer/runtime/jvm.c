@@ -14,11 +14,25 @@ enum {
 #define NO_UNWINDING "methods that an exception ends are shown as returning"
 #define FALSE_UNWINDING "a method that returns just before an exception may be shown as unwound"
 
+#define FLAG(value, other) \
+	"JAVA_TOOL_OPTIONS", value, .opposite = (other), .other_lists = other_lists
+#define ON(name) FLAG("-XX:+" name, "-XX:-" name)
+#define OFF(name) FLAG("-XX:-" name, "-XX:+" name)
+
+static const char *const other_lists[] = { "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", NULL };
+
 static const struct setting settings[] = {
-	{ "JAVA_TOOL_OPTIONS", "-XX:+DTraceMethodProbes", .opposite = "-XX:-DTraceMethodProbes",
-	  .is_required = true },
-	{ "JAVA_TOOL_OPTIONS", "-XX:-Inline", .opposite = "-XX:+Inline",
+	{ ON("DTraceMethodProbes"), .needs_text = "method__entry", .is_required = true },
+	{ OFF("Inline"),
 	  .otherwise = "an inlined method that an exception ends may close late, or as returning" },
+	{ 0 },
+};
+
+static const struct setting sample_settings[] = {
+	{ ON("UnlockDiagnosticVMOptions") },
+	{ ON("DumpPerfMapAtExit"), .needs_text = "DumpPerfMapAtExit", .writes_map = true },
+	{ ON("PreserveFramePointer"),
+	  .otherwise = "stacks may skip compiled methods, or end at one" },
 	{ 0 },
 };
 
@@ -55,7 +69,8 @@ static char *read_symbol(int memory, uint64_t addr, uint64_t len)
 	return text && memory_read(memory, addr, text, len) ? g_steal_pointer(&text) : NULL;
 }
 
-static bool read_name(int memory, const uint64_t *operands, struct method_name *name)
+static bool read_name(int memory, const uint64_t *operands, uint64_t subject G_GNUC_UNUSED,
+		      struct method_name *name)
 {
 	g_autofree char *class = read_symbol(memory, operands[0], operands[2]);
 	g_autofree char *method = read_symbol(memory, operands[1], operands[3]);
@@ -68,8 +83,20 @@ static bool read_name(int memory, const uint64_t *operands, struct method_name *
 	if (address)
 		*address = '\0';
 	*name = (struct method_name){ g_strjoin(".", g_strdelimit(class, "/", '.'), method, NULL),
-				      g_strdup("jvm") };
+				      .module = g_strdup("jvm") };
 	return true;
+}
+
+/* RESULT CLASS.METHOD(PARAMETERS). Stubs and the interpreter have plain labels. */
+static enum body_kind parse_label(const char *label, struct method_name *name)
+{
+	const char *parameters = strchr(label, '('), *start = strchr(label, ' ');
+	bool is_method = start && parameters > start && memchr(start, '.', parameters - start);
+
+	*name = (struct method_name){ is_method ? g_strndup(start + 1, parameters - start - 1)
+						: g_strdup(label),
+				      .module = g_strdup("jvm") };
+	return is_method ? BODY_METHOD : BODY_NONE;
 }
 
 const struct runtime runtime_jvm = {
@@ -77,9 +104,12 @@ const struct runtime runtime_jvm = {
 	.is_its_module = is_its_module,
 	.announces_unwinding = true,
 	.settings = settings,
+	.sample_settings = sample_settings,
 	.probes = probes,
 	/* They are the thread, and then the address and length of class, method and signature. */
 	.name_operands = { 1, 3, 2, 4 },
 	.name_operand_count = 4,
 	.read_name = read_name,
+	.map_argument = "+DumpPerfMapAtExit",
+	.parse_label = parse_label,
 };

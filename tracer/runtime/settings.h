@@ -10,7 +10,7 @@ struct prepared {
 };
 
 /* Starts from this process's environment, in which the user's own settings win. */
-bool settings_prepare(const struct runtime *runtime, struct prepared *prepared, GError **error);
+bool settings_prepare(const struct setting *settings, struct prepared *prepared, GError **error);
 /* Removes the folder, with what the runtime wrote there. */
 void settings_clear(struct prepared *prepared);
 
@@ -18,4 +18,12 @@ void settings_clear(struct prepared *prepared);
  * Appends a sentence for each thing that the process's settings rule out. False, with only one
  * sentence, if that is every method.
  */
-bool settings_check(const struct runtime *runtime, int tid, GPtrArray *sentences);
+bool settings_check(const struct setting *settings, int tid, GPtrArray *sentences);
+
+/* Whether a program that ctrace starts writes a perf map only because ctrace has asked for it. */
+bool settings_would_write_map(const struct setting *settings);
+/* A flag with which the runtime in this file would not start, or NULL. */
+const struct setting *settings_find_refused(const struct setting *settings,
+					    const struct image *image);
+/* Takes ctrace's flags out of a stopped process's environment. They must all be in one variable. */
+void settings_withdraw(const struct setting *settings, int tid, int memory);

@@ -18,8 +18,8 @@ static void describe(struct thread *thread, const struct unwound *unwound, GArra
 				     .module = loaded ? loaded->module->name : "??" };
 
 	if (!loaded || loaded_modules_is_generated(loaded))
-		FEATURES_ASK(thread->run->features, find_code, thread->space,
-			     unwound->pc - unwound->is_return_address, &frame);
+		FEATURES_CALL(thread->run->features, name_code, thread->space,
+			      unwound->pc - unwound->is_return_address, &frame);
 	if (!loaded || !loaded->module->debug || unwound->is_signal_return ||
 	    !(needs->full_stacks || needs->source_lines)) {
 		g_array_append_val(stack, frame);

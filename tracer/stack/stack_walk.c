@@ -25,12 +25,14 @@ static bool find_rule(const void *context, const struct unwound *frame, struct f
 	const struct loaded_modules *modules = space->injected->modules;
 	struct loaded_module *loaded;
 	const struct routine *routine = stack_walk_routine(modules, frame, &loaded);
+	const struct frame_rule *generated =
+		!loaded || loaded_modules_is_generated(loaded)
+			? FEATURES_FIND(space->run->features, find_code, space,
+					frame->pc - frame->is_return_address)
+			: NULL;
 
-	if ((!loaded || loaded_modules_is_generated(loaded)) &&
-	    FEATURES_ASK(space->run->features, find_code, space,
-			 frame->pc - frame->is_return_address, NULL)) {
-		/* Compiled code that is meant to be profiled keeps a chain of frame pointers. */
-		*rule = bare_frames_chain;
+	if (generated) {
+		*rule = *generated;
 		return true;
 	}
 	/* Reading debug information is slow, and an attach must not wait for it unless asked to. */

@@ -24,10 +24,12 @@ struct function {
 	bool focus; /* matches -F */
 	bool is_partial; /* it lost its probes on the way */
 	bool is_unnamed; /* it has no symbol */
-	bool is_inlined; /* these two appear in samples, and their calls are not counted */
+	bool is_inlined; /* these three appear in samples, and their calls are not counted */
 	bool is_untraced;
+	bool is_uncounted;
 	bool is_syscall;
 	bool is_generated; /* it was compiled as the program ran */
+	bool has_stub; /* a managed method whose frame is the caller of the function that runs it */
 	bool has_no_native_stack; /* a managed method: the native stack is only its runtime's */
 	const char *soname; /* these two may be NULL, and serve only to match patterns */
 	char **symbols;

@@ -50,7 +50,7 @@ static struct sink *massif_new(struct output *output, const struct view_options 
 static struct sink *trace_new(struct output *output,
 			      const struct view_options *options G_GNUC_UNUSED)
 {
-	return writer_new(output);
+	return writer_new(output, true);
 }
 
 /* What the views that people read have in common. */

@@ -1,6 +1,5 @@
 #include "tracer/control/space/open_calls.h"
 
-#include "tracer/catalog/functions.h"
 #include "tracer/control/space/rings.h"
 #include "tracer/events/records.h"
 #include "tracer/patch/position.h"
@@ -37,12 +36,13 @@ void open_calls_settle(struct thread *thread)
 		    (!frame->is_return_address &&
 		     !is_past_entry(plan, routine, frame->pc - loaded->bias)))
 			continue;
-		struct event event = { functions_of(modules->catalog, routine),
+		struct event event = { records_function(thread, routine, caller->pc),
 				       thread->space->attached_ns, regs_entry_sp(caller->sp),
 				       .value = caller->pc };
 
-		pairing_open(&thread->stream.pairing, &event,
-			     records_entry_kind(modules, routine, caller->pc));
+		if (event.function)
+			pairing_open(&thread->stream.pairing, &event,
+				     records_entry_kind(modules, routine, caller->pc));
 	}
 	pairing_stamp(&thread->stream.pairing, thread->space->attached_ns);
 	if (thread->stop.snapshot->call != NO_SYSCALL)

@@ -1,72 +1,74 @@
 #include "tracer/feature/managed/jit.h"
 
-#include <unistd.h>
-
+#include "tracer/catalog/discarded.h"
+#include "tracer/events/drain.h"
 #include "tracer/patch/plant.h"
 #include "tracer/state/requests.h"
-#include "tracer/target/proc/growing.h"
 #include "tracer/target/proc/maps.h"
 #include "tracer/target/proc/memory.h"
-#include "tracer/target/proc/proc.h"
-
-enum {
-	/* Most programs have no map, and looking for one takes longer than unwinding. */
-	LOOK_AGAIN_US = 100000
-};
 
 struct jit {
 	struct address_space *space;
-	const struct runtime *runtime; /* NULL unless its methods are followed */
-	struct jit_entry_traps *traps; /* likewise; not owned */
-	struct perf_map *map;
-	int fd;
-	int target_fd; /* the process's own descriptor for it */
-	int64_t next_look_us;
+	const struct runtime *runtime;
+	struct jit_entry_traps *traps; /* these two are not owned */
+	struct code_map *map;
 	void *offsets;
 };
 
-struct jit *jit_new(struct address_space *space)
+struct jit *jit_new(struct address_space *space, const struct runtime *runtime,
+		    struct jit_entry_traps *traps, struct code_map *map)
 {
-	struct jit jit = {
-		.space = space, .map = perf_map_new(), .fd = -1, .target_fd = WATCH_ANY_FD
-	};
+	struct jit jit = { space, runtime, traps, .map = map };
 
+	map->is_expected = map->keeps_all = true;
 	return g_memdup2(&jit, sizeof(jit));
 }
 
 void jit_free(struct jit *jit)
 {
-	if (!jit)
-		return;
-	if (jit->fd >= 0)
-		close(jit->fd);
-	if (jit->offsets)
+	if (jit && jit->offsets)
 		jit->runtime->offsets_free(jit->offsets);
-	perf_map_free(jit->map);
 	g_free(jit);
 }
 
-static void feed(void *map, const char *bytes, size_t size)
+static bool is_loaded_elsewhere(const struct address_space *own, const struct module *module)
 {
-	perf_map_feed(map, bytes, size);
+	const GPtrArray *spaces = own->run->spaces;
+
+	for (guint i = 0; i < spaces->len; i++) {
+		const struct injected *injected =
+			((struct address_space *)spaces->pdata[i])->injected;
+		const struct loaded_module *loaded =
+			injected ? loaded_modules_find(injected->modules, module->image->start)
+				 : NULL;
+
+		if (loaded && loaded->module == module)
+			return true;
+	}
+	return false;
 }
 
-static void read_map(struct jit *jit, int tid)
+/* The methods that lay there have been discarded. False if a file lies there. */
+static bool make_room(const struct jit *jit, const struct perf_entry *entry)
 {
-	struct proc_status status;
+	const struct address_space *space = jit->space;
+	g_autoptr(GPtrArray) gone = g_ptr_array_new();
+	const GPtrArray *all = space->injected->modules->all;
+	guint rank = loaded_modules_rank(space->injected->modules, entry->addr);
+	uint64_t end = entry->addr + entry->size;
 
-	if (jit->fd < 0 && (jit->runtime || g_get_monotonic_time() >= jit->next_look_us) &&
-	    proc_read_status(tid, &status)) {
-		g_autofree char *glob = g_strdup_printf("*/perf-%d.map", status.own_pid);
-		g_autofree char *path = g_strconcat("/tmp", glob + 1, NULL);
+	/* What the threads have recorded may still refer to them. */
+	for (guint i = 0;
+	     rank < all->len && ((struct loaded_module *)all->pdata[rank])->start < end &&
+	     i < space->threads->len;
+	     i++)
+		drain_thread(space->threads->pdata[i]);
+	bool has_room = injected_make_room(space->injected, entry->addr, end, gone);
 
-		jit->fd = growing_open_held(tid, glob, &jit->target_fd);
-		if (jit->fd < 0 && !jit->runtime)
-			jit->fd = growing_open(tid, path);
-		jit->next_look_us = g_get_monotonic_time() + LOOK_AGAIN_US;
-	}
-	if (jit->fd >= 0)
-		growing_read(jit->fd, feed, jit->map);
+	for (guint i = 0; i < gone->len; i++)
+		if (!is_loaded_elsewhere(space, gone->pdata[i]))
+			discarded_free(space->run->catalog, gone->pdata[i]);
+	return has_room;
 }
 
 /* `maps` is given for a method from before the attach, whose memory may since have been freed. */
@@ -89,7 +91,7 @@ static struct loaded_module *add_method(struct jit *jit, const struct perf_entry
 	if (maps && kind == BODY_PASSING) {
 		omissions_add(injected->modules->catalog->omissions,
 			      "a dynamic method from before the attach was not traced");
-	} else if (injected_make_room(injected, entry->addr, entry->addr + entry->size) && kind &&
+	} else if (make_room(jit, entry) && kind &&
 		   memory_read(injected->memory, entry->addr, bytes, entry->size) &&
 		   is_still_there(entry, bytes, maps)) {
 		*has_trap = jit_entry_traps_hide(jit->traps, entry->addr, bytes);
@@ -121,59 +123,43 @@ static bool probe_new_method(struct jit *jit, const struct perf_entry *entry)
 	return has_trap;
 }
 
-void jit_follow(struct jit *jit, const struct runtime *runtime, struct jit_entry_traps *traps,
-		int tid)
+void jit_follow(struct jit *jit, int tid)
 {
 	g_autoptr(GArray) maps = maps_read(tid);
 
-	jit->runtime = runtime;
-	jit->traps = traps;
-	read_map(jit, tid);
-	g_autoptr(GPtrArray) news = perf_map_take_news(jit->map);
+	code_map_read(jit->map, tid);
+	g_autoptr(GPtrArray) news = perf_map_take_news(jit->map->entries);
 
 	for (guint i = 0; i < news->len; i++)
 		add_method(jit, news->pdata[i], maps, &(bool){ false });
-	request_watch_writes(jit->space, jit->target_fd);
+	request_watch_writes(jit->space, jit->map->target_fd);
 	/* IL offsets come from a file that one of the runtime's own threads writes. */
 	request_early_death_stack(jit->space);
 }
 
 bool jit_on_write(struct jit *jit, int tid)
 {
-	int watched_fd = jit->target_fd;
+	int watched_fd = jit->map->target_fd;
 	bool is_exact = true;
 
-	read_map(jit, tid);
-	if (watched_fd != jit->target_fd)
-		request_watch_writes(jit->space, jit->target_fd);
-	g_autoptr(GPtrArray) news = perf_map_take_news(jit->map);
+	code_map_read(jit->map, tid);
+	if (watched_fd != jit->map->target_fd)
+		request_watch_writes(jit->space, jit->map->target_fd);
+	g_autoptr(GPtrArray) news = perf_map_take_news(jit->map->entries);
 
 	for (guint i = 0; i < news->len; i++)
 		is_exact &= probe_new_method(jit, news->pdata[i]);
 	return is_exact;
 }
 
-bool jit_find(struct jit *jit, uint64_t pc, struct stack_frame *frame)
+void jit_find_offset(struct jit *jit, const struct perf_entry *entry, uint64_t pc,
+		     struct stack_frame *frame)
 {
 	int tid = ((const struct thread *)jit->space->threads->pdata[0])->tid;
-	GStringChunk *strings = jit->space->run->catalog->strings;
-	struct method_name name = { 0 };
 
-	if (!jit->runtime)
-		read_map(jit, tid);
-	const struct perf_entry *entry = perf_map_find(jit->map, pc);
-
-	if (!entry || !frame)
-		return entry;
-	if (jit->runtime)
-		jit->runtime->parse_label(entry->label, &name);
-	frame->function = g_string_chunk_insert_const(strings, name.function ?: entry->label);
-	frame->module = g_string_chunk_insert_const(strings, name.module ?: "jit");
-	if (name.function && jit->runtime->offsets_new) {
-		jit->offsets = jit->offsets ?: jit->runtime->offsets_new(tid);
-		frame->has_il_offset =
-			jit->runtime->find_offset(jit->offsets, entry, pc, &frame->il_offset);
-	}
-	method_name_clear(&name);
-	return true;
+	if (!jit->runtime->offsets_new)
+		return;
+	jit->offsets = jit->offsets ?: jit->runtime->offsets_new(tid);
+	frame->has_il_offset =
+		jit->runtime->find_offset(jit->offsets, entry, pc, &frame->il_offset);
 }

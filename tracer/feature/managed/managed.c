@@ -5,50 +5,17 @@
 #include <sys/syscall.h>
 
 #include "tracer/events/site_values.h"
-#include "tracer/feature/managed/jit.h"
-#include "tracer/feature/managed/methods.h"
+#include "tracer/feature/managed/arrival.h"
+#include "tracer/feature/managed/frames.h"
 #include "tracer/feature/managed/runtime_probes.h"
-#include "tracer/feature/options.h"
 #include "tracer/image/convention.h"
 #include "tracer/runtime/settings.h"
-#include "tracer/state/requests.h"
-
-struct managed {
-	struct feature feature;
-	struct catalog *catalog;
-	const struct feature_options *options;
-	const struct runtime *runtime; /* may be NULL */
-	GHashTable *modules; /* the set of those that are the runtime's */
-	uint64_t method_count; /* selected ones that probes have announced */
-	bool has_met_runtime;
-	bool may_have_missed_calls;
-};
-
-struct managed_space {
-	bool has_runtime;
-	struct methods *methods; /* these two are NULL until they are needed */
-	struct jit *jit;
-	struct jit_entry_traps *traps; /* NULL unless its compiled methods are traced */
-};
-
-static struct managed_space *state_of(const struct feature *feature, struct address_space *space)
-{
-	return FEATURE_STATE(feature, space, struct managed_space);
-}
-
-static struct jit *jit_of(const struct feature *feature, struct address_space *space)
-{
-	struct managed_space *state = state_of(feature, space);
-
-	return state->jit = state->jit ?: jit_new(space);
-}
 
 static struct methods *methods_of(struct managed *managed, struct address_space *space)
 {
-	struct managed_space *state = state_of(&managed->feature, space);
+	struct managed_space *state = managed_space_of(&managed->feature, space);
 
-	return state->methods =
-		       state->methods ?: methods_new(managed->runtime, &managed->method_count);
+	return state->methods = state->methods ?: methods_new(managed->runtime, &managed->names);
 }
 
 /* Precompiled methods are in no ELF file. The check of the settings says that they are missed. */
@@ -60,71 +27,77 @@ static bool claim_file(struct feature *feature, const char *path)
 static void classify_module(struct feature *feature, struct module *module)
 {
 	struct managed *managed = (struct managed *)feature;
+	const struct runtime *runtime = managed->runtime;
+	bool is_sampled = managed->options->sample_hz;
 
-	if (!managed->runtime || module->image->code.is_generated ||
-	    !managed->runtime->is_its_module(module->image, module->name))
+	if (!runtime || module->image->code.is_generated ||
+	    !runtime->is_its_module(module->image, module->name))
 		return;
-	g_hash_table_add(managed->modules, module);
+	uint64_t runner =
+		runtime->find_runner ? runtime->find_runner(module->image, is_sampled) : 0;
+
+	g_hash_table_insert(managed->modules, module, runner ? module_find(module, runner) : NULL);
+	if (is_sampled && runtime->find_runner && !runner) {
+		omissions_add(managed->catalog->omissions, "%s", runtime->no_runner);
+		return;
+	}
 	module->must_be_named = true;
-	if (module->role == ROLE_PROGRAM && !managed->runtime->shows_its_calls)
+	if (module->role == ROLE_PROGRAM && !runtime->shows_its_calls)
 		module->role = ROLE_RUNTIME;
 }
 
 static void on_module(struct feature *feature, struct module *module)
 {
 	struct managed *managed = (struct managed *)feature;
+	struct routine *runner = g_hash_table_lookup(managed->modules, module);
 
-	if (g_hash_table_contains(managed->modules, module))
+	if (runner) {
+		runner->runs_methods = runner->is_hooked = true;
+		runner->match = (struct match){ .level = MATCH_NAMED };
+	} else if (g_hash_table_contains(managed->modules, module) &&
+		   !managed->options->sample_hz &&
+		   !settings_find_refused(managed->runtime->settings, module->image)) {
+		managed->has_met_probes |= !!managed->runtime->read_name;
 		runtime_probes_add(managed->catalog, module, managed->runtime, feature);
+	}
 }
 
-static bool holds_runtime(const struct managed *managed, const struct loaded_modules *modules)
+static void adjust_plan(struct feature *feature G_GNUC_UNUSED, struct routine *routine,
+			struct plan_request *request)
 {
-	for (guint i = 0; managed->runtime && i < modules->all->len; i++)
-		if (g_hash_table_contains(managed->modules,
-					  ((struct loaded_module *)modules->all->pdata[i])->module))
-			return true;
-	return false;
+	if (routine->runs_methods && !request->only_counts)
+		request->capture.at_return |= insn_register_bit(convention.result);
 }
 
-static void on_modules_changed(struct feature *feature, struct thread *thread)
+static bool read_register(const struct thread *thread, uint64_t sp, unsigned number, uint64_t *word)
 {
-	struct managed *managed = (struct managed *)feature;
-	struct address_space *space = thread->space;
-	struct managed_space *state = state_of(feature, space);
+	struct value_source source =
+		site_values_of(thread, pairing_level(&thread->stream.pairing, sp));
 
-	if (state->has_runtime || !holds_runtime(managed, space->injected->modules))
-		return;
-	g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
-	bool is_usable = settings_check(managed->runtime, thread->tid, sentences);
+	return value_source_word(&source, number, word);
+}
 
-	state->has_runtime = managed->has_met_runtime = true;
-	if (!is_usable && space->attached_pid) {
-		request_give_up(space, sentences->pdata[0]);
-		return;
-	}
-	space->run->stats.partial += !is_usable;
-	for (guint i = 0; i < sentences->len; i++)
-		omissions_add(managed->catalog->omissions, "%s: %s", thread->process->program,
-			      (const char *)sentences->pdata[i]);
-	if (is_usable && managed->runtime->parse_label) {
-		state->traps = jit_entry_traps_new(space);
-		jit_follow(jit_of(feature, space), managed->runtime, state->traps, thread->tid);
-	}
+/* A runner gives no result if an exception has ended its method. */
+static void on_site(struct feature *feature G_GNUC_UNUSED, struct thread *thread,
+		    const struct site_hit *hit)
+{
+	uint64_t result;
+
+	if (hit->routine->runs_methods && hit->kind == SITE_RETURN &&
+	    read_register(thread, hit->sp, convention.result, &result) && !result)
+		pairing_end_unwound(&thread->stream.pairing, hit->sp, NULL);
 }
 
 static void follow_compiler(struct jit_entry_traps *traps, const struct thread *thread,
 			    const struct runtime_probe *probe, uint64_t sp)
 {
-	struct value_source source =
-		site_values_of(thread, pairing_level(&thread->stream.pairing, sp));
 	bool is_start = probe->kind == RUNTIME_PROBE_COMPILING;
 	uint64_t word;
 
 	if (!traps || thread->run->catalog->probe_mode == PROBES_JUMP ||
-	    !value_source_word(&source,
-			       is_start ? convention.arguments[probe->argument] : convention.result,
-			       &word))
+	    !read_register(thread, sp,
+			   is_start ? convention.arguments[probe->argument] : convention.result,
+			   &word))
 		return;
 	if (is_start)
 		jit_entry_traps_expect(traps, sp, word);
@@ -138,27 +111,26 @@ static void on_marker(struct feature *feature, struct thread *thread, const stru
 	struct managed *managed = (struct managed *)feature;
 	const struct runtime_probe *probe = marker->meanings[feature->slot];
 	enum runtime_probe_kind kind = probe->kind;
+	struct managed_thread *state = FEATURE_STATE(feature, thread, struct managed_thread);
+	uint64_t subject = state->subject;
 
+	state->subject = 0;
 	pairing_settle(&thread->stream.pairing,
 		       kind == RUNTIME_PROBE_UNWOUND ? HOW_UNWIND : HOW_RETURN);
 	if (kind == RUNTIME_PROBE_ENTER || kind == RUNTIME_PROBE_LEAVE)
-		methods_pair(methods_of(managed, thread->space), thread, marker, sp,
+		methods_pair(methods_of(managed, thread->space), thread, marker, sp, subject,
 			     kind == RUNTIME_PROBE_ENTER);
+	else if (kind == RUNTIME_PROBE_SUBJECT)
+		read_register(thread, sp, convention.arguments[probe->argument], &state->subject);
 	else if (kind == RUNTIME_PROBE_NAMES_EXPIRE)
 		methods_forget_names(methods_of(managed, thread->space), thread);
 	else if (kind == RUNTIME_PROBE_COMPILING || kind == RUNTIME_PROBE_COMPILED)
-		follow_compiler(state_of(feature, thread->space)->traps, thread, probe, sp);
-}
-
-static bool find_code(struct feature *feature, struct address_space *space, uint64_t pc,
-		      struct stack_frame *frame)
-{
-	return jit_find(jit_of(feature, space), pc, frame);
+		follow_compiler(managed_space_of(feature, thread->space)->traps, thread, probe, sp);
 }
 
 static void after_syscall(struct feature *feature, struct thread *thread, long number)
 {
-	const struct managed_space *state = state_of(feature, thread->space);
+	const struct managed_space *state = managed_space_of(feature, thread->space);
 
 	if (number == SYS_write && state->traps && !jit_on_write(state->jit, thread->tid))
 		((struct managed *)feature)->may_have_missed_calls = true;
@@ -166,37 +138,22 @@ static void after_syscall(struct feature *feature, struct thread *thread, long n
 
 static bool claim_breakpoint(struct feature *feature, struct thread *thread, uint64_t addr)
 {
-	struct jit_entry_traps *traps = state_of(feature, thread->space)->traps;
+	struct jit_entry_traps *traps = managed_space_of(feature, thread->space)->traps;
 
 	return traps && jit_entry_traps_claim(traps, thread->tid, addr);
 }
 
 static void before_patching(struct feature *feature, struct address_space *space)
 {
-	if (state_of(feature, space)->traps)
-		jit_entry_traps_before_patching(state_of(feature, space)->traps);
-}
-
-static void on_fork(struct feature *feature, struct address_space *parent,
-		    struct address_space *child)
-{
-	state_of(feature, child)->has_runtime = state_of(feature, parent)->has_runtime;
-}
-
-static void on_space_end(struct feature *feature, struct address_space *space)
-{
-	const struct managed_space *state = state_of(feature, space);
-
-	methods_free(state->methods);
-	jit_free(state->jit);
-	jit_entry_traps_free(state->traps);
+	if (managed_space_of(feature, space)->traps)
+		jit_entry_traps_before_patching(managed_space_of(feature, space)->traps);
 }
 
 static void count(struct feature *feature, struct stats *stats)
 {
 	struct catalog *catalog = ((struct managed *)feature)->catalog;
 
-	stats->functions += ((struct managed *)feature)->method_count;
+	stats->functions += ((struct managed *)feature)->names.traced_count;
 	for (guint i = 0; i < catalog->markers->len; i++) {
 		const struct marker *marker = catalog->markers->pdata[i];
 		const struct runtime_probe *probe = marker->meanings[feature->slot];
@@ -224,13 +181,14 @@ static void report(struct feature *feature, struct run *run)
 			"a thread that called a method just as another compiled it may have been missed");
 	if (managed->options->arguments)
 		omissions_add(omissions, "the arguments of managed methods are not shown");
-	if (managed->options->stacks && managed->runtime->read_name)
+	if (managed->options->stacks && managed->has_met_probes)
 		omissions_add(omissions, "only native calls have stacks");
 }
 
 static void free_managed(struct feature *feature)
 {
 	g_hash_table_unref(((struct managed *)feature)->modules);
+	method_names_clear(&((struct managed *)feature)->names);
 	g_free(feature);
 }
 
@@ -248,23 +206,23 @@ bool managed_feature_add(struct catalog *catalog, const struct feature_options *
 			     .on_module = on_module,
 			     .count = count,
 			     .on_marker = on_marker,
-			     .find_code = find_code,
-			     .on_modules_changed = on_modules_changed,
+			     .on_site = on_site,
 			     .after_syscall = after_syscall,
 			     .claim_breakpoint = claim_breakpoint,
 			     .before_patching = before_patching,
-			     .on_fork = on_fork,
-			     .on_space_end = on_space_end,
 			     .report = report },
 		.catalog = catalog,
 		.options = options,
 		.runtime = options->runtime,
 		.modules = g_hash_table_new(NULL, NULL),
 	};
-	if (options->runtime) {
-		/* A stop before an exec lets the names of methods be read while they still exist.
-		 */
-		catalog->needs.watches |= options->runtime->parse_label ? WATCH_WRITE : WATCH_EXEC;
+	method_names_init(&managed->names, catalog);
+	frames_plug_in(&managed->feature);
+	arrival_plug_in(&managed->feature);
+	if (options->runtime && !options->sample_hz) {
+		managed->feature.adjust_plan = adjust_plan;
+		/* A stop before an exec lets methods' names be read while they still exist. */
+		catalog->needs.watches |= options->runtime->is_compiled ? WATCH_WRITE : WATCH_EXEC;
 		catalog->needs.register_values = true;
 	}
 	features_add(&catalog->features, &managed->feature);

@@ -1,17 +1,16 @@
 #include "tracer/feature/managed/methods.h"
 
-#include "tracer/catalog/named_only.h"
 #include "tracer/events/drain.h"
 #include "tracer/events/site_values.h"
 
 struct known_method {
-	uint64_t key[2];
+	uint64_t key[3];
 	const struct function *function; /* NULL if it is not selected */
 };
 
 struct methods {
 	const struct runtime *runtime;
-	uint64_t *selected_count;
+	struct method_names *names;
 	GHashTable *known; /* a set of struct known_method */
 };
 
@@ -19,7 +18,7 @@ static guint hash_method(const void *method)
 {
 	const uint64_t *key = ((const struct known_method *)method)->key;
 
-	return (key[0] * 31 + key[1]) >> 3;
+	return ((key[0] * 31 + key[1]) * 31 + key[2]) >> 3;
 }
 
 static gboolean is_same_method(const void *a, const void *b)
@@ -27,12 +26,12 @@ static gboolean is_same_method(const void *a, const void *b)
 	return !memcmp(a, b, sizeof(((struct known_method *)a)->key));
 }
 
-struct methods *methods_new(const struct runtime *runtime, uint64_t *selected_count)
+struct methods *methods_new(const struct runtime *runtime, struct method_names *names)
 {
 	struct methods *methods = g_new(struct methods, 1);
 
 	methods->runtime = runtime;
-	methods->selected_count = selected_count;
+	methods->names = names;
 	methods->known = g_hash_table_new_full(hash_method, is_same_method, g_free, NULL);
 	return methods;
 }
@@ -44,30 +43,10 @@ void methods_free(struct methods *methods)
 	g_free(methods);
 }
 
-/* NULL if it is not selected. */
-static const struct function *function_of(const struct methods *methods, struct catalog *catalog,
-					  const struct method_name *name)
-{
-	struct candidate candidate = { .module = name->module,
-				       .spellings = &(struct spelling){ name->function, NULL },
-				       .spelling_count = 1 };
-	struct match match = selection_judge(catalog->selection, &candidate);
-	guint known = catalog->named->len;
-
-	if (match.level == MATCH_NO)
-		return NULL;
-	struct function *function =
-		named_only_function(catalog, name->function, name->module, match.is_focus);
-
-	function->in_library = methods->runtime->shows_modules;
-	function->has_no_native_stack = true;
-	*methods->selected_count += catalog->named->len - known;
-	return function;
-}
-
 /* Names are read when they are first met, which is before the runtime can free them. */
 static const struct known_method *identify(struct methods *methods, const struct thread *thread,
-					   const struct marker *marker, uint64_t sp)
+					   const struct marker *marker, uint64_t sp,
+					   uint64_t subject)
 {
 	const struct runtime *runtime = methods->runtime;
 	uint64_t operands[RUNTIME_NAME_OPERANDS] = { 0 };
@@ -77,22 +56,27 @@ static const struct known_method *identify(struct methods *methods, const struct
 		if (!site_values_operand(thread, marker, sp, runtime->name_operands[i],
 					 &operands[i]))
 			return NULL;
-	struct known_method *method = g_hash_table_lookup(methods->known, operands);
+	struct known_method wanted = { .key = { operands[0], operands[1], subject } };
+	struct known_method *method = g_hash_table_lookup(methods->known, &wanted);
 
-	if (method || !runtime->read_name(thread->space->injected->memory, operands, &name))
+	if (method ||
+	    !runtime->read_name(thread->space->injected->memory, operands, subject, &name))
 		return method;
-	method = g_new(struct known_method, 1);
-	*method = (struct known_method){ { operands[0], operands[1] },
-					 function_of(methods, thread->run->catalog, &name) };
+	struct function *function = method_names_function(methods->names, runtime, &name, true);
+
+	if (function)
+		function->has_no_native_stack = true;
+	wanted.function = function;
+	method = g_memdup2(&wanted, sizeof(wanted));
 	method_name_clear(&name);
 	g_hash_table_add(methods->known, method);
 	return method;
 }
 
 void methods_pair(struct methods *methods, struct thread *thread, const struct marker *marker,
-		  uint64_t sp, bool is_entry)
+		  uint64_t sp, uint64_t subject, bool is_entry)
 {
-	const struct known_method *method = identify(methods, thread, marker, sp);
+	const struct known_method *method = identify(methods, thread, marker, sp, subject);
 	struct pairing *pairing = &thread->stream.pairing;
 
 	if (!method)

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "tracer/catalog/markers.h"
-#include "tracer/runtime/runtime.h"
+#include "tracer/feature/managed/method_names.h"
 #include "tracer/state/thread.h"
 
-/* It adds to `selected_count` each selected method that the trace has not met before. */
-struct methods *methods_new(const struct runtime *runtime, uint64_t *selected_count);
+struct methods *methods_new(const struct runtime *runtime, struct method_names *names);
 void methods_free(struct methods *methods);
 /* Opens or closes the call that the marker announces. */
 void methods_pair(struct methods *methods, struct thread *thread, const struct marker *marker,
-		  uint64_t sp, bool is_entry);
+		  uint64_t sp, uint64_t subject, bool is_entry);
 /* The thread is stopped where the runtime is about to free some names. */
 void methods_forget_names(struct methods *methods, const struct thread *thread);

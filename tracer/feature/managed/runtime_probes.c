@@ -23,7 +23,7 @@ static struct marker_site site_of(const struct runtime *runtime, const struct ru
 			 probe->kind == RUNTIME_PROBE_COMPILED,
 	};
 
-	if (probe->kind == RUNTIME_PROBE_COMPILING)
+	if (probe->kind == RUNTIME_PROBE_COMPILING || probe->kind == RUNTIME_PROBE_SUBJECT)
 		site.registers = insn_register_bit(convention.arguments[probe->argument]);
 	for (unsigned i = 0; names_method && i < runtime->name_operand_count; i++)
 		markers_capture_operand(&site, &usdt->operands[runtime->name_operands[i]]);
@@ -71,7 +71,7 @@ static bool has_needed_probes(const struct search *search)
 	for (const struct runtime_probe *probe = search->runtime->probes; probe->kind; probe++) {
 		g_autoptr(GArray) places = locate(search, probe);
 
-		if (places->len)
+		if (places->len || probe->kind == RUNTIME_PROBE_SEMAPHORE)
 			continue;
 		omissions_add(search->catalog->omissions, "%s was built without %s, so %s",
 			      search->module->name, probe->usdt ?: "symbols",

@@ -33,8 +33,7 @@ void call_counts_clear(struct call_counts *counts)
 void call_counts_add(struct call_counts *counts, GHashTable *places, const struct thread *thread,
 		     struct count count)
 {
-	const struct loaded_modules *modules = thread->space->injected->modules;
-	const GPtrArray *routines = modules->catalog->routines;
+	const GPtrArray *routines = thread->run->catalog->routines;
 	enum site_kind kind = site_kind_of(count.site);
 
 	if (site_number_of(count.site) >= routines->len || kind > SITE_IMPORT ||
@@ -45,11 +44,11 @@ void call_counts_add(struct call_counts *counts, GHashTable *places, const struc
 	struct routine *routine = routines->pdata[site_number_of(count.site)];
 	uint64_t return_address =
 		kind == SITE_ENTRY ? count.value : regs_strip(count.return_address);
-	struct hit wanted = { places_find(places, modules, return_address, true),
+	struct hit wanted = { places_find(places, thread->space, return_address, true),
 			      .routine = routine };
 
 	if (kind == SITE_TAIL)
-		wanted.target = places_find(places, modules, count.value, false);
+		wanted.target = places_find(places, thread->space, count.value, false);
 	else if (kind == SITE_IMPORT)
 		wanted.target = places_in_module(
 			places, routine->module,

@@ -2,22 +2,28 @@
 #pragma once
 
 #include "tracer/base/frame_rule.h"
-#include "tracer/patch/loaded_modules.h"
+#include "tracer/state/address_space.h"
 
 /* Equal places have one address, and live until the trace ends. */
 struct place {
-	struct module *module; /* NULL for all code that is in no file */
+	struct module *module; /* NULL for generated code */
 	uint64_t vaddr;
+	const struct function *method; /* for all the generated code of one that is selected */
+	uint32_t space; /* for generated code with no name yet: one more than its number */
+	bool is_generated;
 	bool is_return_address;
 	struct routine *routine; /* or NULL */
 	struct frame_rule *rule; /* NULL until it is needed */
 };
 
 GHashTable *places_new(void);
-struct place *places_find(GHashTable *places, const struct loaded_modules *modules, uint64_t addr,
+struct place *places_find(GHashTable *places, struct address_space *space, uint64_t addr,
 			  bool is_return_address);
 struct place *places_in_module(GHashTable *places, struct module *module, uint64_t vaddr,
 			       bool is_return_address);
+/* The place that takes over from one with no name, if the perf map has come to have that. */
+const struct place *places_name(GHashTable *places, struct address_space *space,
+				const struct place *place);
 const struct frame_rule *places_rule(struct place *place);
 
 /* For tables whose keys start with a few pointers. */

@@ -17,6 +17,8 @@ struct stack_node {
 /* Turns a stack of places into one of functions. */
 struct namer {
 	struct catalog *catalog;
+	struct address_space *space;
+	GHashTable *places;
 	GHashTable *arrivals;
 	GArray *frames; /* struct sampled_frame */
 	struct source_place source; /* of the last of them */
@@ -42,6 +44,7 @@ void profile_add(struct thread_profile *profile, const GPtrArray *frames, uint64
 	for (guint i = frames->len; i-- > 0;) {
 		struct stack_node wanted = { node, .place = frames->pdata[i] };
 
+		profile->has_nameless |= wanted.place->space;
 		node = g_hash_table_lookup(profile->stacks, &wanted);
 		if (!node) {
 			node = g_memdup2(&wanted, sizeof(wanted));
@@ -60,7 +63,8 @@ static const struct function *name_caller(struct catalog *catalog, struct routin
 	bool is_traced =
 		routine && routine->outcome == OUTCOME_TRACED && routine->match.level != MATCH_NO;
 
-	if (!routine || (!is_traced && routine->module->role != ROLE_PROGRAM))
+	if (!routine || routine->runs_methods ||
+	    (!is_traced && routine->module->role != ROLE_PROGRAM))
 		return NULL;
 	functions_of(catalog, routine);
 	routine->function->is_untraced = !is_traced;
@@ -145,13 +149,21 @@ static void name_stack(struct namer *namer, const struct stack_node *node)
 
 	if (node->caller)
 		name_stack(namer, node->caller);
+	const struct function *method =
+		places_name(namer->places, namer->space, node->place)->method;
+
+	/* What lies between two methods is only their runtime. */
+	if (method) {
+		namer->is_last_hidden = !namer->frames->len;
+		return add_frame(namer, method, NULL);
+	}
 	unsigned len = find_chain(namer, node, chain);
 
 	namer->is_last_hidden |= !len;
 	while (len-- > 0) {
 		const struct arrival *arrival = &chain[len];
 
-		if (!call_counts_is_shown(arrival)) {
+		if (!call_counts_is_shown(arrival) || arrival->callee->runs_methods) {
 			namer->is_last_hidden = true;
 			continue;
 		}
@@ -161,66 +173,81 @@ static void name_stack(struct namer *namer, const struct stack_node *node)
 
 		if (caller && caller->is_untraced)
 			add_frame(namer, caller, from);
-		namer->is_last_hidden |= !caller;
+		namer->is_last_hidden |= !caller && !(from && from->is_generated);
 		add_frame(namer, functions_of(namer->catalog, arrival->callee),
 			  len ? NULL : node->place);
 	}
 }
 
-static void pass_on_counts(GHashTable *all_arrivals, struct thread *thread)
+static void pass_on_count(const struct namer *namer, struct task *task,
+			  const struct arrival *arrival)
 {
-	struct run *run = thread->run;
+	const struct function *method =
+		places_name(namer->places, namer->space, arrival->returns_to)->method;
+	struct calls *calls = &namer->space->run->calls;
+
+	if (!arrival->callee->runs_methods)
+		stack_pass_count(
+			calls, task,
+			method && !arrival->jumper
+				? method
+				: name_caller(namer->catalog,
+					      arrival->jumper ?: arrival->returns_to->routine),
+			functions_of(namer->catalog, arrival->callee), arrival->calls);
+	else if (method)
+		stack_pass_count(calls, task, NULL, method, arrival->calls);
+}
+
+static void pass_on_counts(const struct namer *namer, struct task *task)
+{
 	GHashTableIter iter;
 	gpointer arrivals;
 
-	g_hash_table_iter_init(&iter, all_arrivals);
+	g_hash_table_iter_init(&iter, namer->arrivals);
 	while (g_hash_table_iter_next(&iter, NULL, &arrivals)) {
 		for (guint i = 0; i < ((GArray *)arrivals)->len; i++) {
 			const struct arrival *arrival =
 				&g_array_index((GArray *)arrivals, struct arrival, i);
 
 			if (arrival->calls > 0 && call_counts_is_shown(arrival))
-				stack_pass_count(
-					&run->calls, &thread->stream.task,
-					name_caller(run->catalog,
-						    arrival->jumper
-							    ?: arrival->returns_to->routine),
-					functions_of(run->catalog, arrival->callee),
-					arrival->calls);
+				pass_on_count(namer, task, arrival);
 		}
 	}
 }
 
-uint64_t profile_pass_on(struct thread_profile *profile, GHashTable *places, struct thread *thread)
+void profile_pass_on(struct thread_profile *profile, GHashTable *places,
+		     struct address_space *space, struct task *task, struct profile_gaps *gaps)
 {
 	g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct sampled_frame));
 	g_autoptr(GList) nodes = profile->stacks ? g_hash_table_get_keys(profile->stacks) : NULL;
-	struct sink *sink = thread->run->calls.sink;
-	uint64_t unshown_ns = 0;
+	struct sink *sink = space->run->calls.sink;
 
 	call_counts_resolve(&profile->counts, places);
-	pass_on_counts(profile->counts.arrivals, thread);
+	struct namer namer = { space->run->catalog, space, places, profile->counts.arrivals,
+			       .frames = frames };
+
+	pass_on_counts(&namer, task);
 	for (const GList *at = nodes; at; at = at->next) {
 		const struct stack_node *node = at->data;
-		struct namer namer = { thread->run->catalog, profile->counts.arrivals, frames,
-				       .is_last_hidden = true };
 
 		if (!node->count)
 			continue;
 		g_array_set_size(frames, 0);
+		namer.is_last_hidden = true;
 		name_stack(&namer, node);
+		if (places_name(places, space, node->place)->space)
+			gaps->nameless_ns += node->ns;
 		if (frames->len > SAMPLE_MAX_DEPTH)
 			g_array_remove_range(frames, 0, frames->len - SAMPLE_MAX_DEPTH);
 		if (frames->len)
-			sink->sample(sink, &thread->stream.task,
+			sink->sample(sink, task,
 				     &(struct sample){ (struct sampled_frame *)frames->data,
 						       frames->len, namer.source.line,
 						       namer.source.line ? namer.source.file : NULL,
 						       node->count, node->ns });
 		else
-			unshown_ns += node->ns;
+			gaps->unshown_ns += node->ns;
 	}
 	call_counts_clear(&profile->counts);
 	g_clear_pointer(&profile->stacks, g_hash_table_unref);
-	return unshown_ns;
 }

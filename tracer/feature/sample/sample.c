@@ -11,6 +11,7 @@
 
 enum {
 	STACK_COPY = 8 << 10,
+	MOST_WAITING = 4096,
 	NOTABLE_PERCENT = 2,
 	NOTABLE_NS = 10000000,
 };
@@ -24,7 +25,17 @@ struct sampling {
 	uint64_t next_round_ns;
 	uint64_t all_ns; /* of the program's samples */
 	uint64_t cut_ns;
-	uint64_t unshown_ns;
+	struct profile_gaps gaps;
+};
+
+/* A runtime may write its perf map only as it exits, long after the thread has ended. */
+struct waiting_profile {
+	struct thread_profile profile;
+	struct task task;
+};
+
+struct sampled_space {
+	GQueue waiting;
 };
 
 struct sampled_thread {
@@ -114,7 +125,7 @@ static void on_sample(struct feature *feature, struct thread *thread,
 	GPtrArray *frames = sampling->frames;
 
 	g_ptr_array_set_size(frames, 0);
-	if (!sample_walk(sampling->places, thread->space->injected->modules, sample, frames))
+	if (!sample_walk(sampling->places, thread->space, sample, frames))
 		sampling->cut_ns += sample->ns;
 	const struct place *leaf = frames->pdata[0];
 
@@ -185,10 +196,30 @@ static void before_unload(struct feature *feature, struct address_space *space)
 static void on_thread_end(struct feature *feature, struct thread *thread)
 {
 	struct sampling *sampling = (struct sampling *)feature;
+	struct address_space *space = thread->space;
+	struct thread_profile *profile = &state_of(feature, thread)->profile;
+	GQueue *queue = &FEATURE_STATE(feature, space, struct sampled_space)->waiting;
+	struct sink *sink = thread->run->calls.sink;
+	bool is_last = space->threads->len == 1;
 
 	take_counts(feature, thread);
-	sampling->unshown_ns +=
-		profile_pass_on(&state_of(feature, thread)->profile, sampling->places, thread);
+	if (profile->has_nameless && !is_last) {
+		struct waiting_profile waiting = { *profile, thread->stream.task };
+
+		waiting.task.view = NULL;
+		g_queue_push_tail(queue, g_memdup2(&waiting, sizeof(waiting)));
+		*profile = (struct thread_profile){ 0 };
+	} else {
+		profile_pass_on(profile, sampling->places, space, &thread->stream.task,
+				&sampling->gaps);
+	}
+	while (queue->length > (is_last ? 0 : MOST_WAITING)) {
+		g_autofree struct waiting_profile *waiting = g_queue_pop_head(queue);
+
+		profile_pass_on(&waiting->profile, sampling->places, space, &waiting->task,
+				&sampling->gaps);
+		sink->task_end(sink, &waiting->task);
+	}
 }
 
 static void note_share(struct run *run, uint64_t part_ns, uint64_t whole_ns, const char *what)
@@ -214,8 +245,11 @@ static void report(struct feature *feature, struct run *run)
 		note_share(
 			run, run->cost.used.kernel_ns, run->cost.used.kernel_ns + sampling->all_ns,
 			"CPU time was in the kernel, and is left out; only root may sample that");
-	note_share(run, sampling->unshown_ns, sampling->all_ns,
+	note_share(run, sampling->gaps.unshown_ns, sampling->all_ns,
 		   "samples were in no traced function, and are left out");
+	note_share(
+		run, sampling->gaps.nameless_ns, sampling->all_ns,
+		"samples were in generated code that no perf map names; see MANAGED RUNTIMES in the manual");
 	note_share(run, sampling->cut_ns, sampling->all_ns,
 		   "stacks could not be followed to their start, so some totals are too low");
 	if (lost)

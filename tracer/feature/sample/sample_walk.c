@@ -1,10 +1,12 @@
 #include "tracer/feature/sample/sample_walk.h"
 
+#include "tracer/image/bare_frames.h"
 #include "tracer/target/proc/memory.h"
 #include "tracer/target/regs.h"
 
 enum {
 	MAX_FRAMES = 1024,
+	LARGEST_FRAME = 1 << 20,
 	LIVE_BYTES = 16 << 10,
 };
 
@@ -63,22 +65,36 @@ static enum step step_out(struct walk *walk, const struct frame_rule *rule, bool
 	return regs[regs_columns.pc] ? STEP_TAKEN : STEP_OUTERMOST;
 }
 
-bool sample_walk(GHashTable *places, const struct loaded_modules *modules,
-		 const struct cpu_sample *sample, GPtrArray *frames)
+static bool is_blank(const struct frame_rule *rule)
+{
+	return !rule->saved_at[regs_columns.return_address] && !rule->has_live_link &&
+	       !rule->is_signal_return;
+}
+
+bool sample_walk(GHashTable *places, struct address_space *space, const struct cpu_sample *sample,
+		 GPtrArray *frames)
 {
 	struct walk walk;
 	enum step step = STEP_TAKEN;
-	bool is_return_address = false;
+	bool is_return_address = false, is_generated = false;
 
 	walk.sample = sample;
 	walk.live_addr = walk.live_size = 0;
 	memcpy(walk.regs, sample->regs, sizeof(walk.regs));
 	while (step == STEP_TAKEN && frames->len < MAX_FRAMES) {
 		struct place *place =
-			places_find(places, modules, walk.regs[regs_columns.pc], is_return_address);
+			places_find(places, space, walk.regs[regs_columns.pc], is_return_address);
 		const struct frame_rule *rule = places_rule(place);
 
+		/* A runtime's own stubs are in its file, and are made like the code that it
+		 * generates. */
+		is_generated = place->is_generated || (is_generated && is_blank(rule));
+		rule = is_generated && !place->is_generated ? &bare_frames_chain : rule;
 		g_ptr_array_add(frames, place);
+		/* Generated code may have put anything in the frame pointer. */
+		if (is_generated &&
+		    walk.regs[rule->cfa_register] - walk.regs[regs_columns.sp] > LARGEST_FRAME)
+			return false;
 		step = step_out(&walk, rule, is_return_address);
 		is_return_address = !rule->is_signal_return;
 	}

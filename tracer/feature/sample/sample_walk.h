@@ -6,5 +6,5 @@
 #include "tracer/sampler/sampler.h"
 
 /* Adds a struct place for each frame, innermost first. False if it did not reach the outermost. */
-bool sample_walk(GHashTable *places, const struct loaded_modules *modules,
-		 const struct cpu_sample *sample, GPtrArray *frames);
+bool sample_walk(GHashTable *places, struct address_space *space, const struct cpu_sample *sample,
+		 GPtrArray *frames);

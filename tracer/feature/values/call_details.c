@@ -95,7 +95,7 @@ static void enter(struct sink *sink, struct task *task, struct call *call,
 	frame->source_data = (uintptr_t)(is_needed ? g_memdup2(&begun, sizeof(begun)) : NULL);
 	if (wants_stack(details->options, call))
 		callers_put(detail, details->frames, thread,
-			    routine || call->function->is_generated);
+			    call->function->has_stub ? 2 : routine || call->function->is_generated);
 	task->detail = detail->len ? detail->str : NULL;
 	relay_enter(sink, task, call, parent);
 	task->detail = NULL;

@@ -102,10 +102,10 @@ static GArray *unwind(struct thread *thread, bool is_at_entry, unsigned most)
 	return stack_walk_copy(thread, &regs, stack, is_at_entry, most);
 }
 
-void callers_put(GString *detail, GHashTable *cache, struct thread *thread, bool is_at_entry)
+void callers_put(GString *detail, GHashTable *cache, struct thread *thread, unsigned own_frames)
 {
-	unsigned most = MAX_FRAMES + is_at_entry;
-	g_autoptr(GArray) frames = unwind(thread, is_at_entry, most + 1);
+	unsigned most = MAX_FRAMES + own_frames;
+	g_autoptr(GArray) frames = unwind(thread, own_frames, most + 1);
 	struct ring *ring = thread->stream.ring;
 
 	if (!frames || !frames->len)
@@ -118,7 +118,7 @@ void callers_put(GString *detail, GHashTable *cache, struct thread *thread, bool
 	if (ring && unwind_is_cut(frames))
 		ring->header->words[WORD_STACK_END] = 0;
 	put_text(detail, "stack", TOKEN_LIST, "");
-	for (guint i = is_at_entry; i < MIN(frames->len, most); i++)
+	for (guint i = own_frames; i < MIN(frames->len, most); i++)
 		put_frame(detail, cache, thread, &g_array_index(frames, struct unwound, i));
 	detail_put(detail, TOKEN_END, is_cut ? "..." : "");
 }

@@ -5,5 +5,8 @@
 
 /* Each frame's tokens, once they have been made. */
 GHashTable *callers_new_cache(void);
-/* Puts `stack`, if that was captured. At a stop, it tells the thread's probes how much to copy. */
-void callers_put(GString *detail, GHashTable *cache, struct thread *thread, bool is_at_entry);
+/*
+ * Puts `stack`, if that was captured, less the frames of the call itself; if it has any, the thread
+ * is at an entry. At a stop, it tells the thread's probes how much to copy.
+ */
+void callers_put(GString *detail, GHashTable *cache, struct thread *thread, unsigned own_frames);

@@ -46,3 +46,8 @@ struct frame_rule bare_frames_rule(const struct code *code, uint64_t start, uint
 	return (struct frame_rule){ vaddr == start + INSN_LEN ? SP : FP, size,
 				    .saved_at = { [FP] = -size, [LINK] = WORD - size } };
 }
+
+const struct frame_rule *bare_frames_of_generated(uint64_t first_word G_GNUC_UNUSED)
+{
+	return &bare_frames_chain;
+}

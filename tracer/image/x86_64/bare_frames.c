@@ -13,6 +13,8 @@ enum {
 #define LANDING "\xf3\x0f\x1e\xfa"
 #define PUSH_FRAME "\x55"
 #define SET_FRAME "\x48\x89\xe5"
+/* sub $8,%rsp; call *register */
+#define ALIGN_AND_CALL "\x48\x83\xec\x08\xff"
 #define RETURN "\xc3"
 /* mov $SYS_rt_sigreturn,%rax; syscall */
 #define SIGNAL_RETURN "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
@@ -57,4 +59,17 @@ struct frame_rule bare_frames_rule(const struct code *code, uint64_t start, uint
 	if (vaddr == start + strlen(PUSH_FRAME))
 		framed.cfa_register = RSP;
 	return framed;
+}
+
+const struct frame_rule *bare_frames_of_generated(uint64_t first_word)
+{
+	static const struct frame_rule aligned = { RSP, .cfa_offset = 2 * WORD,
+						   .saved_at[RIP] = -WORD };
+	bool has_landing = !memcmp(&first_word, LANDING, strlen(LANDING));
+	size_t skipped = has_landing ? strlen(LANDING) : 0;
+
+	return memcmp((const char *)&first_word + skipped, ALIGN_AND_CALL,
+		      MIN(WORD - skipped, strlen(ALIGN_AND_CALL)))
+		       ? &bare_frames_chain
+		       : &aligned;
 }

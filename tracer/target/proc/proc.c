@@ -12,6 +12,7 @@ enum {
 	STAT_PARENT = 2,
 	STAT_FLAGS = 7,
 	STAT_START = 20,
+	STAT_ENVIRONMENT = 48,
 	CPU_CLOCK_KIND = 3,
 	CPU_CLOCK_USER = 1,
 	PF_IO_WORKER = 0x10,
@@ -189,6 +190,11 @@ char **proc_strings(int tid, const char *file)
 	for (gsize at = 0; at < size; at += strlen(bytes + at) + 1)
 		g_strv_builder_add(strings, bytes + at);
 	return g_strv_builder_end(strings);
+}
+
+uint64_t proc_environment_start(int tid)
+{
+	return stat_field(tid, STAT_ENVIRONMENT);
 }
 
 int64_t proc_start_time(int tid)

@@ -55,6 +55,8 @@ int proc_parent(int pid);
 int proc_live_thread(int pid);
 /* The contents of "environ" or "cmdline". The caller frees the list. */
 char **proc_strings(int tid, const char *file);
+/* Where the strings of "environ" lie in its memory, or 0. */
+uint64_t proc_environment_start(int tid);
 /* 0 if the thread has gone. */
 uint64_t proc_thread_cpu_ns(int tid);
 /* Of all the threads that the process has had. False if it has gone. */

@@ -86,6 +86,7 @@ GVariant *facts_of_function(const struct function *function)
 	put_number(&fact, "inlined", function->is_inlined);
 	put_number(&fact, "syscall", function->is_syscall);
 	put_number(&fact, "untraced", function->is_untraced);
+	put_number(&fact, "uncounted", function->is_uncounted);
 	put_number(&fact, "owner", function->owner);
 	if (function->symbols)
 		put(&fact, "symbols", g_variant_new("^aay", function->symbols));
@@ -106,6 +107,7 @@ struct function facts_to_function(GVariant *fact)
 		.is_inlined = get_number(fact, "inlined"),
 		.is_syscall = get_number(fact, "syscall"),
 		.is_untraced = get_number(fact, "untraced"),
+		.is_uncounted = get_number(fact, "uncounted"),
 		.owner = MIN(get_number(fact, "owner"), AUTHOR_START_UP),
 	};
 

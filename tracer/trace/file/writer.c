@@ -588,14 +588,14 @@ static void writer_free(struct sink *sink)
 	g_free(writer);
 }
 
-struct sink *writer_new(struct output *output)
+struct sink *writer_new(struct output *output, bool keeps_calls)
 {
 	struct writer *writer = g_new(struct writer, 1);
 
 	*writer = (struct writer){
-		.sink = { .enter = writer_enter,
-			  .leave = writer_leave,
-			  .burst = writer_burst,
+		.sink = { .enter = keeps_calls ? writer_enter : NULL,
+			  .leave = keeps_calls ? writer_leave : NULL,
+			  .burst = keeps_calls ? writer_burst : NULL,
 			  .notice = writer_notice,
 			  .heap = writer_heap,
 			  .count = writer_count,

@@ -5,4 +5,4 @@
 #include "tracer/trace/sink.h"
 
 /* It may not drop events, so it abandons the output if that falls far behind. */
-struct sink *writer_new(struct output *output);
+struct sink *writer_new(struct output *output, bool keeps_calls);

@@ -70,9 +70,10 @@ static void append_block(GString *lines, const struct vertex *vertex, bool color
 		g_string_append_printf(lines, " in %s", thread);
 	if (vertex->function->is_partial)
 		g_string_append(lines, " (partial)");
-	g_string_append(lines, vertex->calls		       ? "\n"
-			       : vertex->function->is_untraced ? " (not traced)\n"
-							       : " (open)\n");
+	g_string_append(lines, vertex->calls			? "\n"
+			       : vertex->function->is_uncounted ? " (not counted)\n"
+			       : vertex->function->is_untraced	? " (not traced)\n"
+								: " (open)\n");
 	for (guint i = 0; i < vertex->callers->len; i++) {
 		const struct edge *edge = vertex->callers->pdata[i];
 

@@ -111,6 +111,8 @@ static void append_json_row(GString *line, const struct summary_row *row, bool i
 	json_object_set_new(object, "rough", json_boolean(row->is_self_rough));
 	if (row->function->is_inlined)
 		json_object_set_new(object, "inlined", json_true());
+	if (row->function->is_uncounted)
+		json_object_set_new(object, "uncounted", json_true());
 	jsonl_append(line, object);
 	if (row->group) {
 		g_string_append(g_string_truncate(line, line->len - 1), ",\"group\":");
@@ -210,7 +212,7 @@ static void append_text_row(GString *line, const struct layout *layout,
 	}
 	append_duration(line, row->total_ns, row->is_total_rough);
 	format_style(line, color, STYLE_NONE);
-	if (row->function->is_inlined)
+	if (row->function->is_inlined || row->function->is_uncounted)
 		g_string_append_printf(line, "  %*s", layout->calls_width, "-");
 	else
 		g_string_append_printf(line, "  %*" PRIu64, layout->calls_width, row->calls);
