@@ -68,15 +68,15 @@ class Batch:
             record = f"{pinning(flags)} ctrace record -o $OUT/data {shlex.join(flags)}"
             self.add(f"{name}/{way}", f"{before} {record} -- {command}")
 
-    def run(self, cpu, cores=guest.CORES):
+    def run(self, cpu, cores=guest.CORES, pages="4k"):
         self.include(HERE / "step.sh")
         with (self.folder / "console").open("wb") as console, open(TURNS, "w") as turns:
             # Emulated cores wait for each other often, so they must not also wait for the host's.
             is_crowded = cores > 1 and len(os.sched_getaffinity(0)) < WORKERS * cores
             fcntl.flock(turns, fcntl.LOCK_EX if is_crowded else fcntl.LOCK_SH)
             guest.boot("\n".join(self.lines), {path.name: path for path in self.work.iterdir()},
-                       self.folder / "out", cpu=cpu, cores=cores, timeout_s=SILENCE_S,
-                       console=console)
+                       self.folder / "out", cpu=cpu, cores=cores, pages=pages,
+                       timeout_s=SILENCE_S, console=console)
         return self
 
     def step(self, name):

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Unpacks Debian's packages into the folder $1, with no need of root: in host/, the cross compiler
-# and the emulator; in root/, an arm64 system and its kernel; in bin/, commands that run the tools.
+# and the emulator; in root/, an arm64 system; in 4k/ and 16k/, a kernel with pages of that size;
+# in bin/, commands that run the tools.
 # Nothing is installed, because Debian's cross compiler conflicts with gcc-multilib.
 set -eu
 
@@ -9,7 +10,7 @@ host='cpp-12-aarch64-linux-gnu gcc-12-aarch64-linux-gnu g++-12-aarch64-linux-gnu
 	binutils-aarch64-linux-gnu libgcc-12-dev-arm64-cross libstdc++-12-dev-arm64-cross'
 guest='libdw-dev libunwind-dev libcapstone-dev libglib2.0-0 libjansson-dev libiberty-dev libzstd-dev
 	libprotobuf-c-dev libpcre2-dev check libstdc++-12-dev busybox-static sqlite3 openssl musl-dev
-	libxxhash-dev libevent-dev libncurses-dev'
+	libxxhash-dev libevent-dev libncurses-dev python3.11'
 
 # Each part has an apt state of its own.
 apt() {
@@ -36,7 +37,24 @@ unpack() {
 		xargs -0 -r -P "$(nproc)" -I{} dpkg-deb -x {} "$folder/$1"
 }
 
-rm -rf "$folder/apt" "$folder/host" "$folder/root"
+# Keeps the image of the kernel that package $2 stands for, and its disk drivers, in the folder $1.
+fetch_kernel() {
+	name=$1 package=$2
+	shift 2
+	mkdir -p "$folder/$name/all"
+	cd "$folder/$name"
+	image=$(apt "$name" arm64 /dev/null apt-cache "$@" -q=0 depends "$package" |
+		grep -om1 'linux-image-[0-9].*')
+	apt "$name" arm64 /dev/null apt-get "$@" download "$image"
+	dpkg-deb --fsys-tarfile ./*.deb | tar -x -C all --wildcards '*/vmlinuz-*' '*/virtio*.ko*'
+	find all -name 'vmlinuz-*' -type f -exec mv {} vmlinuz ';' -o -name '*.ko*' -exec mv -t . {} +
+	find . -name '*.xz' -exec unxz {} +
+	rm -r all ./*.deb
+}
+
+for part in apt host root 4k 16k; do
+	rm -rf "${folder:?}/$part"
+done
 
 for_host apt-get update
 # shellcheck disable=SC2086
@@ -47,17 +65,23 @@ for_guest apt-get update
 # shellcheck disable=SC2086
 for_guest apt-get -y --download-only install $guest
 # These would bring in far more than they need here.
-kernel=$(for_guest apt-cache -q=0 depends linux-image-cloud-arm64 | grep -om1 'linux-image-[0-9].*')
-(cd "$folder/apt/root/archives" && for_guest apt-get download "$kernel" libglib2.0-dev \
-	systemtap-sdt-dev)
+(cd "$folder/apt/root/archives" && for_guest apt-get download libglib2.0-dev systemtap-sdt-dev)
 unpack root
+
+cp -r "$folder/apt/root" "$folder/apt/4k"
+(fetch_kernel 4k linux-image-cloud-arm64)
+# Only the backports have larger pages. They come from the mirror that the system already uses.
+# shellcheck disable=SC2016
+mirror=$(for_guest apt-get indextargets -q=0 --format '$(REPO_URI)' 'Label: Debian' | head -n1)
+echo "deb $mirror bookworm-backports main" >"$folder/apt/backports.list"
+set -- -o Dir::Etc::SourceList="$folder/apt/backports.list" -o Dir::Etc::SourceParts=-
+apt 16k arm64 /dev/null apt-get "$@" update
+(fetch_kernel 16k linux-image-arm64-16k "$@")
 
 find "$folder/root" -type l -lname '/*' | while read -r link; do
 	ln -sfnr "$folder/root$(readlink "$link")" "$link"
 done
-# The guest hands back its results on a disk.
-find "$folder/root/lib/modules" -name 'virtio*.ko' -exec mv -t "$folder/root/boot" {} +
-rm -rf "$folder/apt" "$folder/root/lib/modules"
+rm -rf "$folder/apt"
 
 # The compiler's own copy of libc names absolute paths. The guest's is the one to build against.
 cross=$folder/host/usr/aarch64-linux-gnu

@@ -40,7 +40,8 @@ QUESTIONS = (b"\x01cinfo registers -a\n", b"\x01c\x01b9", b"\x01bl", b"\x01bw")
 # Vector registers, and the monitor's echo.
 CLUTTER = re.compile(r"\s+\[\d|[PQZ]\d\d|FFR|\(qemu\)")
 LAST_LINES = 150
-MODULES = [f"boot/virtio{part}.ko" for part in ("_ring", "", "_mmio", "_blk")]
+# For the disk on which the results come back. A kernel may have some of them built in.
+MODULES = [f"virtio{part}.ko" for part in ("_ring", "", "_mmio", "_blk")]
 INIT = f"""#!/bin/busybox sh
 /bin/busybox --install -s /bin
 export PATH=/usr/bin:/bin HOME=/tmp
@@ -50,7 +51,7 @@ mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
 mkdir /dev/shm
 ln -s /proc/self/fd /dev/fd
-for module in {" ".join(MODULES)}; do insmod /$module; done
+for module in {" ".join(MODULES)}; do [ ! -e /$module ] || insmod /$module; done
 cd /work
 sh /script </dev/null
 echo $? >/out/status
@@ -69,7 +70,7 @@ def needed(file: Path) -> list[str]:
 def libraries(files: Iterable[Path]) -> dict[str, Path]:
     """All that the files need from the sysroot, by path in the guest."""
     found: dict[str, Path] = {}
-    pending = [file for file in files if os.access(file, os.X_OK)]
+    pending = [file for file in files if os.access(file, os.X_OK) or file.suffix == ".so"]
     while pending:
         for name in needed(pending.pop()):
             for path in (f"{folder}/{name}" for folder in LIBRARY_FOLDERS):
@@ -100,9 +101,9 @@ def write_cpio(archive: IO[bytes], contents: Mapping[str, bytes]) -> None:
             archive.write(part + bytes(-len(part) % 4))
 
 
-def pack(initramfs: Path, script: str, files: Mapping[str, Path]) -> None:
-    system = [*UNLISTED, *MODULES, "bin/busybox"]
-    paths = {name: SYSROOT / name for name in system}
+def pack(initramfs: Path, script: str, files: Mapping[str, Path], kernel: Path) -> None:
+    paths = {name: SYSROOT / name for name in (*UNLISTED, "bin/busybox")}
+    paths.update(walk({name: kernel / name for name in MODULES}))
     if (CROSS / "ctrace").exists():
         paths["usr/bin/ctrace"] = CROSS / "ctrace"
     paths.update(walk({f"work/{name}": path for name, path in files.items()}))
@@ -147,11 +148,12 @@ def run_machine(command: list[str | Path], console: IO[bytes] | None, timeout_s:
 
 
 def boot(script: str, files: Mapping[str, Path], results: Path, *, cpu: str = "cortex-a72",
-         cores: int = CORES, timeout_s: float = 300, console: IO[bytes] | None = None) -> int:
+         cores: int = CORES, pages: str = "4k", timeout_s: float = 300,
+         console: IO[bytes] | None = None) -> int:
     """Returns the script's status. `files` are files or folders, by their names under /work."""
     with tempfile.TemporaryDirectory() as scratch:
         initramfs, disk = Path(scratch, "initramfs"), Path(scratch, "disk")
-        pack(initramfs, script, files)
+        pack(initramfs, script, files, CROSS / pages)
         disk.touch()
         os.truncate(disk, DISK_BYTES)
         options = shlex.split(f"""
@@ -159,7 +161,7 @@ def boot(script: str, files: Mapping[str, Path], results: Path, *, cpu: str = "c
             -nic none -display none -serial mon:stdio -device virtio-blk-device,drive=out
             -append '{KERNEL_OPTIONS}'""")
         run_machine([CROSS / "bin/qemu", *options, "-initrd", initramfs,
-                     "-kernel", next(SYSROOT.glob("boot/vmlinuz-*")),
+                     "-kernel", CROSS / pages / "vmlinuz",
                      "-drive", f"file={disk},{DISK_OPTIONS}"],
                     console, timeout_s)
         with tarfile.open(disk, "r:") as archive:
@@ -171,6 +173,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cpu", default="cortex-a72", help="qemu's name for it, such as max")
     parser.add_argument("--cores", type=int, default=CORES)
+    parser.add_argument("--pages", choices=("4k", "16k"), default="4k", help="16k needs --cpu=max")
     parser.add_argument("--file", type=Path, action="append", default=[],
                         help="a file or folder to put in /work")
     parser.add_argument("--out", type=Path, help="where to put what the script left in /out")
@@ -180,7 +183,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         return boot(options.script, {path.name: path for path in options.file},
                     options.out or Path(scratch), cpu=options.cpu, cores=options.cores,
-                    timeout_s=options.timeout)
+                    pages=options.pages, timeout_s=options.timeout)
 
 
 if __name__ == "__main__":

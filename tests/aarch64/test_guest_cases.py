@@ -18,9 +18,9 @@ X86_ONLY = {
 CASES = {name: source for name, source in cases_in("core", "hard", "aarch64").items()
          if name not in X86_ONLY}
 STATUSES = {"die-by-segv": 139, "seccomp-strict": 5}
-# Each is a CPU, its number of cores, and the compiler's flags.
-MACHINES = {"cortex-a72": ("cortex-a72", 1, ""), "max": ("max", 1, PROTECTED),
-            "two-cores": ("max", 2, PROTECTED)}
+# Each is a CPU, its number of cores, the size of a page, and the compiler's flags.
+MACHINES = {"cortex-a72": ("cortex-a72", 1, "4k", ""), "max": ("max", 1, "16k", PROTECTED),
+            "two-cores": ("max", 2, "4k", PROTECTED)}
 # Selecting all of libc as well would take seconds for each case.
 GUEST_MODES = ("named", "trap")
 
@@ -34,7 +34,7 @@ def machines_for(case, mode):
 def boot(machine, request, tmp_path_factory):
     """Runs only what -k has left."""
     wanted = [item.callspec.params for item in request.session.items if item.function is test_case]
-    cpu, cores, flags = MACHINES[machine]
+    cpu, cores, pages, flags = MACHINES[machine]
     batch = Batch(tmp_path_factory.mktemp(machine))
     for case, source in CASES.items():
         ways = {run["mode"]: MODES[run["mode"]] + selection(source)
@@ -43,7 +43,7 @@ def boot(machine, request, tmp_path_factory):
             (batch.work / case).mkdir()
             build_case(source, batch.work / case, f"-DBRIEF {flags}", env=CROSS_ENVIRONMENT)
             batch.add_traced(case, "./prog", ways, before=f"cd {case};")
-    return batch.run(cpu, cores)
+    return batch.run(cpu, cores, pages)
 
 
 # A fixture each, because pytest remembers a failure too, and will not boot again for every test.

@@ -108,7 +108,7 @@ def features(tmp_path_factory):
     for way, probe in ATTACHES:
         flag = f"--probe={probe}"
         batch.add(f"{way}/{probe}", f"{pinning([flag])} ./attach.sh {way} {flag}")
-    return batch.run("max")
+    return batch.run("max", pages="16k")
 
 
 @ON_FEATURES

@@ -66,11 +66,12 @@ static bool take_number(char **at, uint64_t *number)
 	return is_number;
 }
 
-static struct perf_entry *add_entry(struct perf_map *map, struct perf_entry head, const char *label)
+static struct perf_entry *add_entry(struct perf_map *map, const struct perf_entry *head,
+				    const char *label)
 {
 	struct perf_entry *entry = g_malloc(sizeof(*entry) + strlen(label) + 1);
 
-	*entry = head;
+	*entry = *head;
 	memcpy(entry->label, label, strlen(label) + 1);
 	for (void *old; (old = g_tree_lookup(map->entries, entry));) {
 		g_hash_table_remove(map->news, old);
@@ -103,7 +104,7 @@ static void add_line(struct perf_map *map, char *at)
 	if (!take_number(&at, &addr) || !take_number(&at, &size) || !size || size > MAX_SIZE ||
 	    addr + size < addr)
 		return;
-	add_entry(map, (struct perf_entry){ addr, size, .offset = map->line_start }, at);
+	add_entry(map, &(struct perf_entry){ addr, size, .offset = map->line_start }, at);
 	add_to_part(map, addr, addr + size);
 }
 
@@ -169,7 +170,7 @@ static struct perf_entry *recall_from(struct perf_map *map, int fd, const struct
 	struct perf_entry *entry = perf_map_find(again, addr);
 
 	/* Whatever overlaps it is newer. */
-	entry = entry && !g_tree_lookup(map->entries, entry) ? add_entry(map, *entry, entry->label)
+	entry = entry && !g_tree_lookup(map->entries, entry) ? add_entry(map, entry, entry->label)
 							     : NULL;
 	perf_map_free(again);
 	return entry;
