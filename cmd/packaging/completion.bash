@@ -1,23 +1,16 @@
 # Completion of ctrace's command line, for the bash-completion package.
 # shellcheck shell=bash
 
-# Prints the options of a command. Those that take a value end in =.
-_ctrace_options() {
-	local live='-f -p= -s= --budget= --duration= --no-cache --no-follow --probe= --runtime='
-	live+=' --children --program= --sample --signature='
-	local calls='-D= -e= -F= -k --args --heap --last= --lines --slower= --slowest= --syscalls --waits'
-	calls+=' --inlined --own --span='
-	local views='-c --group= --format= --json --max-leak= --max-peak= --per-thread --raw-times'
-	views+=' --by= --fold --names= --no-fold -r -t --sort= --top= --interval='
+# Prints each option of the command, then a bar, and then the value that it takes.
+_ctrace_rows() {
+	awk -F '|' -v command="$command" '$2 ~ command { print $1 "|" $3 }' <<'END'
+@TABLE@
+END
+}
 
-	echo '-o= -q --color= --help --version'
-	case $1 in
-	trace) echo "$live $calls $views --stacks --watch" ;;
-	record) echo "$live $calls" ;;
-	report) echo "$calls $views --from= --to= --tid= --serve" ;;
-	diff) echo '--by= --exact --json --max-calls= --max-time= --time-floor=' ;;
-	list) echo '-e= -F= -p= --json --lines --names= --no-cache --probe=' ;;
-	esac
+# Prints the options of the command. Those that take a value end in =.
+_ctrace_options() {
+	_ctrace_rows | sed 's/|..*/=/; s/|//' | tr '\n' ' '
 }
 
 _ctrace_offer() {
@@ -29,7 +22,7 @@ _ctrace_scan() {
 	local i=2 takes_value
 
 	[[ $command == trace ]] && i=1
-	takes_value=" $(_ctrace_options "$command" | tr '\n' ' ')"
+	takes_value=" $(_ctrace_options)"
 	for (( ; i < ${#words[@]}; i++)); do
 		case ${words[i]} in
 		--) operand=$((i + 1)) && return ;;
@@ -66,24 +59,16 @@ _ctrace_functions() {
 
 # Fails if the previous word takes no value.
 _ctrace_value() {
-	local pids=(/proc/[0-9]*)
+	local pids=(/proc/[0-9]*) value
 
-	[[ " $(_ctrace_options "$command")" == *[[:space:]]"$prev="* ]] || return
-	case $prev in
-	-e | -F) _ctrace_functions ;;
-	-o | --program) _filedir ;;
-	-p) _ctrace_offer "${pids[@]#/proc/}" ;;
-	--by) [[ $command == diff ]] && _ctrace_offer path function || _ctrace_offer function module file ;;
-	--names) _ctrace_offer short full ;;
-	--color) _ctrace_offer auto always never ;;
-	--format)
-		_ctrace_offer tree summary graph paths chrome folded flame callgrind pprof heap massif locks \
-			html trace
-		;;
-	--top) _ctrace_offer all ;;
-	--probe) _ctrace_offer auto trap jump ;;
-	--runtime) _ctrace_offer jvm python dotnet ;;
-	--sort) _ctrace_offer self total calls p50 p99 max name cpu blocked ;;
+	value=$(_ctrace_rows | awk -F '|' -v name="$prev" '$1 == name { print $2 }')
+	case $value in
+	'') return 1 ;;
+	@any) ;;
+	@function) _ctrace_functions ;;
+	@file) _filedir ;;
+	@pid) _ctrace_offer "${pids[@]#/proc/}" ;;
+	*) _ctrace_offer "$value" ;;
 	esac
 	return 0
 }
@@ -106,7 +91,7 @@ _ctrace() {
 	elif _ctrace_value; then
 		return
 	elif [[ $cur == -* ]]; then
-		_ctrace_offer "$(_ctrace_options "$command" | sed -E 's/(^| )(-.)=/\1\2/g')"
+		_ctrace_offer "$(_ctrace_options | sed -E 's/(^| )(-.)=/\1\2/g')"
 		[[ ${COMPREPLY[0]-} == *= ]] && compopt -o nospace
 	elif [[ $command == @(report|diff) ]]; then
 		_filedir

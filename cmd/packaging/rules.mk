@@ -1,5 +1,7 @@
 # What is shipped: the Debian package, the static program and the source tarball.
 COMPLETIONDIR ?= $(PREFIX)/share/bash-completion/completions
+ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
+FISHDIR ?= $(PREFIX)/share/fish/vendor_completions.d
 CAPSTONE5 ?= $(abspath $(BUILD)/libcapstone5)
 PROGRAM_OBJECTS := $(call objects,$(CMD_SOURCES) $(CORE_SOURCES))
 SHIPPED := Makefile README.md cmd disasm fixtures man tests tracer .ci .clang-format .clang-tidy \
@@ -14,15 +16,24 @@ SOURCE_DATE_EPOCH ?= $(shell test -e .git && git log -1 --format=%ct || date -r 
 install: install-completion
 uninstall: uninstall-completion
 
-install-completion:
-	install -D -m 644 cmd/packaging/completion.bash '$(DESTDIR)$(COMPLETIONDIR)/ctrace'
+# A row of the table has an option, its commands, the value that it takes, and what it is for.
+$(BUILD)/completion.%: cmd/packaging/completion.% cmd/packaging/completion.table
+	@mkdir -p $(@D)
+	sed -e '/^@TABLE@$$/{r cmd/packaging/completion.table' -e 'd}' $< >$@
+
+install-completion: $(addprefix $(BUILD)/completion.,bash zsh fish)
+	install -D -m 644 $(BUILD)/completion.bash '$(DESTDIR)$(COMPLETIONDIR)/ctrace'
+	install -D -m 644 $(BUILD)/completion.zsh '$(DESTDIR)$(ZSHDIR)/_ctrace'
+	install -D -m 644 $(BUILD)/completion.fish '$(DESTDIR)$(FISHDIR)/ctrace.fish'
 
 uninstall-completion:
-	rm -f '$(DESTDIR)$(COMPLETIONDIR)/ctrace'
+	rm -f '$(DESTDIR)$(COMPLETIONDIR)/ctrace' '$(DESTDIR)$(ZSHDIR)/_ctrace' \
+		'$(DESTDIR)$(FISHDIR)/ctrace.fish'
 
 deb: $(BUILD)/ctrace
 	rm -rf $(BUILD)/deb
-	$(MAKE) install PREFIX=/usr DESTDIR=$(abspath $(BUILD))/deb/debian/ctrace
+	$(MAKE) install PREFIX=/usr ZSHDIR=/usr/share/zsh/vendor-completions \
+		DESTDIR=$(abspath $(BUILD))/deb/debian/ctrace
 	SOURCE_DATE_EPOCH=$(SOURCE_DATE_EPOCH) cmd/packaging/deb.sh $(BUILD)/deb $(VERSION) $(BUILD)
 
 test-deb: deb

@@ -1,6 +1,7 @@
-"""Bash completion, called as readline calls it."""
+"""Completion in bash, zsh and fish."""
 import os
 import re
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,43 @@ compopt() { :; }
 _ctrace
 printf '%s\\n' "${COMPREPLY[@]}"
 """
+# zsh completes only in its line editor, so this types at one, and has each match printed.
+ZSH_DRIVER = r"""
+zmodload zsh/zpty
+zpty editor zsh -f -i
+zpty -w editor "fpath=($1 \$fpath); autoload compinit; compinit -u -D"
+zpty -w editor 'compadd() { local -a m; (( ${@[(I)-[OAD]]} )) && { builtin compadd "$@"; return };'\
+' builtin compadd -O m "$@"; print -rl -- "" "<:"${^m}":>"; builtin compadd "$@" }'
+zpty -w editor 'finish() { _main_complete; print "<""done>" }; zle -C all complete-word finish'
+zpty -w editor 'bindkey "^I" all'
+zpty -w -n editor "$2"$'\t'
+zpty -r editor text '*<done>*'
+zpty -d editor
+print -r -- $text
+"""
+PATH = f"{Path(CTRACE).parent}:{os.environ['PATH']}"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def scripts(tmp_path_factory):
+    global SCRIPTS
+    SCRIPTS = tmp_path_factory.mktemp("completion")
+    must("make", "install-completion", f"BUILD={SCRIPTS}", f"ZSHDIR={SCRIPTS}", f"PREFIX={SCRIPTS}",
+         cwd=ROOT, env={"PATH": PATH})
+
+
+def in_zsh(line, cwd=ROOT):
+    text = must("zsh", "-f", "-c", ZSH_DRIVER, "zsh", SCRIPTS, f"ctrace {line}", cwd=cwd,
+                env={"PATH": PATH, "TERM": "dumb"})
+    return set(re.findall(r"^<:(\S+):>", text, re.MULTILINE))
+
+
+def in_fish(line, cwd=ROOT):
+    with tempfile.TemporaryDirectory() as home:
+        text = must("fish", "-N", "-c", "source $argv[1]; complete -C $argv[2]",
+                    SCRIPTS / "completion.fish", f"ctrace {line}", cwd=cwd,
+                    env={"PATH": PATH, "HOME": home})
+    return {row.split("\t")[0] for row in text.splitlines()}
 
 
 def complete(line: str, cwd: Path = ROOT) -> set[str]:
@@ -23,11 +61,10 @@ def complete(line: str, cwd: Path = ROOT) -> set[str]:
     line = f"ctrace {line}" + "^" * ("^" not in line)
     words = re.findall(r"[=:]+\^?|[^\s=:]+", line)
     index = next(i for i, word in enumerate(words) if "^" in word)
-    path = f"{Path(CTRACE).parent}:{os.environ['PATH']}"
-    return set(must("bash", "-c", DRIVER, "bash", ROOT / "cmd/packaging/completion.bash",
+    return set(must("bash", "-c", DRIVER, "bash", SCRIPTS / "completion.bash",
                     line.replace("^", ""), line.index("^"), index,
                     *(word.replace("^", "") for word in words),
-                    cwd=cwd, env={"PATH": path}).split())
+                    cwd=cwd, env={"PATH": PATH}).split())
 
 
 @pytest.mark.parametrize("command", ["", "record", "report", "diff", "list"])
@@ -38,14 +75,32 @@ def test_options_are_those_that_the_parser_takes(command, options):
         if "does not apply" not in result.stderr:
             taken.add(name + "=" * (has_value and name.startswith("--")))
     assert complete(f"{command} -") == taken
+    for other in in_zsh, in_fish:
+        assert other(f"{command} -") == {name.rstrip("=") for name in taken}
 
 
 @pytest.mark.parametrize("words", ["--format", "--runtime", "--probe", "--color", "--sort",
-                                   "diff --by"])
+                                   "--by", "diff --by", "diff --format", "record --format"])
 def test_values_are_those_that_the_parser_takes(words):
     refusal = ctrace(*words.split(), "?").stderr
     taken = set(re.search(r"(\w+(, \w+)+), not", refusal)[1].split(", "))
     assert complete(f"{words}=") == complete(f"{words} ") == taken
+    assert in_zsh(f"{words} ") == in_fish(f"{words} ") == taken
+
+
+@pytest.mark.parametrize("other", [in_zsh, in_fish])
+def test_zsh_and_fish_know_commands_files_and_functions(other, demo, start, tmp_path):
+    must(CTRACE, "record", "-e", "geo_dist", demo, cwd=tmp_path)
+    assert other("") == {"record", "report", "diff", "list"}
+    assert "sqlite3" in other("-c -D 2 sqli") & other("list sqli") & other("record -- sqli")
+    assert other("report c", tmp_path) == other("-o c", tmp_path) == {"ctrace.data"}
+    assert other("report -F geo", tmp_path) == {"geo_dist"}
+    assert "--per-thread" not in other("-c ls --")
+    process = start("sqlite3")
+    process.stdin.write("select 1;\n")
+    process.stdin.flush()
+    assert process.stdout.readline() == "1\n"
+    assert "sqlite3_step" in other(f"-p {process.pid} -F sqlite3_ste")
 
 
 def test_commands_programs_and_files(tmp_path):

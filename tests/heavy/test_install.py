@@ -29,7 +29,10 @@ def test_tarball_installs_what_outlives_it_and_uninstall_removes_that(demo, tmp_
     assert staged() == {"opt/tools/bin/ctrace", "opt/tools/share/man/man1/ctrace.1",
                         "opt/tools/share/man/man5/ctrace.5",
                         "opt/tools/share/man/man7/ctrace-internals.7",
-                        "opt/tools/share/bash-completion/completions/ctrace"}
+                        "opt/tools/share/man/man7/ctrace-guide.7",
+                        "opt/tools/share/bash-completion/completions/ctrace",
+                        "opt/tools/share/zsh/site-functions/_ctrace",
+                        "opt/tools/share/fish/vendor_completions.d/ctrace.fish"}
 
     shutil.rmtree(sources)
     trace = Trace(must(stage / "opt/tools/bin/ctrace", "--json", "-o", "-", "-e", "job", demo))

@@ -102,6 +102,37 @@ static void append_finding(GString *line, const struct diff_form *form, const st
 	g_string_append(line, is_table ? " |\n" : "\n");
 }
 
+static const struct call_path *find_user(const struct work *work, const struct call_path *path)
+{
+	const struct call_path *at = path;
+
+	while (at->parent && !is_users(work, at))
+		at = at->parent;
+	return at->parent ? at : path;
+}
+
+/* One mistake shows at many places inside a library, so the heaviest stands for them. */
+static guint append_findings(GString *lines, const struct diff_form *form,
+			     const struct verdict *verdict, const struct work *work)
+{
+	const struct finding *shown[SHOWN_FINDINGS];
+	guint count = 0;
+
+	for (guint i = 0; i < verdict->findings->len && count < SHOWN_FINDINGS; i++) {
+		const struct finding *finding =
+			&g_array_index(verdict->findings, struct finding, i);
+		bool is_repeat = false;
+
+		for (guint j = 0; j < count; j++)
+			is_repeat |=
+				shown[j]->measure == finding->measure &&
+				find_user(work, shown[j]->path) == find_user(work, finding->path);
+		if (!is_repeat)
+			append_finding(lines, form, work, shown[count++] = finding);
+	}
+	return count;
+}
+
 static GString *start_note(GString *lines, const struct diff_form *form)
 {
 	format_styled(lines, form->view.color, STYLE_DIM, form->is_markdown ? "\n- " : "note  ");
@@ -109,14 +140,14 @@ static GString *start_note(GString *lines, const struct diff_form *form)
 }
 
 static void append_notes(GString *lines, const struct diff_form *form,
-			 const struct verdict *verdict)
+			 const struct verdict *verdict, guint unshown)
 {
-	guint renames = verdict->renames->len, findings = verdict->findings->len;
+	guint renames = verdict->renames->len;
 
-	if (findings > SHOWN_FINDINGS)
-		g_string_append_printf(
-			start_note(lines, form), "%u more place%s; --json has them all\n",
-			findings - SHOWN_FINDINGS, text_plural(findings - SHOWN_FINDINGS));
+	if (unshown)
+		g_string_append_printf(start_note(lines, form),
+				       "%u more place%s; --json has them all\n", unshown,
+				       text_plural(unshown));
 	for (guint i = 0; i < MIN(renames, SHOWN_RENAMES); i++) {
 		const struct rename *rename = &g_array_index(verdict->renames, struct rename, i);
 
@@ -151,10 +182,9 @@ static void append_text(GString *lines, const struct diff_form *form, const stru
 	if (form->is_markdown && verdict->findings->len)
 		g_string_append(lines,
 				"\n| What | Old | New | Path | Line |\n|---|--:|--:|---|---|\n");
-	for (guint i = 0; i < MIN(verdict->findings->len, SHOWN_FINDINGS); i++)
-		append_finding(lines, form, work,
-			       &g_array_index(verdict->findings, struct finding, i));
-	append_notes(lines, form, verdict);
+	guint shown = append_findings(lines, form, verdict, work);
+
+	append_notes(lines, form, verdict, verdict->findings->len - shown);
 }
 
 static json_t *set_amounts(json_t *object, uint64_t before, uint64_t after)
