@@ -210,7 +210,8 @@ static bool prepare_runtime(struct job *job, GError **error)
 		    &job->prepared, error))
 		return false;
 	if (*job->prepared.changes && !options->view.quiet)
-		status_say("set %s", job->prepared.changes);
+		status_say("set %s%s%s", job->prepared.changes, job->prepared.risk ? "; " : "",
+			   job->prepared.risk ?: "");
 	job->launch.environment = job->prepared.environment;
 	return true;
 }

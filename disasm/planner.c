@@ -132,7 +132,7 @@ static void collect_moved(struct plan *plan, const struct body *body)
  * A runtime's writes may go through a cancellation point, and without the watch on them none of its
  * methods is found. Such a runtime cancels no threads.
  */
-static void allow_watch_on_writes(struct body *body)
+static void allow_watch_on_descriptors(struct body *body)
 {
 	for (uint32_t i = 0; i < body->count; i++)
 		if (body->steps[i].protection == PROTECT_CANCELLATION)
@@ -143,8 +143,9 @@ static enum refusal plan_body(struct plan *plan, struct body *body, struct inspe
 {
 	if (body->is_undecodable)
 		return REFUSE_UNDECODABLE;
-	if (plan->request.watches & WATCH_WRITE && plan->request.coverage == COVER_HIDDEN)
-		allow_watch_on_writes(body);
+	if (plan->request.watches & (WATCH_WRITE | WATCH_CLOSE) &&
+	    plan->request.coverage == COVER_HIDDEN)
+		allow_watch_on_descriptors(body);
 	enum refusal refusal = sites_find(body, plan, inspector);
 
 	if (plan->request.watches & WATCH_CALLS && !plan->code->is_generated)

@@ -189,10 +189,11 @@
 #define WATCH_UNMAP 8
 #define WATCH_EXEC 16
 #define WATCH_RING_REGISTER 32
-#define WATCH_WRITE 64 /* to the watched descriptor */
+#define WATCH_WRITE 64 /* these two are of the watched descriptor */
+#define WATCH_CLOSE 128
 /* These only say what a plan is to have: records of all system calls, and their arguments. */
-#define WATCH_CALLS 128
-#define WATCH_ARGUMENTS 256
+#define WATCH_CALLS 256
+#define WATCH_ARGUMENTS 512
 
 #ifndef __ASSEMBLER__
 #include <stddef.h>

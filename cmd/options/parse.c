@@ -321,7 +321,7 @@ static void apply_limit(struct options *options, int id, char *value, GError **e
 	else if (id == OPTION_BY)
 		options->reshape.by = option_values_one_of(value, "function, module, file", error);
 	else if (id == OPTION_MAX_CALLS)
-		options->limits.calls_percent = option_values_percent(value, error);
+		options->limits.calls_percent = option_values_percent(value, error) ?: G_MINDOUBLE;
 	else if (id == OPTION_MIN_CALLS)
 		options->limits.calls_floor =
 			g_str_equal(value, "0") ? 0 : option_values_count(value, error);
@@ -366,21 +366,45 @@ static bool apply(struct options *options, int result, const char *word, GError 
 	return !*error;
 }
 
+/* A new option must not take an abbreviation from one of these, since scripts may use it. */
+static void keep_abbreviations(GArray *words, GStringChunk *strings, struct option word)
+{
+	static const char names[] =
+		" args budget by color duration exact format heap help json last lines max-calls"
+		" max-leak max-peak max-time no-follow per-thread probe raw-times runtime signature"
+		" slower slowest sort time-floor top version ";
+	g_autofree char *key = g_strdup_printf(" %s ", word.name);
+
+	for (size_t len = strstr(names, key) ? strlen(word.name) : 0; len-- > 1;) {
+		struct option shorter = word;
+
+		key[len + 1] = '\0';
+		shorter.name = g_string_chunk_insert(strings, key + 1);
+		if (strstr(names, key) == g_strrstr(names, key))
+			g_array_append_val(words, shorter);
+	}
+}
+
 static bool read_flags(struct options *options, int argc, char **argv, GError **error)
 {
 	/* + stops at a command, which has options of its own; : sets a missing value apart. */
 	g_autoptr(GString) letters = g_string_new(LIVE & 1 << options->command ? "+:" : ":");
-	struct option words[G_N_ELEMENTS(flags) + 1] = { 0 }, *word = words;
+	g_autoptr(GArray) words = g_array_new(true, false, sizeof(struct option));
+	g_autoptr(GStringChunk) strings = g_string_chunk_new(1024);
 
 	for (const struct flag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++) {
 		if (flag->id < FIRST_LONG)
 			g_string_append_printf(letters, "%c%s", flag->id,
 					       flag->has_value ? ":" : "");
+		struct option word = { flag->name + 2, flag->has_value, NULL, flag->id };
+
 		if (flag->name[1] == '-')
-			*word++ =
-				(struct option){ flag->name + 2, flag->has_value, NULL, flag->id };
+			g_array_append_val(words, word);
 	}
-	for (int result; (result = getopt_long(argc, argv, letters->str, words, NULL)) != -1;)
+	for (guint i = 0, count = words->len; i < count; i++)
+		keep_abbreviations(words, strings, g_array_index(words, struct option, i));
+	for (int result; (result = getopt_long(argc, argv, letters->str,
+					       (const struct option *)words->data, NULL)) != -1;)
 		if (!apply(options, result, argv[optind - 1], error))
 			return false;
 	options->arguments = argv + optind;

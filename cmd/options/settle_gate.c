@@ -27,16 +27,21 @@ static bool settle_diff(struct options *options, GError **error)
 	return true;
 }
 
-/* What narrows the calls would leave the loops, which are counted for the whole run. */
-static bool check_loops(const struct options *options, GError **error)
+static bool keeps_only_some(const struct options *options)
 {
 	const struct filter_options *filter = &options->filter;
 
+	return options->focus->len || options->features.query->kinds || filter->slower_ns ||
+	       filter->slowest || filter->last || options->features.budget_percent;
+}
+
+/* What narrows the calls would leave the loops, which are counted for the whole run. */
+static bool check_loops(const struct options *options, GError **error)
+{
 	if (options->probe_mode == PROBES_TRAP)
 		return error_set(error,
 				 "loops are counted only by jumps, so not under --probe=trap");
-	if (options->focus->len || options->features.query->kinds || filter->slower_ns ||
-	    filter->slowest || filter->last || options->features.budget_percent)
+	if (keeps_only_some(options))
 		return error_set(
 			error,
 			"loops are counted for the whole run, so not under -F, a condition, a span, a filter or --budget");
@@ -60,7 +65,13 @@ bool settle_gate(struct options *options, GError **error)
 	if (counted & COUNTED_ALLOCATIONS && (features->query->kinds || features->budget_percent))
 		return error_set(
 			error, "allocations are not counted under a condition, a span or --budget");
+	if (format && format->needs_functions &&
+	    (keeps_only_some(options) || options->max_depth != UINT32_MAX || features->is_own))
+		return error_set(
+			error,
+			"coverage needs every call, so not -F, -D, --own, a condition, a span, a filter or --budget");
 	features->counted = counted;
+	features->is_coverage = format && format->needs_functions;
 	if (format ? format->needs_functions
 		   : options->command == COMMAND_RECORD && features->lines)
 		features->counted |= COUNTED_FUNCTIONS;

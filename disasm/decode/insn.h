@@ -62,7 +62,8 @@ struct abi {
 	int syscall_number; /* DWARF numbers again */
 	int syscall_result;
 	uint8_t syscall_arguments[6];
-	long own_watched_syscall; /* or -2 */
+	long own_watched_syscall; /* these two are -2 if there is none */
+	long dup2_syscall;
 };
 
 extern const struct abi insn_abi;

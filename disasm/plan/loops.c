@@ -33,6 +33,22 @@ static uint32_t take_case(struct search *search)
 	return NO_STEP;
 }
 
+/*
+ * A table may also lead back to a step on the path. Tables are not tied to their jumps, so the
+ * nearest pinned step is taken for one, unless it may be the case of an earlier switch.
+ */
+static void mark_own_case(struct search *search, const struct step *jump)
+{
+	for (guint i = search->path->len; i-- > 0 && !(jump->stays_inside && search->next_case);) {
+		uint32_t index = g_array_index(search->path, struct visit, i).step;
+
+		if (search->body->steps[index].pinned && index != search->body->entry) {
+			search->states[index] |= IS_HEAD;
+			return;
+		}
+	}
+}
+
 static uint32_t take_successor(struct search *search, struct visit *visit)
 {
 	const struct step *step = &search->body->steps[visit->step];
@@ -45,7 +61,11 @@ static uint32_t take_successor(struct search *search, struct visit *visit)
 		visit->tried = 2;
 		return step->target;
 	}
-	return step->stays_inside ? take_case(search) : NO_STEP;
+	if (step->insn.kind != INSN_JUMP_INDIRECT || step->insn.pc_relative)
+		return NO_STEP;
+	if (visit->tried == 1)
+		mark_own_case(search, step);
+	return take_case(search);
 }
 
 static void go_to(struct search *search, uint32_t step)

@@ -22,11 +22,17 @@ unsigned watch_class(long number)
 		return WATCH_UNMAP;
 	case SYS_write:
 		return WATCH_WRITE;
+	case SYS_close:
+	case SYS_close_range:
+	case SYS_dup3:
+		return WATCH_CLOSE;
 	case SYS_execve:
 	case SYS_execveat:
 		return WATCH_EXEC;
 	default:
-		return number == insn_abi.own_watched_syscall ? WATCH_HAZARDS : 0;
+		return number == insn_abi.own_watched_syscall ? WATCH_HAZARDS
+		       : number == insn_abi.dup2_syscall      ? WATCH_CLOSE
+							      : 0;
 	}
 }
 

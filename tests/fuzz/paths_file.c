@@ -36,7 +36,7 @@ static bool read_bytes(struct diff_input *input, const uint8_t *data, size_t siz
 
 	fputs(is_framed ? "# ctrace paths 2\n" : "", file);
 	fwrite(data, 1, size, file);
-	fputs(is_framed ? "\n# end lost=0 counted=syscalls,allocations,loops\n" : "", file);
+	fputs(is_framed ? "\n# end lost=0 counted=syscalls,allocations,loops whole=1\n" : "", file);
 	return read_from_start(input, file);
 }
 

@@ -5,7 +5,7 @@ const void *archive_lend(struct archive *archive, const void *bytes, size_t size
 	size_t padding = -size % sizeof(uint64_t);
 
 	if (!archive->file)
-		bytes = archive->mapped + archive->at;
+		bytes = archive->contents + archive->at;
 	if (archive->file && size)
 		fwrite_unlocked(bytes, 1, size, archive->file);
 	if (archive->file && padding)

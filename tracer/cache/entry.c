@@ -78,12 +78,12 @@ static size_t index_size(const struct entry *entry)
 	return (size_t)entry->survey->ranges->len * ENTRY_PLANS * sizeof(*entry->plans_at);
 }
 
-void entry_read(struct entry *entry, GBytes *mapped)
+void entry_read(struct entry *entry, GBytes *contents)
 {
 	gsize size;
-	struct archive archive = { .mapped = g_bytes_get_data(mapped, &size) };
+	struct archive archive = { .contents = g_bytes_get_data(contents, &size) };
 
-	entry->mapped = mapped;
+	entry->contents = contents;
 	move_tables(&archive, entry);
 	for (uint32_t i = 0; i < entry->survey->ranges->len; i++)
 		survey_range(entry->survey, i)->is_retired = false;
@@ -93,9 +93,9 @@ void entry_read(struct entry *entry, GBytes *mapped)
 
 static bool read_plan(const struct entry *entry, size_t index, struct plan *plan)
 {
-	if (!entry->mapped || !entry->plans_at[index])
+	if (!entry->contents || !entry->plans_at[index])
 		return false;
-	move_plan(&(struct archive){ NULL, g_bytes_get_data(entry->mapped, NULL),
+	move_plan(&(struct archive){ NULL, g_bytes_get_data(entry->contents, NULL),
 				     entry->plans_at[index] },
 		  plan);
 	return true;
@@ -156,6 +156,6 @@ void entry_clear(struct entry *entry)
 	survey_free(entry->survey);
 	image_free(entry->image);
 	g_bytes_unref(entry->marks);
-	g_bytes_unref(entry->mapped);
+	g_bytes_unref(entry->contents);
 	*entry = (struct entry){ 0 };
 }

@@ -14,12 +14,12 @@ struct entry {
 	struct image *image;
 	struct survey *survey;
 	GBytes *marks; /* the survey's, packed */
-	GBytes *mapped; /* NULL unless it was read; the image and the plans then point into it */
+	GBytes *contents; /* NULL unless it was read; the image and the plans then point into it */
 	const uint32_t *plans_at; /* 0 for none */
 };
 
-/* The image has only its headers, and the survey is empty. Takes over `mapped`. */
-void entry_read(struct entry *entry, GBytes *mapped);
+/* The image has only its headers, and the survey is empty. Takes over `contents`. */
+void entry_read(struct entry *entry, GBytes *contents);
 /* `plans` has ENTRY_PLANS for each range. Where one is NULL, the one that was read is kept. */
 void entry_write(struct entry *entry, const struct plan *const *plans, FILE *file);
 /* Whether a plan depends on nothing that an entry does not hold. */

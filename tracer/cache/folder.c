@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,7 +13,8 @@
 #define SUFFIX ".plans"
 
 enum {
-	WRITE_BUFFER = 256 << 10
+	WRITE_BUFFER = 256 << 10,
+	HUGE_PAGE = 2 << 20,
 };
 
 struct header {
@@ -58,18 +60,27 @@ int folder_open(const char *path)
 	return -1;
 }
 
-/* Maps the file, and makes the header that it should have. NULL if it is too short for one. */
-static GBytes *map_file(int fd, const char *name, struct header *header)
+/*
+ * Reads the file, and makes the header that it should have. NULL if it is too short for one.
+ * A mapping would be quicker, but whoever wrote to the file later could then change the plans.
+ */
+static GBytes *copy_file(int fd, const char *name, struct header *header)
 {
-	g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, false, NULL);
-	size_t size = file ? g_mapped_file_get_length(file) : 0;
+	off_t size = lseek(fd, 0, SEEK_END);
 
-	if (size < sizeof(*header) || size > FOLDER_MOST_BYTES / 2)
+	if (size < (off_t)sizeof(*header) || (uint64_t)size > FOLDER_MOST_BYTES / 2)
 		return NULL;
-	*header = (struct header){ digest_of(g_mapped_file_get_contents(file) + sizeof(*header),
-					     size - sizeof(*header)),
+	size_t alignment = size < HUGE_PAGE ? sizeof(*header) : HUGE_PAGE;
+	char *bytes = g_aligned_alloc(size, 1, alignment);
+	g_autoptr(GBytes) all = g_bytes_new_with_free_func(bytes, size, g_aligned_free, bytes);
+
+	if (alignment == HUGE_PAGE)
+		madvise(bytes, size, MADV_HUGEPAGE);
+	if (pread(fd, bytes, size, 0) != size)
+		return NULL;
+	*header = (struct header){ digest_of(bytes + sizeof(*header), size - sizeof(*header)),
 				   digest_of(name, strlen(name)) };
-	return g_mapped_file_get_bytes(file);
+	return g_steal_pointer(&all);
 }
 
 GBytes *folder_read(int folder, const char *name)
@@ -80,7 +91,7 @@ GBytes *folder_read(int folder, const char *name)
 
 	if (fd < 0)
 		return NULL;
-	g_autoptr(GBytes) all = is_ours_alone(fd, S_IFREG) ? map_file(fd, name, &header) : NULL;
+	g_autoptr(GBytes) all = is_ours_alone(fd, S_IFREG) ? copy_file(fd, name, &header) : NULL;
 	bool is_good = all && !memcmp(g_bytes_get_data(all, NULL), &header, sizeof(header));
 
 	if (is_good)
@@ -95,7 +106,7 @@ static bool seal(FILE *file, const char *name)
 {
 	struct header header;
 	g_autoptr(GBytes) all =
-		fflush(file) || ferror(file) ? NULL : map_file(fileno(file), name, &header);
+		fflush(file) || ferror(file) ? NULL : copy_file(fileno(file), name, &header);
 
 	return all && pwrite(fileno(file), &header, sizeof(header), 0) == sizeof(header);
 }

@@ -235,7 +235,7 @@ static bool has_news(const struct module *module)
 	for (size_t i = 0; i < (size_t)module->count * ENTRY_PLANS; i++)
 		if (find_new_plan(module, i))
 			return true;
-	return !module->entry.mapped;
+	return !module->entry.contents;
 }
 
 void plans_keep(struct catalog *catalog)

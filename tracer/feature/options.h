@@ -26,6 +26,7 @@ struct feature_options {
 	bool locks; /* each wait for one is to be marked */
 	bool waits;
 	unsigned counted; /* a set of enum counted */
+	bool is_coverage;
 	bool heap;
 	bool only_counts_heap; /* nothing is scanned, and mappings are not followed */
 	GPtrArray *allocators; /* these two are as the options gave them */

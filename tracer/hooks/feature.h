@@ -110,6 +110,9 @@ struct feature {
 	/* A module may be about to go. The other threads are running. */
 	void (*before_unload)(struct feature *feature, struct address_space *space);
 	void (*on_modules_changed)(struct feature *feature, struct thread *thread);
+	/* Under WATCH_CLOSE: the watched descriptor may be among these, which are about to go. */
+	void (*before_close)(struct feature *feature, struct thread *thread, uint32_t first,
+			     uint32_t last);
 	/* After a watched system call that the core itself has no use for. */
 	void (*after_syscall)(struct feature *feature, struct thread *thread, long number);
 	/* True if the breakpoint is the feature's. The thread then runs that address again. */

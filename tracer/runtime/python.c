@@ -22,6 +22,7 @@ enum {
 	TYPE_DEALLOC_AT = 6 * sizeof(uint64_t),
 	QUALIFIED_NAME_AT = 128, /* in a code object */
 	FIRST_WITH_STUBS = 0x030c0000,
+	INLINES_INIT = 0x030d0000,
 	FIRST_WITH_BOTH = 0x030f0000,
 };
 
@@ -37,7 +38,8 @@ struct text_head {
 };
 
 static const struct setting settings[] = {
-	{ "PYTHONPERFSUPPORT", "1", .writes_map = true },
+	{ "PYTHONPERFSUPPORT", "1", .writes_map = true,
+	  .risk = "from 3.12 it has each Python call use the C stack, so very deep recursion can fail" },
 	{ 0 },
 };
 
@@ -75,12 +77,26 @@ static bool has_probes(const struct image *image)
 	return false;
 }
 
-static uint64_t find_runner(const struct image *image, bool is_sampled)
+/* 0 before 3.11. */
+static uint64_t read_version(const struct image *image)
 {
 	uint64_t at = lookup_symbol(image, "Py_Version"), version;
 
-	if (!at || !image_read(image, at, &version, sizeof(version)) ||
-	    version < FIRST_WITH_STUBS ||
+	return at && image_read(image, at, &version, sizeof(version)) ? version : 0;
+}
+
+static const char *find_gap(const struct image *image)
+{
+	return read_version(image) >> 16 == INLINES_INIT >> 16
+		       ? "CPython 3.13 makes most calls of __init__ with no stub, so they are missing, and their time is their caller's"
+		       : NULL;
+}
+
+static uint64_t find_runner(const struct image *image, bool is_sampled)
+{
+	uint64_t version = read_version(image);
+
+	if (version < FIRST_WITH_STUBS ||
 	    (version >= FIRST_WITH_BOTH && !is_sampled && has_probes(image)))
 		return 0;
 	return lookup_symbol(image, RUNNER);
@@ -182,6 +198,7 @@ const struct runtime runtime_python = {
 	.name_operand_count = 2,
 	.read_name = read_name,
 	.find_runner = find_runner,
+	.find_gap = find_gap,
 	.no_runner = "Python's functions are in samples only from version 3.12",
 	.no_map = "PYTHONPERFSUPPORT=1, or under -E or -I with -X perf",
 	.map_argument = "perf",

@@ -44,6 +44,7 @@ struct setting {
 	const char *unless; /* it is left alone if the user has set this variable; may be NULL */
 	const char *otherwise; /* what is lost without it, or NULL if nothing is */
 	const char *needs_text; /* a runtime whose file lacks this refuses to start with the flag */
+	const char *risk; /* what it may do to a program, or NULL */
 	bool is_required;
 	bool writes_map; /* in /tmp, where it would be left */
 };
@@ -88,6 +89,7 @@ struct runtime {
 
 	/* The function that the stubs call, if this build is to be traced by those; or 0. */
 	uint64_t (*find_runner)(const struct image *image, bool is_sampled);
+	const char *(*find_gap)(const struct image *image); /* what its stubs miss, or NULL */
 	const char *no_runner; /* why a sample has no methods without one */
 	const char *no_map; /* how to have the stubs made */
 	const char *map_argument; /* the end of a user's own argument that does so */

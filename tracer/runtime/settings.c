@@ -48,6 +48,7 @@ static bool apply(const struct setting *setting, struct prepared *prepared, GErr
 			return false;
 		g_string_replace(value, SETTINGS_FOLDER, prepared->folder, 0);
 	}
+	prepared->risk = setting->risk ?: prepared->risk;
 	if (list)
 		g_string_prepend(g_string_prepend_c(value, ' '), list);
 	prepared->environment =

@@ -6,6 +6,7 @@
 struct prepared {
 	char **environment;
 	char *changes; /* as VARIABLE=VALUE words; empty if there were none */
+	const char *risk; /* of one of those, or NULL */
 	char *folder; /* NULL unless one was needed */
 };
 

@@ -62,7 +62,7 @@ struct address_space {
 	unsigned reclaim_tries;
 	uint64_t active_ns; /* when one of its threads last had news */
 	uint64_t renames; /* of threads that had named themselves already */
-	int watched_fd; /* whose writes stop the thread; or a WATCH_ value */
+	int watched_fd; /* whose use stops the thread; or a WATCH_ value */
 	bool has_traced; /* it has reached PHASE_TRACING */
 	bool must_exec_again; /* its program has been denied its privileges */
 	bool can_unmap; /* no thread can reach a stub any more */

@@ -164,7 +164,7 @@ void request_tick(struct run *run)
 	run->wants_tick = true;
 }
 
-void request_watch_writes(struct address_space *space, int fd)
+void request_watch_descriptor(struct address_space *space, int fd)
 {
 	space->watched_fd = fd;
 	address_space_publish(space);

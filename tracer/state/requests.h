@@ -28,8 +28,8 @@ void request_retire(struct run *run, const GPtrArray *routines);
 unsigned request_select(struct run *run, struct selection *selection, bool adds);
 /* Has the features' next tick come after this round of draining. */
 void request_tick(struct run *run);
-/* Has after_syscall called for each write to `fd`, which may be WATCH_ANY_FD. */
-void request_watch_writes(struct address_space *space, int fd);
+/* Which descriptor WATCH_WRITE and WATCH_CLOSE are about. It may be WATCH_ANY_FD. */
+void request_watch_descriptor(struct address_space *space, int fd);
 /* Has a crash's stack taken at the fatal signal, and not at the exit that follows. */
 void request_early_death_stack(struct address_space *space);
 /* Has on_site called for all of this thread's sites, until it is no longer wanted. */

@@ -62,6 +62,13 @@ enum syscall_effect syscalls_effect(const struct regs *regs, long *number)
 		return EFFECT_OWN_FAULTS;
 	case SYS_write:
 		return EFFECT_WRITE;
+	case SYS_close:
+		return EFFECT_CLOSES;
+	case SYS_close_range:
+		return regs_syscall_arg(regs, 2) & CLOSE_RANGE_CLOEXEC ? EFFECT_NONE
+								       : EFFECT_CLOSES;
+	case SYS_dup3:
+		return EFFECT_REPLACES;
 	case SYS_execve:
 	case SYS_execveat:
 		return EFFECT_EXEC;

@@ -28,6 +28,8 @@ enum syscall_effect {
 	EFFECT_OWN_FAULTS,
 	EFFECT_EXEC,
 	EFFECT_WRITE,
+	EFFECT_CLOSES,
+	EFFECT_REPLACES, /* the descriptor that is its second argument */
 };
 
 /* As the kernel takes it. */

@@ -38,6 +38,7 @@ const struct abi insn_abi = {
 	.syscall_number = 8,
 	.syscall_arguments = { 0, 1, 2, 3, 4, 5 },
 	.own_watched_syscall = -2,
+	.dup2_syscall = -2,
 };
 
 static const struct form {

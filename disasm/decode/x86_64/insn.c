@@ -28,6 +28,7 @@ const struct abi insn_abi = {
 	.jump_reach = INT32_MAX,
 	.syscall_arguments = { 5, 4, 1, 10, 8, 9 },
 	.own_watched_syscall = SYS_arch_prctl,
+	.dup2_syscall = SYS_dup2,
 };
 
 enum {

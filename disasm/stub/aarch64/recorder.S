@@ -510,7 +510,10 @@ watch:
 	case __NR_rt_sigaction, WATCH_SIGTRAP, watch_action
 	case __NR_mmap, WATCH_MAP, watch_map
 	case __NR_munmap, WATCH_UNMAP, find_ring
-	case __NR_write, WATCH_WRITE, watch_write
+	case __NR_write, WATCH_WRITE, watch_first_fd
+	case __NR_close, WATCH_CLOSE, watch_first_fd
+	case __NR_dup3, WATCH_CLOSE, watch_second_fd
+	case __NR_close_range, WATCH_CLOSE, find_ring
 	case __NR_execve, WATCH_EXEC, find_ring
 	case __NR_execveat, WATCH_EXEC, find_ring
 	case __NR_seccomp, WATCH_HAZARDS, find_ring
@@ -535,7 +538,9 @@ watch_map:
 	tbnz w0, #PROT_EXEC_BIT, find_ring
 	b done
 
-watch_write:
+watch_second_fd:
+	ldr w0, [sp, #FRAME_X0 + 8]
+watch_first_fd:
 	ldr w1, [x8, #CONTROL_WATCHED_FD]
 	cmp w1, w0
 	b.eq find_ring

@@ -370,7 +370,11 @@ watch:
 	case __NR_rt_sigaction, WATCH_SIGTRAP, watch_action
 	case __NR_mmap, WATCH_MAP, watch_map
 	case __NR_munmap, WATCH_UNMAP, request_stop
-	case __NR_write, WATCH_WRITE, watch_write
+	case __NR_write, WATCH_WRITE, watch_first_fd
+	case __NR_close, WATCH_CLOSE, watch_first_fd
+	case __NR_dup2, WATCH_CLOSE, watch_second_fd
+	case __NR_dup3, WATCH_CLOSE, watch_second_fd
+	case __NR_close_range, WATCH_CLOSE, request_stop
 	case __NR_execve, WATCH_EXEC, request_stop
 	case __NR_execveat, WATCH_EXEC, request_stop
 	case __NR_seccomp, WATCH_HAZARDS, request_stop
@@ -410,9 +414,12 @@ watch_map:
 	jnz request_stop
 	jmp done
 
-watch_write:
+watch_second_fd:
+	cmp CONTROL_WATCHED_FD(%rdx), %esi
+	jmp 1f
+watch_first_fd:
 	cmp CONTROL_WATCHED_FD(%rdx), %edi
-	je request_stop
+1:	je request_stop
 	cmpl $WATCH_ANY_FD, CONTROL_WATCHED_FD(%rdx)
 	je request_stop
 	jmp done

@@ -1,6 +1,7 @@
 #include "tracer/control/thread/watched.h"
 
 #include <stdlib.h>
+#include <sys/syscall.h>
 
 #include "disasm/plan/watch.h"
 #include "tracer/control/thread/handlers.h"
@@ -90,6 +91,15 @@ static void before_ring_register(struct thread *thread, struct regs *regs)
 	thread->stop.has_ring_register = false;
 }
 
+static void before_close(struct thread *thread, const struct regs *regs, enum syscall_effect effect)
+{
+	uint32_t first = regs_syscall_arg(regs, effect == EFFECT_REPLACES);
+	uint32_t last =
+		regs_next_syscall(regs) == SYS_close_range ? regs_syscall_arg(regs, 1) : first;
+
+	FEATURES_CALL(thread->run->features, before_close, thread, first, last);
+}
+
 static void before(struct thread *thread, struct regs *regs, enum syscall_effect effect)
 {
 	struct address_space *space = thread->space;
@@ -106,6 +116,10 @@ static void before(struct thread *thread, struct regs *regs, enum syscall_effect
 		break;
 	case EFFECT_UNMAPS:
 		before_unmap(space, thread->tid, regs);
+		break;
+	case EFFECT_CLOSES:
+	case EFFECT_REPLACES:
+		before_close(thread, regs, effect);
 		break;
 	case EFFECT_RING_REGISTER:
 		before_ring_register(thread, regs);

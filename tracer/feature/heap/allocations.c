@@ -38,6 +38,11 @@ static struct allocation *running_in(const struct allocations *allocations, stru
 	return &heap_thread_of(allocations, thread)->allocation;
 }
 
+static uint64_t mark_pool(const struct allocation *call, uint64_t block)
+{
+	return call->allocator->own ? block | HOLDINGS_IN_POOL : block;
+}
+
 /* A block is free from the start of the call, since another thread may have it before the end. */
 static void add_free(struct allocations *allocations, struct thread *thread,
 		     struct allocation *call)
@@ -46,10 +51,10 @@ static void add_free(struct allocations *allocations, struct thread *thread,
 
 	if (call->old_block)
 		heap_queue_add(&allocations->queue,
-			       &(struct heap_event){ HEAP_FREE, thread->space->number,
-						     call->start_ns, call->old_block,
-						     .size = is_temporary ? LIFE_TEMPORARY
-									  : LIFE_LONGER });
+			       &(struct heap_event){
+				       HEAP_FREE, thread->space->number, call->start_ns,
+				       mark_pool(call, call->old_block),
+				       .size = is_temporary ? LIFE_TEMPORARY : LIFE_LONGER });
 	call->old_block = 0;
 }
 
@@ -199,7 +204,8 @@ static void complete(struct allocations *allocations, struct thread *thread,
 	if (block && call->is_in_focus)
 		heap_queue_add(&allocations->queue,
 			       &(struct heap_event){ HEAP_ALLOCATE, thread->space->number, ts_ns,
-						     block, call->size, call->site });
+						     mark_pool(call, block), call->size,
+						     call->site });
 }
 
 void allocations_on_site(struct allocations *allocations, struct thread *thread,

@@ -187,6 +187,8 @@ static void on_space_end(struct feature *feature, struct address_space *space)
 
 	if (!space->has_traced)
 		return;
+	if (heap->roles.follows_memory)
+		leaks_on_space_end(heap->allocations, space);
 	allocations_on_space_end(heap->allocations, space);
 	check_allocators(heap, space);
 }

@@ -32,12 +32,12 @@ static int earliest_first(gconstpointer a, gconstpointer b)
 	return (left->ts_ns > right->ts_ns) - (left->ts_ns < right->ts_ns);
 }
 
-static const struct heap_event *sort(struct heap_queue *queue)
+static struct heap_event *sort(struct heap_queue *queue)
 {
 	if (!queue->is_sorted)
 		g_array_sort(queue->waiting, earliest_first);
 	queue->is_sorted = true;
-	return (const struct heap_event *)queue->waiting->data;
+	return (struct heap_event *)queue->waiting->data;
 }
 
 struct holdings *heap_queue_holdings(struct heap_queue *queue, uint32_t space)
@@ -50,7 +50,7 @@ struct holdings *heap_queue_holdings(struct heap_queue *queue, uint32_t space)
 	return holdings;
 }
 
-static void keep(struct heap_queue *queue, const struct heap_event *event)
+static void keep(struct heap_queue *queue, struct heap_event *event)
 {
 	struct holdings *holdings = heap_queue_holdings(queue, event->space);
 
@@ -62,7 +62,7 @@ static void keep(struct heap_queue *queue, const struct heap_event *event)
 
 void heap_queue_pass_on(struct heap_queue *queue, uint64_t before_ns)
 {
-	const struct heap_event *events = sort(queue);
+	struct heap_event *events = sort(queue);
 	guint count = 0;
 
 	for (; count < queue->waiting->len && events[count].ts_ns < before_ns; count++) {
@@ -76,7 +76,7 @@ void heap_queue_pass_on(struct heap_queue *queue, uint64_t before_ns)
 struct holdings *heap_queue_settle(struct heap_queue *queue, uint32_t space)
 {
 	struct holdings *holdings = heap_queue_holdings(queue, space);
-	const struct heap_event *events = sort(queue);
+	struct heap_event *events = sort(queue);
 
 	for (guint i = 0; i < queue->waiting->len; i++)
 		if (events[i].space == space)

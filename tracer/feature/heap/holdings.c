@@ -25,15 +25,22 @@ void holdings_free(struct holdings *holdings)
 	g_free(holdings);
 }
 
-void holdings_apply(struct holdings *holdings, const struct heap_event *event)
+void holdings_apply(struct holdings *holdings, struct heap_event *event)
 {
+	uint64_t plain = event->addr & ~HOLDINGS_IN_POOL;
+
+	if (event->addr != plain &&
+	    !g_hash_table_contains(
+		    holdings->blocks,
+		    GSIZE_TO_POINTER(event->kind == HEAP_ALLOCATE ? plain : event->addr)))
+		event->addr = plain;
 	if (event->kind == HEAP_FREE)
 		g_hash_table_remove(holdings->blocks, GSIZE_TO_POINTER(event->addr));
 	if (event->kind != HEAP_ALLOCATE)
 		return;
 	g_hash_table_insert(holdings->blocks, GSIZE_TO_POINTER(event->addr),
 			    GSIZE_TO_POINTER(event->size));
-	holdings->lowest = MIN(holdings->lowest, event->addr);
+	holdings->lowest = MIN(holdings->lowest, plain);
 }
 
 void holdings_note_mapping(struct holdings *holdings, uint64_t start, uint64_t end, bool is_arena)

@@ -4,6 +4,10 @@
 #include "tracer/base/intervals.h"
 #include "tracer/trace/sink.h"
 
+/* In a block's address. A pool's first block may start where the malloc block that holds it does.
+ */
+#define HOLDINGS_IN_POOL (UINT64_C(1) << 63)
+
 /* Where a thread's stack is in use from. */
 struct stack_end {
 	uint64_t sp;
@@ -23,7 +27,7 @@ struct holdings {
 
 struct holdings *holdings_new(void);
 void holdings_free(struct holdings *holdings);
-/* The events must come in order of time. */
-void holdings_apply(struct holdings *holdings, const struct heap_event *event);
+/* The events must come in order of time. HOLDINGS_IN_POOL is cleared unless it is needed. */
+void holdings_apply(struct holdings *holdings, struct heap_event *event);
 void holdings_note_mapping(struct holdings *holdings, uint64_t start, uint64_t end, bool is_arena);
 void holdings_note_stack(struct holdings *holdings, struct stack_end end);

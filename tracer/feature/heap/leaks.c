@@ -79,8 +79,8 @@ static void scan(struct allocations *allocations, struct address_space *space, i
 	struct holdings *holdings = heap_queue_settle(&allocations->queue, space->number);
 
 	holdings->has_unknown_blocks |= !knows_all || allocations->lost;
-	g_autoptr(GArray) unreachable =
-		scan_for_unreachable(holdings, tid, space->injected->memory);
+	g_autoptr(GArray) unreachable = scan_for_unreachable(holdings, tid, space->injected->memory,
+							     space->run->catalog->omissions);
 	struct heap_event event = { HEAP_SCAN, space->number, clock_now(&allocations->clock),
 				    .size = clock_now(&space->run->clock) - since_ns };
 
@@ -116,4 +116,12 @@ void leaks_on_detach(struct allocations *allocations, struct address_space *spac
 	if (space->threads->len)
 		scan(allocations, space, ((struct thread *)space->threads->pdata[0])->tid,
 		     knows_all);
+}
+
+void leaks_on_space_end(struct allocations *allocations, const struct address_space *space)
+{
+	if (!heap_queue_holdings(&allocations->queue, space->number)->is_scanned &&
+	    g_hash_table_size(heap_queue_settle(&allocations->queue, space->number)->blocks))
+		omissions_add(space->run->catalog->omissions,
+			      "blocks that were live at an exec were not scanned for leaks");
 }

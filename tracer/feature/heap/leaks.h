@@ -10,3 +10,4 @@ void leaks_on_exit_call(struct allocations *allocations, struct thread *thread, 
 void leaks_on_exiting(struct allocations *allocations, struct thread *thread, bool knows_all);
 /* Every thread is held, and its ring drained. */
 void leaks_on_detach(struct allocations *allocations, struct address_space *space, bool knows_all);
+void leaks_on_space_end(struct allocations *allocations, const struct address_space *space);

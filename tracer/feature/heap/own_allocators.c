@@ -159,14 +159,14 @@ void own_allocators_capture(const struct own_allocator *own, struct capture *cap
 	capture->stops_at_entry |= own->capture.stops_at_entry;
 }
 
-bool own_allocators_read(const struct own_allocator *own, struct value_source source,
-			 uint64_t *value)
+static bool read_number(const struct own_allocator *own, struct value_source source,
+			uint32_t max_string, uint64_t *value)
 {
 	g_autoptr(GString) entry = g_string_new(NULL);
 	g_autoptr(GString) token = g_string_new(NULL);
 	char *end = NULL;
 
-	source.max_string = 1;
+	source.max_string = max_string;
 	routes_put(entry, own->routes, source, NULL);
 	if (!evaluate_value(token, own->expression,
 			    &(struct call_facts){ own->function, .entry = entry->str }) ||
@@ -174,6 +174,13 @@ bool own_allocators_read(const struct own_allocator *own, struct value_source so
 		return false;
 	*value = g_ascii_strtoull(token->str + 1, &end, 0);
 	return !*end || g_str_equal(end, "null");
+}
+
+/* A char pointer is an address only if no memory may be read. */
+bool own_allocators_read(const struct own_allocator *own, struct value_source source,
+			 uint64_t *value)
+{
+	return read_number(own, source, 0, value) || read_number(own, source, 1, value);
 }
 
 void own_allocators_warn(const struct own_allocators *all, GPtrArray *warnings)

@@ -10,8 +10,11 @@
 static bool may_hold_pointers(const struct mapping *mapping)
 {
 	const char *path = mapping->path;
+	bool may_have_been_written =
+		mapping->is_readable && !mapping->is_executable && !mapping->is_shared;
 
-	return mapping->is_writable && !g_str_equal(path, "/memfd:" POOL_NAME) &&
+	return (mapping->is_writable || may_have_been_written) && !g_str_has_prefix(path, "[v") &&
+	       !g_str_equal(path, "/memfd:" POOL_NAME) &&
 	       (!g_str_has_prefix(path, "/dev/") || g_str_equal(path, "/dev/zero") ||
 		g_str_has_prefix(path, "/dev/shm/"));
 }

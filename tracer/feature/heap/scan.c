@@ -10,6 +10,7 @@
 
 #define NO_BLOCK UINT32_MAX
 #define PAGE_IS_IN_USE (UINT64_C(3) << 62) /* present, or swapped out */
+#define PAGE_IS_A_FILES (UINT64_C(1) << 61)
 /* A sanitizer's shadow is larger. Even the list of its pages would take minutes to read. */
 #define LARGEST_MAPPING (UINT64_C(1) << 40)
 
@@ -22,6 +23,7 @@ enum {
 struct node {
 	uint64_t start;
 	uint64_t end;
+	bool is_marked; /* with HOLDINGS_IN_POOL */
 	uint32_t outer; /* the outermost block that holds it, as a pool's does; or itself */
 	bool is_reached;
 	size_t first_edge; /* an outer block's are those up to the next block's first */
@@ -35,6 +37,7 @@ struct scan {
 	GArray *edges; /* uint32_t */
 	GArray *pending; /* reached, and yet to be followed */
 	GTree *roots;
+	struct omissions *omissions;
 	int memory;
 	int pagemap;
 	uint64_t *words;
@@ -44,7 +47,7 @@ static int by_start(const void *left, const void *right)
 {
 	const struct node *a = left, *b = right;
 
-	return (a->start > b->start) - (a->start < b->start);
+	return (a->start > b->start) - (a->start < b->start) ?: a->is_marked - b->is_marked;
 }
 
 static void list_blocks(struct scan *scan, GHashTable *blocks)
@@ -53,10 +56,12 @@ static void list_blocks(struct scan *scan, GHashTable *blocks)
 	gpointer addr, size;
 
 	scan->nodes = g_new0(struct node, g_hash_table_size(blocks) + 1);
-	for (g_hash_table_iter_init(&iter, blocks); g_hash_table_iter_next(&iter, &addr, &size);)
-		scan->nodes[scan->count++] =
-			(struct node){ (uintptr_t)addr,
-				       .end = (uintptr_t)addr + MAX((uintptr_t)size, 1) };
+	for (g_hash_table_iter_init(&iter, blocks); g_hash_table_iter_next(&iter, &addr, &size);) {
+		uint64_t start = (uintptr_t)addr & ~HOLDINGS_IN_POOL;
+
+		scan->nodes[scan->count++] = (struct node){ start, start + MAX((uintptr_t)size, 1),
+							    .is_marked = start != (uintptr_t)addr };
+	}
 	qsort(scan->nodes, scan->count, sizeof(struct node), by_start);
 	for (uint32_t i = 0, outer = 0; i < scan->count; i++) {
 		outer = scan->nodes[i].start < scan->nodes[outer].end ? outer : i;
@@ -135,6 +140,7 @@ static void read_words(struct scan *scan, uint64_t start, size_t size)
 static bool read_mapping(struct scan *scan, const struct mapping *mapping)
 {
 	uint64_t page = getpagesize(), entries[CHUNK_PAGES];
+	uint64_t unwritten = mapping->is_writable ? 0 : PAGE_IS_A_FILES;
 
 	for (uint64_t at = mapping->start; at < mapping->end; at += CHUNK_PAGES * page) {
 		size_t count = MIN(CHUNK_PAGES, (mapping->end - at) / page);
@@ -143,7 +149,8 @@ static bool read_mapping(struct scan *scan, const struct mapping *mapping)
 		    (ssize_t)(count * WORD))
 			return false;
 		for (size_t first = 0, end = 0; first < count; first = ++end) {
-			while (end < count && entries[end] & PAGE_IS_IN_USE)
+			while (end < count && entries[end] & PAGE_IS_IN_USE &&
+			       !(entries[end] & unwritten))
 				end++;
 			if (end > first)
 				read_words(scan, at + first * page, (end - first) * page);
@@ -161,9 +168,13 @@ static bool read_all(struct scan *scan, const GArray *maps)
 			advance(scan, mapping->start) ||
 			(scan->next < scan->count && scan->nodes[scan->next].start < mapping->end);
 
-		if ((has_blocks || (root && root->start < mapping->end)) &&
-		    mapping->end - mapping->start <= LARGEST_MAPPING &&
-		    !read_mapping(scan, mapping))
+		if (!has_blocks && !(root && root->start < mapping->end))
+			continue;
+		if (mapping->end - mapping->start > LARGEST_MAPPING)
+			omissions_add(
+				scan->omissions,
+				"a mapping of over 1 TiB was not scanned, so blocks that only it points to pass for leaks");
+		else if (!read_mapping(scan, mapping))
 			return false;
 	}
 	advance(scan, UINT64_MAX);
@@ -184,13 +195,17 @@ static GArray *follow(struct scan *scan)
 		for (size_t edge = node->first_edge; edge < node[1].first_edge; edge++)
 			reach(scan, g_array_index(scan->edges, uint32_t, edge));
 	}
-	for (uint32_t i = 0; i < scan->count; i++)
-		if (!scan->nodes[i].is_reached)
-			g_array_append_val(unreachable, scan->nodes[i].start);
+	for (const struct node *node = scan->nodes; node < scan->nodes + scan->count; node++) {
+		uint64_t addr = node->start | (node->is_marked ? HOLDINGS_IN_POOL : 0);
+
+		if (!node->is_reached)
+			g_array_append_val(unreachable, addr);
+	}
 	return unreachable;
 }
 
-GArray *scan_for_unreachable(const struct holdings *holdings, int tid, int memory)
+GArray *scan_for_unreachable(const struct holdings *holdings, int tid, int memory,
+			     struct omissions *omissions)
 {
 	if (!g_hash_table_size(holdings->blocks))
 		return g_array_new(false, false, sizeof(uint64_t));
@@ -203,6 +218,7 @@ GArray *scan_for_unreachable(const struct holdings *holdings, int tid, int memor
 	struct scan scan = { .edges = edges,
 			     .pending = pending,
 			     .roots = roots,
+			     .omissions = omissions,
 			     .memory = memory,
 			     .pagemap = open(path, O_RDONLY | O_CLOEXEC),
 			     .words = words };

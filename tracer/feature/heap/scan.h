@@ -2,6 +2,8 @@
 #pragma once
 
 #include "tracer/feature/heap/holdings.h"
+#include "tracer/trace/omissions.h"
 
 /* Every thread must be stopped. Returns their addresses in order, or NULL if it cannot tell. */
-GArray *scan_for_unreachable(const struct holdings *holdings, int tid, int memory);
+GArray *scan_for_unreachable(const struct holdings *holdings, int tid, int memory,
+			     struct omissions *omissions);

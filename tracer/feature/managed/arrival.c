@@ -6,19 +6,6 @@
 
 #define UNSEEN "its methods cannot be seen"
 
-static const struct module *find_runtime(const struct managed *managed,
-					 const struct loaded_modules *modules)
-{
-	for (guint i = 0; managed->runtime && i < modules->all->len; i++) {
-		const struct module *module =
-			((struct loaded_module *)modules->all->pdata[i])->module;
-
-		if (g_hash_table_contains(managed->modules, module))
-			return module;
-	}
-	return NULL;
-}
-
 static bool has_argument(int tid, const char *end)
 {
 	g_auto(GStrv) arguments = proc_strings(tid, "cmdline");
@@ -55,6 +42,8 @@ static bool check(const struct managed *managed, struct thread *thread, const st
 	if (!managed_space_of(&managed->feature, space)->has_runner)
 		return settings_check(settings, thread->tid, sentences);
 	map->is_expected = true;
+	if (!managed->options->is_attached)
+		request_watch_descriptor(space, WATCH_ANY_FD);
 	code_map_read(map, thread->tid);
 	if (map->fd < 0 && space->attached_pid)
 		g_ptr_array_add(sentences,
@@ -68,12 +57,13 @@ static void on_modules_changed(struct feature *feature, struct thread *thread)
 	const struct runtime *runtime = managed->runtime;
 	struct address_space *space = thread->space;
 	struct managed_space *state = managed_space_of(feature, space);
-	const struct module *module =
-		state->program ? NULL : find_runtime(managed, space->injected->modules);
+	const struct loaded_module *loaded =
+		state->program ? NULL : managed_find_runtime(managed, space->injected->modules);
 	bool is_sampled = managed->options->sample_hz;
 
-	if (!module)
+	if (!loaded)
 		return;
+	const struct module *module = loaded->module;
 	g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
 
 	managed->has_met_runtime = true;
@@ -108,6 +98,9 @@ static void on_fork(struct feature *feature, struct address_space *parent,
 	to->program = g_strdup(from->program);
 	to->has_runner = from->has_runner;
 	to->owns_map = from->owns_map;
+	to->stream_slot = from->stream_slot;
+	if (from->has_runner)
+		request_watch_descriptor(child, WATCH_ANY_FD);
 	if (!from->map || from->jit)
 		return;
 	to->map = code_map_new(from->map);

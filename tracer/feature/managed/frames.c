@@ -67,12 +67,16 @@ static const struct function *find_method(struct feature *feature, struct addres
 {
 	struct managed *managed = (struct managed *)feature;
 	struct perf_entry *entry = find_entry(feature, space, pc);
+	struct managed_space *state = managed_space_of(feature, space);
 	struct method_name name;
 
+	state->has_met_stub |= entry && state->has_runner;
+	managed->has_nameless_calls |=
+		!entry && state->has_met_stub && !managed->options->sample_hz;
 	if (!entry || entry->is_judged)
 		return entry ? entry->function : NULL;
 	const struct runtime *runtime = read_label(managed, entry->label, &name);
-	bool has_stub = runtime && managed_space_of(feature, space)->has_runner;
+	bool has_stub = runtime && state->has_runner;
 	struct function *function =
 		method_names_function(&managed->names, runtime, &name, has_stub);
 

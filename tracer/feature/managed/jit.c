@@ -132,7 +132,7 @@ void jit_follow(struct jit *jit, int tid)
 
 	for (guint i = 0; i < news->len; i++)
 		add_method(jit, news->pdata[i], maps, &(bool){ false });
-	request_watch_writes(jit->space, jit->map->target_fd);
+	request_watch_descriptor(jit->space, jit->map->target_fd);
 	/* IL offsets come from a file that one of the runtime's own threads writes. */
 	request_early_death_stack(jit->space);
 }
@@ -144,7 +144,7 @@ bool jit_on_write(struct jit *jit, int tid)
 
 	code_map_read(jit->map, tid);
 	if (watched_fd != jit->map->target_fd)
-		request_watch_writes(jit->space, jit->map->target_fd);
+		request_watch_descriptor(jit->space, jit->map->target_fd);
 	g_autoptr(GPtrArray) news = perf_map_take_news(jit->map->entries);
 
 	for (guint i = 0; i < news->len; i++)

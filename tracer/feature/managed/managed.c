@@ -7,6 +7,7 @@
 #include "tracer/events/site_values.h"
 #include "tracer/feature/managed/arrival.h"
 #include "tracer/feature/managed/frames.h"
+#include "tracer/feature/managed/map_stream.h"
 #include "tracer/feature/managed/runtime_probes.h"
 #include "tracer/image/convention.h"
 #include "tracer/runtime/settings.h"
@@ -52,6 +53,10 @@ static void on_module(struct feature *feature, struct module *module)
 	struct routine *runner = g_hash_table_lookup(managed->modules, module);
 
 	if (runner) {
+		const char *gap = managed->runtime->find_gap(module->image);
+
+		if (gap)
+			omissions_add(managed->catalog->omissions, "%s", gap);
 		runner->runs_methods = runner->is_hooked = true;
 		runner->match = (struct match){ .level = MATCH_NAMED };
 	} else if (g_hash_table_contains(managed->modules, module) &&
@@ -78,11 +83,14 @@ static bool read_register(const struct thread *thread, uint64_t sp, unsigned num
 }
 
 /* A runner gives no result if an exception has ended its method. */
-static void on_site(struct feature *feature G_GNUC_UNUSED, struct thread *thread,
-		    const struct site_hit *hit)
+static void on_site(struct feature *feature, struct thread *thread, const struct site_hit *hit)
 {
 	uint64_t result;
 
+	if (hit->routine->runs_methods && hit->kind == SITE_ENTRY &&
+	    managed_space_of(feature, thread->space)->has_met_stub &&
+	    loaded_modules_find(thread->space->injected->modules, hit->value))
+		((struct managed *)feature)->has_nameless_calls = true;
 	if (hit->routine->runs_methods && hit->kind == SITE_RETURN &&
 	    read_register(thread, hit->sp, convention.result, &result) && !result)
 		pairing_end_unwound(&thread->stream.pairing, hit->sp, NULL);
@@ -179,6 +187,11 @@ static void report(struct feature *feature, struct run *run)
 		omissions_add(
 			omissions,
 			"a thread that called a method just as another compiled it may have been missed");
+	run->stats.partial += managed->has_nameless_calls;
+	if (managed->has_nameless_calls)
+		omissions_add(
+			omissions,
+			"some methods are missing, since the program turned off their stubs or closed its perf map");
 	if (managed->options->arguments)
 		omissions_add(omissions, "the arguments of managed methods are not shown");
 	if (managed->options->stacks && managed->has_met_probes)
@@ -219,6 +232,10 @@ bool managed_feature_add(struct catalog *catalog, const struct feature_options *
 	method_names_init(&managed->names, catalog);
 	frames_plug_in(&managed->feature);
 	arrival_plug_in(&managed->feature);
+	if (options->runtime && options->runtime->find_runner && !options->is_attached) {
+		map_stream_plug_in(&managed->feature);
+		catalog->needs.watches |= WATCH_CLOSE;
+	}
 	if (options->runtime && !options->sample_hz) {
 		managed->feature.adjust_plan = adjust_plan;
 		/* A stop before an exec lets methods' names be read while they still exist. */

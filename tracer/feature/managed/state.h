@@ -15,12 +15,16 @@ struct managed {
 	bool has_met_runtime;
 	bool has_met_probes;
 	bool may_have_missed_calls;
+	bool has_nameless_calls;
 };
 
 struct managed_space {
 	char *program; /* NULL until it has loaded the runtime */
 	bool has_runner;
 	bool owns_map; /* it writes one only because ctrace asked */
+	bool has_met_stub;
+	uint64_t
+		stream_slot; /* where the runtime points to its map's stream; 0 until it is found */
 	struct methods *methods; /* these two are NULL until they are needed */
 	struct code_map *map;
 	struct jit *jit; /* these two are NULL unless its compiled methods are traced */
@@ -43,4 +47,17 @@ static inline struct code_map *managed_map_of(const struct feature *feature,
 	struct managed_space *state = managed_space_of(feature, space);
 
 	return state->map = state->map ?: code_map_new(NULL);
+}
+
+/* NULL if it is not among them. */
+static inline const struct loaded_module *managed_find_runtime(const struct managed *managed,
+							       const struct loaded_modules *modules)
+{
+	for (guint i = 0; managed->runtime && i < modules->all->len; i++) {
+		const struct loaded_module *loaded = modules->all->pdata[i];
+
+		if (g_hash_table_contains(managed->modules, loaded->module))
+			return loaded;
+	}
+	return NULL;
 }

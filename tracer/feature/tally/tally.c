@@ -1,8 +1,10 @@
 /* --count=loops, and the list of all functions that coverage needs. Both are passed on at the end.
  */
+#include <dwarf.h>
 #include <inttypes.h>
 
 #include "tracer/base/text.h"
+#include "tracer/catalog/definitions.h"
 #include "tracer/catalog/functions.h"
 #include "tracer/feature/options.h"
 #include "tracer/image/compilers.h"
@@ -12,6 +14,7 @@ struct tallies {
 	struct feature feature;
 	struct catalog *catalog;
 	unsigned counted;
+	bool is_coverage;
 	GHashTable *loops; /* by routine: a table of iterations, by each loop's offset */
 };
 
@@ -109,6 +112,18 @@ static void locate(struct catalog *catalog, const struct routine *routine, int32
 	tally->inlined = inlined->len ? inlined->str : NULL;
 }
 
+static bool is_also_inlined(const struct routine *routine)
+{
+	struct definition definition;
+	Dwarf_Attribute attribute;
+	Dwarf_Word how;
+
+	return definitions_find(routine, &definition) &&
+	       !dwarf_formudata(dwarf_attr_integrate(&definition.die, DW_AT_inline, &attribute),
+				&how) &&
+	       (how == DW_INL_inlined || how == DW_INL_declared_inlined);
+}
+
 static void pass_on(struct tallies *tallies, struct sink *sink, struct routine *routine)
 {
 	GHashTable *loops = g_hash_table_lookup(tallies->loops, routine);
@@ -120,6 +135,10 @@ static void pass_on(struct tallies *tallies, struct sink *sink, struct routine *
 	if (!loops && (!(tallies->counted & COUNTED_FUNCTIONS) ||
 		       (debug && debug_is_implicit(debug, module_range(routine)->vaddr))))
 		return;
+	if (tallies->is_coverage && is_also_inlined(routine))
+		omissions_add(
+			tallies->catalog->omissions,
+			"inlined calls are not counted, so functions that ran may be shown as not; build with -O0");
 	struct tally tally = { .function = functions_of(tallies->catalog, routine) };
 
 	if (loops) {
@@ -203,6 +222,7 @@ bool tally_feature_add(struct catalog *catalog, const struct feature_options *op
 		{ .free = free_tallies, .report = report },
 		catalog,
 		options->counted,
+		options->is_coverage,
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref),
 	};
 

@@ -42,6 +42,7 @@ static bool parse_line(char *line, struct mapping *mapping)
 		memmove(escape + 1, escape + 4, strlen(escape + 4) + 1);
 	}
 	mapping->path = g_strdup(path);
+	mapping->is_readable = access[0] == 'r';
 	mapping->is_writable = access[1] == 'w';
 	mapping->is_executable = access[2] == 'x';
 	mapping->is_shared = access[3] == 's';

@@ -11,6 +11,7 @@ struct mapping {
 	uint64_t offset;
 	uint64_t inode;
 	char *path; /* empty for anonymous memory; without " (deleted)" */
+	bool is_readable;
 	bool is_writable;
 	bool is_executable;
 	bool is_shared;

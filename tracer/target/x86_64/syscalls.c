@@ -18,7 +18,7 @@ const unsigned syscalls_insn_len = 2;
 enum syscall_effect syscalls_own_effect(long number, int first)
 {
 	if (number != SYS_arch_prctl)
-		return EFFECT_NONE;
+		return number == SYS_dup2 ? EFFECT_REPLACES : EFFECT_NONE;
 	if (first == ENABLE_SHADOW_STACK)
 		return EFFECT_SHADOW_STACK;
 	return first == ARCH_SET_GS || first == ARCH_GET_GS ? EFFECT_RING_REGISTER : EFFECT_NONE;

@@ -93,7 +93,14 @@ static bool is_better_home(const struct spot *spot, const struct call_path *path
 	uint64_t rise = spot->calls[1] - MIN(spot->calls[0], spot->calls[1]);
 	uint64_t best_rise = best->calls[1] - MIN(best->calls[0], best->calls[1]);
 
-	return rise != best_rise ? rise > best_rise : path->calls > best_path->calls;
+	if (rise != best_rise || path->calls != best_path->calls)
+		return rise != best_rise ? rise > best_rise : path->calls > best_path->calls;
+	/* The order of a file's lines must not decide. */
+	while (path->depth && best_path->depth && path->name == best_path->name) {
+		path = path->parent;
+		best_path = best_path->parent;
+	}
+	return g_strcmp0(path->name, best_path->name) < 0;
 }
 
 /* Loops are counted by function, so each function's go to one place, the same in both runs. */
@@ -116,6 +123,8 @@ static void add_loops(struct merged *merged, const struct side *side, int run,
 		const struct call_path *home = g_hash_table_lookup(homes, member);
 		struct spot *spot = merged_spot(merged, nodes[home->index]);
 
+		if (member->is_under_ignored || (member->twin && member->twin->is_under_ignored))
+			continue;
 		if (run && member->twin)
 			add(spot, 0, MEASURE_LOOPS, member->twin->work.iterations, NULL);
 		if (run || !member->twin)

@@ -106,6 +106,24 @@ static void free_member(void *data)
 	g_free(member);
 }
 
+static void mark_ignored(struct side *side, GHashTable *by_name, const struct limits *limits)
+{
+	const GPtrArray *all = side->work->paths->all;
+	g_autofree bool *is_ignored = g_new0(bool, all->len);
+
+	for (guint i = 1; i < all->len; i++) {
+		const struct call_path *path = all->pdata[i];
+		struct member *member = g_hash_table_lookup(by_name, path->name);
+
+		is_ignored[i] =
+			is_ignored[path->parent->index] || compare_ignores(limits, path->name);
+		if (!is_ignored[i] || !member)
+			continue;
+		member->is_under_ignored = true;
+		side->has_ignored_loops |= member->work.iterations > 0;
+	}
+}
+
 void side_init(struct side *side, const struct work *work, const struct limits *limits)
 {
 	const GPtrArray *all = work->paths->all;
@@ -131,6 +149,7 @@ void side_init(struct side *side, const struct work *work, const struct limits *
 		side->at[i]->calls += path->calls;
 		g_hash_table_add(side->at[path->parent->index]->callees, side->at[i]);
 	}
+	mark_ignored(side, by_name, limits);
 }
 
 void side_clear(struct side *side)

@@ -10,6 +10,7 @@ struct member {
 	struct function_work work; /* the iterations are of all that have this key */
 	const struct call_path *first;
 	uint64_t calls;
+	bool is_under_ignored; /* as well, so its loops cannot be told apart */
 	GHashTable *callees; /* the set of their members */
 	struct member *twin; /* on the other side, or NULL */
 };
@@ -20,6 +21,7 @@ struct side {
 	GPtrArray *members; /* in order of first appearance. The first stands for the root. */
 	GHashTable *by_key;
 	uint64_t waits; /* calls of functions that wait */
+	bool has_ignored_loops;
 };
 
 void side_init(struct side *side, const struct work *work, const struct limits *limits);

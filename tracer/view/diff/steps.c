@@ -69,10 +69,22 @@ static struct strand *strand_of(struct reader *reader, struct task *task, const 
 	return task->view = strand;
 }
 
+/* The next "0x" that is in no string, or NULL. */
+static const char *find_hex(const char *at)
+{
+	for (bool is_quoted = false; *at; at++) {
+		if (!is_quoted && g_str_has_prefix(at, "0x"))
+			return at;
+		is_quoted ^= *at == '"';
+		at += *at == '\\' && at[1];
+	}
+	return NULL;
+}
+
 /* Addresses differ on every run. */
 static uint64_t hash_values(const char *text, uint64_t hash)
 {
-	for (const char *at; (at = strstr(text, "0x"));) {
+	for (const char *at; (at = find_hex(text));) {
 		size_t digits = strspn(at + 2, "0123456789abcdef");
 
 		hash = XXH3_64bits_withSeed(
@@ -141,7 +153,7 @@ static void steps_task_end(struct sink *sink G_GNUC_UNUSED, struct task *task)
 
 static void steps_finish(struct sink *sink, const struct stats *stats)
 {
-	((struct reader *)sink)->is_whole = !stats->lost;
+	((struct reader *)sink)->is_whole = !stats->lost && !stats->partial;
 }
 
 static void free_strand(void *data)
@@ -177,7 +189,9 @@ bool steps_read(struct steps *steps, FILE *file, const struct limits *limits, GE
 		return error_set(error, "--first reads it twice, so it cannot come from a pipe");
 	return chunks_read_header(file, error) && replay_run(file, &options, &found, error) &&
 	       (!found.is_cut || error_set(error, "it was cut short")) &&
-	       (reader.is_whole || error_set(error, "it is incomplete: some calls were lost")) &&
+	       (reader.is_whole ||
+		error_set(error,
+			  "it is incomplete: calls were lost, or part of the run went untraced")) &&
 	       (steps->strands->len || error_set(error, "it is empty: it has no call"));
 }
 

@@ -184,7 +184,7 @@ static void judge_all(struct verdict *verdict, const struct merged *merged,
 
 static char *judge_end(const struct work *before, const struct work *after)
 {
-	if (after->signal && !before->signal)
+	if (after->signal && g_strcmp0(after->signal, before->signal))
 		return g_strdup_printf("killed by %s%s%s", after->signal,
 				       after->died_in ? " in " : "", after->died_in ?: "");
 	return after->status && !before->status && !before->signal
@@ -223,6 +223,10 @@ static void add_notes(struct verdict *verdict, const struct merged *merged,
 						       after->stats.missed_loops,
 						       text_plural(after->stats.missed_loops),
 						       before->stats.missed_loops));
+	if (sides[0].has_ignored_loops || sides[1].has_ignored_loops)
+		g_ptr_array_add(
+			notes,
+			g_strdup("the loops of functions that ignored ones call too are left out"));
 	if (after->paths->stripped)
 		g_ptr_array_add(
 			notes,
@@ -267,6 +271,11 @@ bool verdict_reach(struct verdict *verdict, const struct work *const runs[2],
 			  "%s has no symbols, so its work cannot be compared; do not strip it",
 			  runs[*faulty]->paths->stripped);
 
+	if (is_fit && sides[1].members->len == 1) {
+		*faulty = 1;
+		is_fit = error_set(error,
+				   "no work is left to compare: all of it is ignored, or waiting");
+	}
 	if (is_fit)
 		compare(verdict, sides, limits);
 	side_clear(&sides[0]);

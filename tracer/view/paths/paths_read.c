@@ -17,6 +17,7 @@ struct reader {
 	GHashTable *described; /* the set of functions that have had their line */
 	uint64_t version; /* 0 until the header has been met */
 	bool has_end;
+	uint64_t is_whole;
 };
 
 /* A line's words of the form key=value. Each goes in its number or its text; the rest are skipped.
@@ -104,6 +105,7 @@ static bool parse_end(struct reader *reader, char *line, GError **error)
 				    { "missed_loops", .number = &work->stats.missed_loops },
 				    { "status", .number = &work->status },
 				    { "threaded", .number = &threaded },
+				    { "whole", .number = &reader->is_whole },
 				    { "counted", .text = &counted },
 				    { "compilers", .text = &compilers },
 				    { "signal", .text = &work->signal },
@@ -235,6 +237,8 @@ bool paths_read(FILE *file, struct work *work, GError **error)
 		return error_set(error,
 				 "it is neither a trace nor a paths file: it has no line '%s%d'",
 				 PATHS_HEADER, PATHS_OF_CALLS);
+	if (reader.has_end && reader.version == PATHS_OF_WORK && !reader.is_whole)
+		return error_set(error, "it was cut short: its end line has no whole=1");
 	return reader.has_end ||
 	       error_set(error, "it was cut short: it has no line '%s0'", PATHS_END);
 }

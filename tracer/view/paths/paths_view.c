@@ -69,6 +69,7 @@ static void append_ending(GString *line, const struct work *work)
 	append_text(line, " in", work->died_in);
 	append_text(line, " stripped", work->paths->stripped);
 	append_text(line, " compilers", work->stats.compilers);
+	append_number(line, " whole", true);
 }
 
 void paths_print(struct output *output, const struct work *work)
