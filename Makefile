@@ -55,6 +55,14 @@ ONLY_BUILDS := $(if $(filter-out deps $(BUILD_GOALS),$(MAKECMDGOALS)),,$(filter-
 
 all: $(BUILD)/ctrace
 
+# V=1 shows the commands.
+$(V).SILENT:
+
+# A newcomer's first build should not leave cores idle.
+ifeq ($(MAKELEVEL)$(filter demo,$(MAKECMDGOALS)),0demo)
+MAKEFLAGS += -j$(WORKERS)
+endif
+
 deps:
 	@.ci/install-packages.sh $(if $(ONLY_BUILDS),--build)
 
@@ -71,6 +79,7 @@ deps-all:
 
 $(BUILD)/ctrace: $(call objects,$(CMD_SOURCES) $(CORE_SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo "Built $@")
 
 $(BUILD)/unit-tests: $(call objects,$(UNIT_SOURCES) $(CORE_SOURCES))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell $(PKG_CONFIG) --libs check)
@@ -108,8 +117,9 @@ $(BUILD)/demo/app: fixtures/demo/app.c $(BUILD)/demo/libgeo.so
 	$(CC) -O2 -pthread -o $@ $< -L$(@D) -lgeo -Wl,-rpath,'$$ORIGIN'
 
 demo: $(BUILD)/ctrace $(BUILD)/demo/app
-	$(BUILD)/ctrace -- $(BUILD)/demo/app 1
-	$(BUILD)/ctrace -c -- $(BUILD)/demo/app 1000
+	for words in '-F job -- $(BUILD)/demo/app 1' '-c --top 8 -- $(BUILD)/demo/app 1000'; do \
+		printf '\n$$ %s\n' "$< $$words"; $< $$words || exit; \
+	done
 
 test: $(BUILD)/ctrace $(BUILD)/unit-tests
 	CK_TAP_LOG_FILE_NAME=$(BUILD)/unit.tap $(BUILD)/unit-tests

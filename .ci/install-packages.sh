@@ -49,5 +49,8 @@ as_root() {
 }
 
 echo "Installing $*"
-as_root apt-get -q update
-as_root env DEBIAN_FRONTEND=noninteractive apt-get -q install -y --no-install-recommends "$@"
+log=$(as_root apt-get -q update 2>&1 && as_root env DEBIAN_FRONTEND=noninteractive \
+	apt-get -q install -y --no-install-recommends "$@" 2>&1) || {
+	echo "$log" >&2
+	exit 1
+}

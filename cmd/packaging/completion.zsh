@@ -22,7 +22,7 @@ _ctrace_first() {
 	[[ -z $PREFIX ]] || _normal
 }
 
-local command=trace program=$words[1] row name commands value description
+local command=trace program=$words[1] row name takers value description
 local -a specs
 local -A actions=(@any ' ' @file _files @pid _pids @function _ctrace_functions)
 
@@ -32,8 +32,8 @@ if ((CURRENT > 2)) && [[ $words[2] == (record|report|diff|list) ]]; then
 	((CURRENT--))
 fi
 for row in $table; do
-	IFS='|' read -r name commands value description <<<$row
-	[[ $commands == *$command* ]] || continue
+	IFS='|' read -r name takers value description <<<$row
+	[[ $takers == *$command* ]] || continue
 	[[ $value && $name == --* ]] && name+='='
 	[[ $value && $name == -? ]] && name+='+'
 	specs+=("*${name}[$description]${value:+:value:${actions[$value]:-($value)}}")

@@ -147,7 +147,8 @@ def test_every_allocation_is_counted_once(features, probe):
     trace = features.traced("heap", probe).report("--heap")
     assert under(trace, *FORMS) == FORMS
     assert totals(trace) == (17, FORMS_BYTES, FORMS_PEAK, FORMS_LEAK, 13)
-    assert (trace.stats["trap_hits"] > 0) == (probe == "trap")
+    # The scan for leaks stops once, at exit().
+    assert (trace.stats["trap_hits"] > 1) == (probe == "trap")
 
 
 @ON_FEATURES

@@ -8,8 +8,8 @@ from harness import CTRACE, TIMEOUT_S
 
 
 class Served:
-    def __init__(self, start, *words):
-        self.process = start(CTRACE, "report", "--serve", *words)
+    def __init__(self, start, *words, program=CTRACE):
+        self.process = start(program, "report", "--serve", *words)
         line = self.process.stdout.readline()
         match = re.search(r"http://127\.0\.0\.1:(\d+)/(\w+)/", line)
         assert match, line + self.process.stderr.read()

@@ -135,3 +135,9 @@ def test_oldest_entries_go_at_the_bound(demo, folder):
     (folder / "notes").touch()
     shown(demo)
     assert {name for name in entries(folder) if len(name) < 10} == {"0.plans", "1.plans", "notes"}
+
+
+def test_entries_that_are_cut_during_a_run_do_no_harm(folder):
+    cut = ["sh", "-c", f"truncate -s 0 {folder}/*.plans; sh -c 'echo whole'"]
+    must(CTRACE, "--probe=trap", "-c", "sh", "-c", "truncate --version")
+    assert must(CTRACE, "--probe=trap", "-c", *cut) == "whole\n"

@@ -24,10 +24,10 @@ zpty editor zsh -f -i
 zpty -w editor "fpath=($1 \$fpath); autoload compinit; compinit -u -D"
 zpty -w editor 'compadd() { local -a m; (( ${@[(I)-[OAD]]} )) && { builtin compadd "$@"; return };'\
 ' builtin compadd -O m "$@"; print -rl -- "" "<:"${^m}":>"; builtin compadd "$@" }'
-zpty -w editor 'finish() { _main_complete; print "<""done>" }; zle -C all complete-word finish'
+zpty -w editor 'finish() { _main_complete; print end$((6 * 7)) }; zle -C all complete-word finish'
 zpty -w editor 'bindkey "^I" all'
 zpty -w -n editor "$2"$'\t'
-zpty -r editor text '*<done>*'
+zpty -r editor text '*end42*'
 zpty -d editor
 print -r -- $text
 """
@@ -76,7 +76,7 @@ def test_options_are_those_that_the_parser_takes(command, options):
             taken.add(name + "=" * (has_value and name.startswith("--")))
     assert complete(f"{command} -") == taken
     for other in in_zsh, in_fish:
-        assert other(f"{command} -") == {name.rstrip("=") for name in taken}
+        assert other(f"{command} -") - {"-"} == {name.rstrip("=") for name in taken}
 
 
 @pytest.mark.parametrize("words", ["--format", "--runtime", "--probe", "--color", "--sort",

@@ -180,3 +180,8 @@ def test_help_fits_two_screens():
 @pytest.mark.parametrize("flag", ["-V", "--version"])
 def test_version(flag):
     assert re.fullmatch(r"ctrace \d+\.\d+\.\d+\n", must(CTRACE, flag))
+
+
+def test_newer_options_leave_older_abbreviations_alone(demo):
+    result = ctrace("--no-f", "--fo=paths", "--co=never", "--pr=auto", "--d=9m", demo)
+    assert result.returncode == 0 and "# ctrace paths 1" in result.stderr

@@ -37,6 +37,21 @@ def test_value_that_differs_comes_before_the_call(record):
     assert ctrace("diff", "--first", "--ignore=step", "--ignore=*scanf", *sides).returncode == 0
 
 
+def test_text_that_looks_like_an_address_is_compared(tmp_path):
+    for name in "0xdeadbeef00", "0xcafe000100":
+        ctrace("record", "--args", "-e", "open*", "-o", name, "cat", f"no/{name}", cwd=tmp_path)
+    result = ctrace("diff", "--first", "0xdeadbeef00", "0xcafe000100", cwd=tmp_path)
+    assert result.returncode == 1 and "no/0xcafe000100" in result.stdout
+
+
+def test_first_refuses_a_partial_recording(build, tmp_path):
+    data = tmp_path / "data"
+    must(CTRACE, "record", "--duration=1ms", "-o", data, "sh", "-c",
+         "while grep -q 'TracerPid:.[1-9]' /proc/$$/status; do :; done")
+    result = ctrace("diff", "--first", data, data)
+    assert result.returncode == 2 and "incomplete" in result.stderr
+
+
 def test_first_needs_recordings(record):
     result = ctrace("diff", "--first", record("a", 1), FIXTURES / "traces/v1.paths")
     assert result.returncode == 2 and "v1.paths: it is not a recording" in result.stderr
@@ -71,3 +86,5 @@ def test_coverage_says_what_it_lacks(build, tmp_path):
     assert "build with -g" in ctrace("--format=lcov", program, input="1").stderr
     must(CTRACE, "record", program, input="1", cwd=tmp_path)
     assert "record --lines" in ctrace("report", "--format=lcov", cwd=tmp_path).stderr
+    optimised = build("gate/shop.cc", "-g", compiler="g++")
+    assert "build with -O0" in ctrace("--format=lcov", optimised).stderr

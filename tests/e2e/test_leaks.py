@@ -145,3 +145,19 @@ def test_a_recording_of_only_the_heap_gives_the_same_figures(demo, tmp_path):
     calls = Trace(must(CTRACE, "report", "--json", data))
     assert not calls.calls and calls.omits("allocations and no calls")
     assert "keeps no calls" in ctrace("record", "--format=heap", "--args", demo).stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["-static"]], ids=str)
+def test_read_only_memory_holds_pointers(build, traced, flags):
+    [heap] = traced([build("programs/heap_corners.c", *flags), "read"], "--heap").of("heap")
+    assert heap["unreachable_bytes"] == 0 and heap["leaked_bytes"] >= 1000
+
+
+def test_blocks_at_an_exec_are_said_to_be_unscanned(build, traced):
+    assert traced([build("programs/heap_corners.c"), "exec"], "--heap").omits("not scanned")
+
+
+def test_pool_block_may_start_where_its_chunk_does(build, traced):
+    [heap] = traced([build("programs/heap_corners.c", "-g"), "pool"], "--heap",
+                    "--allocator=bump(size)", "--deallocator=drop(block)").of("heap")
+    assert (heap["allocations"], heap["frees"], heap["leaked_bytes"]) == (3, 1, 1000 + 4096)

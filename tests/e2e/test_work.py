@@ -178,7 +178,64 @@ def test_iterations_are_counted_after_an_attach(build, start, tmp_path):
     ("record --count=loops -F main true", "for the whole run"),
     ("record --count=all --sample true", "does not go with"),
     ("diff --by work --exact a b", "do not apply"), ("diff --first --by work a b", "takes no"),
+    ("--format=lcov -F main true", "needs every call"), ("--format=lcov -D1 true", "every call"),
     ("diff --format=flame a b", "takes one of text, markdown")])
 def test_what_cannot_be_counted_is_refused(words, reason, tmp_path):
     result = ctrace(*words.split(), cwd=tmp_path)
     assert result.returncode in (2, 125) and reason in result.stderr
+
+
+@pytest.mark.parametrize("flags", [[], ["-fno-pie", "-no-pie"], ["-O0"]], ids=" ".join)
+def test_loops_through_tables_are_counted(build, flags):
+    found = iterations(must(CTRACE, "--count=loops", "--format=paths", "-o", "-",
+                            build("gate/tables.c", *flags), 5000))
+    assert {found["skipping"], found["threaded"]} <= {5000, 5001}
+
+
+@pytest.fixture
+def judge_texts(tmp_path):
+    def judge_texts(old, new, *flags):
+        for name, text in ("old", old), ("new", new):
+            (tmp_path / name).write_text(text)
+        return ctrace("diff", "--by", "work", *flags, tmp_path / "old", tmp_path / "new")
+    return judge_texts
+
+
+def paths_text(calls=1, loops=9, ending=""):
+    return (f"# ctrace paths 2\nmain 1\nmain;log 1\nmain;log;spin 1\nmain;spin {calls}\n"
+            f"#@ spin {loops}\n# end lost=0 counted=loops {ending} whole=1\n")
+
+
+def test_loops_under_an_ignored_function_are_not_blamed_on_another(judge_texts):
+    sides = paths_text(), paths_text(loops=90000)
+    assert judge_texts(*sides).returncode == 1
+    result = judge_texts(*sides, "--ignore=log")
+    assert result.returncode == 0 and "ignored ones call too" in result.stdout
+    assert judge_texts(*sides, "--ignore=main").returncode == 2
+
+
+def test_another_signal_fails(judge_texts):
+    ended, crashed = (paths_text(ending=f"signal={name}") for name in ("SIGTERM", "SIGSEGV"))
+    assert [judge_texts(ended, new).returncode for new in (ended, crashed)] == [0, 1]
+
+
+def test_a_limit_of_0_is_the_tightest(judge_texts):
+    sides = paths_text(1000000), paths_text(1040000)
+    assert [judge_texts(*sides, *flags).returncode for flags in ([], ["--max-calls=0"])] == [0, 1]
+
+
+def test_file_that_is_cut_in_its_last_line_is_trouble(judge_texts):
+    text = paths_text(ending="signal=SIGSEGV")
+    for size in range(text.index("# end"), len(text) - 1, 3):
+        assert judge_texts(paths_text(), text[:size]).returncode == 2
+
+
+def test_version_2_reads_as_it_always_has_and_as_people_save_it(judge_texts):
+    text = (FIXTURES / "traces/v2.paths").read_text()
+    more = re.sub(r"^(#@ load) \d+", r"\1 900000", text, flags=re.M)
+    clean = judge_texts(text, more)
+    assert re.search(r"FAIL  loops [\d,]+ -> 900,000  main;load\S*  shop.c:\d+", clean.stdout)
+    lines = more.splitlines()
+    for saved in ("\ufeff" + "\r\n".join(lines), "".join(f"  {line} \t\n\n" for line in lines),
+                  "\n".join(["# our baseline", *sorted(lines, reverse=True)])):
+        assert judge_texts(text, saved).stdout == clean.stdout

@@ -136,3 +136,25 @@ def test_discarded_code_does_not_grow_the_tracer(namesakes, tmp_path):
         assert (trace.calls["<module>"], trace.calls["twin"]) == (count, 4)
         peaks.append(peak)
     assert peaks[1] < peaks[0] + (10 << 20)
+
+
+@pytest.mark.parametrize("version, way", [
+    *((version, "range") for version in STUBBED),
+    *(("3.14", way) for way in ("close", "dup2", "fork", "threaded"))])
+@pytest.mark.parametrize("flags", [["-c"], ["--sample", "--probe=jump"]], ids=" ".join)
+def test_the_map_never_goes_into_a_file_of_the_programs(tmp_path, version, way, flags):
+    result = ctrace(FLAG, *flags, "--json", "-o", tmp_path / "trace", python(version),
+                    runtimes.SOURCES / "daemon.py", way, tmp_path / "file")
+    assert (result.returncode, result.stdout) == (0, "mine\n") and "recursion" in result.stderr
+    trace = Trace((tmp_path / "trace").read_text())
+    assert trace.calls["later"] == (way != "threaded")
+    assert bool(trace.omits("closed its perf map")) == (way == "threaded")
+
+
+def test_what_stubs_miss_is_said(tmp_path):
+    script = ("import sys\nclass Made:\n def __init__(self): pass\n"
+              "for _ in range(1000): Made()\nsys.deactivate_stack_trampoline()\nMade()")
+    for version in STUBBED:
+        trace = Trace(must(CTRACE, FLAG, "-c", "--json", "-o", "-", python(version), "-c", script))
+        assert (trace.calls["Made.__init__"] != 1000) == bool(trace.omits("__init__"))
+        assert trace.omits("turned off their stubs")

@@ -191,7 +191,7 @@ static void report(struct feature *feature, struct run *run)
 	if (managed->has_nameless_calls)
 		omissions_add(
 			omissions,
-			"some methods are missing, since the program turned off their stubs or closed its perf map");
+			"some methods may be missing, since the program turned off their stubs or closed its perf map");
 	if (managed->options->arguments)
 		omissions_add(omissions, "the arguments of managed methods are not shown");
 	if (managed->options->stacks && managed->has_met_probes)

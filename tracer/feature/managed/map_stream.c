@@ -5,6 +5,7 @@
 
 /* glibc's FILE is part of its ABI, and the high half of its flags is constant. */
 #define IS_STREAM(file) ((uint32_t)(file)._flags >> 16 == 0xfbad)
+#define STREAM_IS_LISTED 0x80 /* until its owner closes it */
 
 /* -1 if `slot` leads to no open stream. */
 static int read_descriptor(int memory, uint64_t slot, uint64_t *stream)
@@ -41,11 +42,15 @@ static uint64_t find_slot(const struct managed *managed, const struct address_sp
 
 /* With no stream, the runtime opens its map again. But another thread may be about to use this one.
  */
-static void give_up(struct address_space *space, uint64_t slot, uint64_t stream)
+static void give_up(struct managed *managed, struct address_space *space, uint64_t slot,
+		    uint64_t stream)
 {
 	int memory = space->injected->memory;
 	bool is_alone = space->threads->len == 1;
+	int flags = 0;
 
+	memory_read(memory, stream, &flags, sizeof(flags));
+	managed->has_nameless_calls |= !is_alone && flags & STREAM_IS_LISTED;
 	memory_write(memory, stream + offsetof(struct _IO_FILE, _fileno), &(int){ -1 },
 		     sizeof(int));
 	if (is_alone)
@@ -83,7 +88,7 @@ static void before_close(struct feature *feature, struct thread *thread, uint32_
 	int fd = read_descriptor(space->injected->memory, state->stream_slot, &stream);
 
 	if (fd >= 0 && first <= (uint32_t)fd && (uint32_t)fd <= last)
-		give_up(space, state->stream_slot, stream);
+		give_up((struct managed *)feature, space, state->stream_slot, stream);
 	else if (fd >= 0)
 		request_watch_descriptor(space, fd);
 }
