@@ -2,165 +2,15 @@
 
 #include <getopt.h>
 
+#include "cmd/options/flags.h"
 #include "cmd/options/option_values.h"
 #include "cmd/options/settle.h"
 #include "tracer/base/error.h"
 #include "tracer/runtime/runtimes.h"
 
 enum {
-	FIRST_LONG = 256,
-	OPTION_BY = FIRST_LONG,
-	OPTION_ALLOCATOR,
-	OPTION_ARGS,
-	OPTION_BUDGET,
-	OPTION_CHILDREN,
-	OPTION_COLOR,
-	OPTION_COUNT,
-	OPTION_DEALLOCATOR,
-	OPTION_DURATION,
-	OPTION_EXACT,
-	OPTION_FIRST,
-	OPTION_FOLD,
-	OPTION_FORMAT,
-	OPTION_FROM,
-	OPTION_GROUP,
-	OPTION_HEAP,
-	OPTION_IGNORE,
-	OPTION_INLINED,
-	OPTION_INTERVAL,
-	OPTION_JSON,
-	OPTION_LAST,
-	OPTION_LINES,
-	OPTION_MAX_CALLS,
-	OPTION_MAX_LEAK,
-	OPTION_MAX_PEAK,
-	OPTION_MAX_TIME,
-	OPTION_MAX_UNREACHABLE,
-	OPTION_MIN_CALLS,
-	OPTION_NAMES,
-	OPTION_NO_CACHE,
-	OPTION_NO_FOLD,
-	OPTION_NO_FOLLOW,
-	OPTION_OWN,
-	OPTION_PER_THREAD,
-	OPTION_PROBE,
-	OPTION_PROGRAM,
-	OPTION_RAW_TIMES,
-	OPTION_RUNTIME,
-	OPTION_SAMPLE,
-	OPTION_SERVE,
-	OPTION_SIGNATURE,
-	OPTION_SLOWER,
-	OPTION_SLOWEST,
-	OPTION_SORT,
-	OPTION_SPAN,
-	OPTION_STACKS,
-	OPTION_SYSCALLS,
-	OPTION_TID,
-	OPTION_TIME_FLOOR,
-	OPTION_TO,
-	OPTION_TOP,
-	OPTION_WAITS,
-	OPTION_WATCH,
-};
-
-/* Sets of commands. */
-enum {
-	DIFF = 1 << COMMAND_DIFF,
-	LIST = 1 << COMMAND_LIST,
-	REPORT = 1 << COMMAND_REPORT,
-	LIVE = 1 << COMMAND_TRACE | 1 << COMMAND_RECORD,
-	VIEWS = 1 << COMMAND_TRACE | 1 << COMMAND_REPORT,
-	CALLS = LIVE | VIEWS,
-	STACKS = 1 << (COMMAND_LIST + 1), /* it is not a command, but takes as few options as one */
-	ALL = CALLS | DIFF | LIST | STACKS,
-};
-
-enum {
 	STRING_LEN = 32,
 	SAMPLE_HZ = 1999, /* a prime, so as not to keep step with the program */
-};
-
-enum {
-	NO_VALUE = no_argument,
-	VALUE = required_argument,
-	MAYBE_VALUE = optional_argument,
-};
-
-static const struct flag {
-	const char *name;
-	int id;
-	int has_value;
-	unsigned commands;
-	const char *feature; /* that it needs for a live trace, or NULL */
-} flags[] = {
-	{ "-c", 'c', NO_VALUE, VIEWS, NULL },
-	{ "-D", 'D', VALUE, CALLS, NULL },
-	{ "-e", 'e', VALUE, CALLS | LIST, NULL },
-	{ "-f", 'f', NO_VALUE, LIVE, NULL },
-	{ "-F", 'F', VALUE, CALLS | LIST, NULL },
-	{ "-k", 'k', NO_VALUE, CALLS, "values" },
-	{ "-o", 'o', VALUE, ALL, NULL },
-	{ "-p", 'p', VALUE, LIVE | LIST | STACKS, NULL },
-	{ "-q", 'q', NO_VALUE, ALL, NULL },
-	{ "-r", 'r', NO_VALUE, VIEWS, NULL },
-	{ "-s", 's', VALUE, LIVE | STACKS, NULL },
-	{ "-t", 't', NO_VALUE, VIEWS, NULL },
-	{ "--allocator", OPTION_ALLOCATOR, VALUE, LIVE, "heap" },
-	{ "--args", OPTION_ARGS, NO_VALUE, CALLS, "values" },
-	{ "--budget", OPTION_BUDGET, VALUE, LIVE, "budget" },
-	{ "--by", OPTION_BY, VALUE, DIFF | VIEWS, NULL },
-	{ "--children", OPTION_CHILDREN, NO_VALUE, LIVE | STACKS, NULL },
-	{ "--color", OPTION_COLOR, VALUE, ALL, NULL },
-	{ "--count", OPTION_COUNT, VALUE, CALLS, "tally" },
-	{ "--deallocator", OPTION_DEALLOCATOR, VALUE, LIVE, "heap" },
-	{ "--duration", OPTION_DURATION, VALUE, LIVE, NULL },
-	{ "--exact", OPTION_EXACT, NO_VALUE, DIFF, NULL },
-	{ "--first", OPTION_FIRST, NO_VALUE, DIFF, NULL },
-	{ "--fold", OPTION_FOLD, NO_VALUE, VIEWS, NULL },
-	{ "--format", OPTION_FORMAT, VALUE, CALLS | DIFF, NULL },
-	{ "--from", OPTION_FROM, VALUE, REPORT, NULL },
-	{ "--group", OPTION_GROUP, VALUE, VIEWS, "values" },
-	{ "--heap", OPTION_HEAP, NO_VALUE, CALLS, "heap" },
-	{ "--help", 'h', NO_VALUE, ALL, NULL },
-	{ "--ignore", OPTION_IGNORE, VALUE, DIFF, NULL },
-	{ "--inlined", OPTION_INLINED, NO_VALUE, CALLS, "places" },
-	{ "--interval", OPTION_INTERVAL, VALUE, VIEWS, NULL },
-	{ "--json", OPTION_JSON, NO_VALUE, VIEWS | DIFF | LIST | STACKS, NULL },
-	{ "--last", OPTION_LAST, VALUE, CALLS, NULL },
-	{ "--lines", OPTION_LINES, NO_VALUE, CALLS | LIST, "values" },
-	{ "--max-calls", OPTION_MAX_CALLS, VALUE, DIFF, NULL },
-	{ "--max-leak", OPTION_MAX_LEAK, VALUE, VIEWS, "heap" },
-	{ "--max-peak", OPTION_MAX_PEAK, VALUE, VIEWS, "heap" },
-	{ "--max-time", OPTION_MAX_TIME, VALUE, DIFF, NULL },
-	{ "--max-unreachable", OPTION_MAX_UNREACHABLE, VALUE, VIEWS, "heap" },
-	{ "--min-calls", OPTION_MIN_CALLS, VALUE, DIFF, NULL },
-	{ "--names", OPTION_NAMES, VALUE, VIEWS | LIST | STACKS, NULL },
-	{ "--no-cache", OPTION_NO_CACHE, NO_VALUE, LIVE | LIST | STACKS, NULL },
-	{ "--no-fold", OPTION_NO_FOLD, NO_VALUE, VIEWS, NULL },
-	{ "--no-follow", OPTION_NO_FOLLOW, NO_VALUE, LIVE, NULL },
-	{ "--own", OPTION_OWN, NO_VALUE, CALLS, "places" },
-	{ "--per-thread", OPTION_PER_THREAD, NO_VALUE, VIEWS, NULL },
-	{ "--probe", OPTION_PROBE, VALUE, LIVE | LIST, NULL },
-	{ "--program", OPTION_PROGRAM, VALUE, LIVE, NULL },
-	{ "--raw-times", OPTION_RAW_TIMES, NO_VALUE, VIEWS, NULL },
-	{ "--runtime", OPTION_RUNTIME, VALUE, LIVE, "managed" },
-	{ "--sample", OPTION_SAMPLE, MAYBE_VALUE, LIVE, "sample" },
-	{ "--serve", OPTION_SERVE, MAYBE_VALUE, REPORT, NULL },
-	{ "--signature", OPTION_SIGNATURE, VALUE, LIVE, "values" },
-	{ "--slower", OPTION_SLOWER, VALUE, CALLS, NULL },
-	{ "--slowest", OPTION_SLOWEST, VALUE, CALLS, NULL },
-	{ "--sort", OPTION_SORT, VALUE, VIEWS, NULL },
-	{ "--span", OPTION_SPAN, VALUE, CALLS, "values" },
-	{ "--stacks", OPTION_STACKS, NO_VALUE, 1 << COMMAND_TRACE | STACKS, NULL },
-	{ "--syscalls", OPTION_SYSCALLS, NO_VALUE, CALLS, "syscalls" },
-	{ "--tid", OPTION_TID, VALUE, REPORT, NULL },
-	{ "--time-floor", OPTION_TIME_FLOOR, VALUE, DIFF, NULL },
-	{ "--to", OPTION_TO, VALUE, REPORT, NULL },
-	{ "--top", OPTION_TOP, VALUE, VIEWS, NULL },
-	{ "--version", 'V', NO_VALUE, ALL, NULL },
-	{ "--waits", OPTION_WAITS, NO_VALUE, CALLS, "waits" },
-	{ "--watch", OPTION_WATCH, NO_VALUE, 1 << COMMAND_TRACE, NULL },
 };
 
 static const char *const command_names[] = {
@@ -339,11 +189,9 @@ static void apply_limit(struct options *options, int id, char *value, GError **e
 static bool apply(struct options *options, int result, const char *word, GError **error)
 {
 	bool is_refused = result == '?' || result == ':';
-	const struct flag *flag = flags;
+	const struct flag *flag = flags_find(is_refused ? optopt : result);
 
-	while (flag < flags + G_N_ELEMENTS(flags) && flag->id != (is_refused ? optopt : result))
-		flag++;
-	if (flag == flags + G_N_ELEMENTS(flags))
+	if (!flag)
 		return optopt ? error_set(error, "unknown option '-%c'; see ctrace --help", optopt)
 			      : error_set(error, "unknown option '%s'; see ctrace --help", word);
 	if (is_refused)
@@ -366,43 +214,13 @@ static bool apply(struct options *options, int result, const char *word, GError 
 	return !*error;
 }
 
-/* A new option must not take an abbreviation from one of these, since scripts may use it. */
-static void keep_abbreviations(GArray *words, GStringChunk *strings, struct option word)
-{
-	static const char names[] =
-		" args budget by color duration exact format heap help json last lines max-calls"
-		" max-leak max-peak max-time no-follow per-thread probe raw-times runtime signature"
-		" slower slowest sort time-floor top version ";
-	g_autofree char *key = g_strdup_printf(" %s ", word.name);
-
-	for (size_t len = strstr(names, key) ? strlen(word.name) : 0; len-- > 1;) {
-		struct option shorter = word;
-
-		key[len + 1] = '\0';
-		shorter.name = g_string_chunk_insert(strings, key + 1);
-		if (strstr(names, key) == g_strrstr(names, key))
-			g_array_append_val(words, shorter);
-	}
-}
-
 static bool read_flags(struct options *options, int argc, char **argv, GError **error)
 {
 	/* + stops at a command, which has options of its own; : sets a missing value apart. */
 	g_autoptr(GString) letters = g_string_new(LIVE & 1 << options->command ? "+:" : ":");
-	g_autoptr(GArray) words = g_array_new(true, false, sizeof(struct option));
 	g_autoptr(GStringChunk) strings = g_string_chunk_new(1024);
+	g_autoptr(GArray) words = flags_describe(letters, strings);
 
-	for (const struct flag *flag = flags; flag < flags + G_N_ELEMENTS(flags); flag++) {
-		if (flag->id < FIRST_LONG)
-			g_string_append_printf(letters, "%c%s", flag->id,
-					       flag->has_value ? ":" : "");
-		struct option word = { flag->name + 2, flag->has_value, NULL, flag->id };
-
-		if (flag->name[1] == '-')
-			g_array_append_val(words, word);
-	}
-	for (guint i = 0, count = words->len; i < count; i++)
-		keep_abbreviations(words, strings, g_array_index(words, struct option, i));
 	for (int result; (result = getopt_long(argc, argv, letters->str,
 					       (const struct option *)words->data, NULL)) != -1;)
 		if (!apply(options, result, argv[optind - 1], error))

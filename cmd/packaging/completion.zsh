@@ -31,6 +31,13 @@ if ((CURRENT > 2)) && [[ $words[2] == (record|report|diff|list) ]]; then
 	shift words
 	((CURRENT--))
 fi
+local -i dashes=${words[(i)--]}
+if [[ $command == (trace|record) ]] && ((dashes < CURRENT)); then
+	shift $dashes words
+	((CURRENT -= dashes))
+	_normal
+	return
+fi
 for row in $table; do
 	IFS='|' read -r name takers value description <<<$row
 	[[ $takers == *$command* ]] || continue
@@ -39,8 +46,8 @@ for row in $table; do
 	specs+=("*${name}[$description]${value:+:value:${actions[$value]:-($value)}}")
 done
 case $command:$CURRENT in
-trace:2) _arguments -S $specs '*::command:_ctrace_first' ;;
-trace:* | record:*) _arguments -S -A '-*' $specs '*::command:_normal' ;;
+trace:2) _arguments $specs '*::command:_ctrace_first' ;;
+trace:* | record:*) _arguments -A '-*' $specs '*::command:_normal' ;;
 list:*) _arguments $specs ':program:_command_names -e' ;;
 *) _arguments $specs '*:file:_files' ;;
 esac

@@ -101,7 +101,7 @@ def attach(start, tmp_path):
 @pytest.fixture(scope="session")
 def options():
     """The parser's table: whether each option takes a value."""
-    source = (harness.ROOT / "cmd/options/parse.c").read_text()
+    source = (harness.ROOT / "cmd/options/flags.c").read_text()
     rows = re.findall(r'\{ "(-[\w-]+)", \S+, (\w*VALUE),', source)
     assert len(rows) == source.count('{ "-') > 0
     return {name: has_value == "VALUE" for name, has_value in rows}

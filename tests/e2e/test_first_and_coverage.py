@@ -33,7 +33,8 @@ def test_value_that_differs_comes_before_the_call(record):
     sides = record("a", 99999, "--args"), record("b", 5000, "--args")
     result = ctrace("diff", "--first", "--ignore=*scanf", *sides)
     assert re.search(r"old  calls step\(number=5000, is_odd=0, where=0x.*\n"
-                     r"  new  calls step\(number=5000, is_odd=1, .*\n   in  worker\n$", result.stdout)
+                     r"  new  calls step\(number=5000, is_odd=1, .*\n   in  worker\n$",
+                     result.stdout)
     assert ctrace("diff", "--first", "--ignore=step", "--ignore=*scanf", *sides).returncode == 0
 
 
@@ -75,7 +76,8 @@ def test_coverage_agrees_with_gcov(name, compiler, way, tmp_path):
     if way == "recorded":
         must(CTRACE, "record", "--lines", "./plain", cwd=tmp_path)
     words = {"live": ["./plain"], "sampled": ["--sample", "./plain"], "recorded": []}[way]
-    must(CTRACE, *([] if words else ["report"]), "--format=lcov", "-o", "info", *words, cwd=tmp_path)
+    must(CTRACE, *([] if words else ["report"]), "--format=lcov", "-o", "info", *words,
+         cwd=tmp_path)
     assert covered((tmp_path / "info").read_text(), source) == wanted
     assert name == "shop.c" or 0 in wanted.values()
     assert re.search(r"functions\.+: \d", must("genhtml", "-o", "pages", "info", cwd=tmp_path))

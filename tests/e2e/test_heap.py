@@ -249,7 +249,8 @@ def test_text_view(recorded):
     assert f"peak:        {FORMS_PEAK} bytes (977.6 KiB)\n" in text
     assert "never freed: 60 bytes in 4 blocks; this includes memory that is still reachable" in text
     assert re.search(r"^  977.6 KiB \|.*#", text, re.M)
-    assert re.search(r"^ +- +(\S+ B|-) +977.5 KiB +978.6 KiB +4 +\d\n    moved\n    <- main\n", text, re.M)
+    assert re.search(r"^ +- +(\S+ B|-) +977.5 KiB +978.6 KiB +4 +\d\n    moved\n    <- main\n",
+                     text, re.M)
     assert re.search(r" 19 B +(19 B|-) +19 B +1 +-\n    by_tail_call\n", text)
 
 

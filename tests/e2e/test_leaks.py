@@ -101,7 +101,8 @@ def test_stacks_start_at_own_code_and_come_once(build):
                   build("gate/shop.cc", "-O0", "-DCOPY", "-pthread", compiler="g++")).stderr
     stacks = re.findall(r"^    \S.*(?:\n    <- .*)*", text, re.M)
     assert len(set(stacks)) == len(stacks) > 4
-    assert any(re.fullmatch(r"    Ledger::measure, through .*\n    <- main", each) for each in stacks)
+    assert any(re.fullmatch(r"    Ledger::measure, through .*\n    <- main", each)
+               for each in stacks)
     assert not any(re.search(r"^    (<- )?std::", each, re.M) for each in stacks)
 
 

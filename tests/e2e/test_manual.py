@@ -15,6 +15,7 @@ MANUAL = (ROOT / "man/ctrace.1").read_text()
 README = (ROOT / "README.md").read_text()
 EXAMPLES = {"manual": re.findall(r"^\.Dl \$ (.*)", MANUAL, re.MULTILINE),
             "readme": re.findall(r"^    (ctrace .*?) *#", README, re.MULTILINE)}
+EXAMPLES["readme"] += re.findall(r"^\|.*\? \| `(ctrace .*?)`", README, re.MULTILINE)
 
 
 def test_options_are_the_parsers(options):
