@@ -52,9 +52,9 @@ static GArray *list_of(uint64_t vaddr)
 	return g_array_append_vals(g_array_new(false, false, sizeof(vaddr)), &vaddr, vaddr != 0);
 }
 
-struct sample *sample_new(const struct source *source)
+struct sample_code *sample_new(const struct source *source)
 {
-	struct sample *sample = g_new0(struct sample, 1);
+	struct sample_code *sample = g_new0(struct sample_code, 1);
 
 	sample->source = *source;
 	sample->code = (struct code){
@@ -91,7 +91,7 @@ struct sample *sample_new(const struct source *source)
 	return sample;
 }
 
-void sample_free(struct sample *sample)
+void sample_free(struct sample_code *sample)
 {
 	if (!sample)
 		return;
@@ -112,8 +112,8 @@ void sample_free(struct sample *sample)
 	g_free(sample);
 }
 
-const struct plan *sample_plan(struct sample *sample, uint32_t function, enum coverage coverage,
-			       enum probe_mode probe_mode)
+const struct plan *sample_plan(struct sample_code *sample, uint32_t function,
+			       enum coverage coverage, enum probe_mode probe_mode)
 {
 	struct plan_request request = { .function = function,
 					.number = SAMPLE_NUMBER,
@@ -126,7 +126,7 @@ const struct plan *sample_plan(struct sample *sample, uint32_t function, enum co
 	return sample->plan;
 }
 
-const char *sample_windows(struct sample *sample)
+const char *sample_windows(struct sample_code *sample)
 {
 	const struct plan *plan = sample->plan;
 	GString *text = g_string_truncate(sample->description, 0);
@@ -150,7 +150,7 @@ const char *sample_windows(struct sample *sample)
 	return text->str;
 }
 
-const char *sample_sites(struct sample *sample)
+const char *sample_sites(struct sample_code *sample)
 {
 	static const char *const names[] = {
 		[SITE_ENTRY] = "entry",	      [SITE_RETURN] = "return",

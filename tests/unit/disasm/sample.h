@@ -35,7 +35,7 @@ struct source {
 	bool is_generated;
 };
 
-struct sample {
+struct sample_code {
 	struct source source;
 	GByteArray *text;
 	GByteArray *data;
@@ -47,17 +47,17 @@ struct sample {
 };
 
 GByteArray *sample_bytes(const char *hex);
-struct sample *sample_new(const struct source *source);
-void sample_free(struct sample *sample);
-typedef struct sample sample_t;
+struct sample_code *sample_new(const struct source *source);
+void sample_free(struct sample_code *sample);
+typedef struct sample_code sample_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sample_t, sample_free)
 
-const struct plan *sample_plan(struct sample *sample, uint32_t function, enum coverage coverage,
-			       enum probe_mode probe_mode);
+const struct plan *sample_plan(struct sample_code *sample, uint32_t function,
+			       enum coverage coverage, enum probe_mode probe_mode);
 /*
  * The latest plan's windows, as offsets in the text: "0-5" is a jump over those bytes, "7!" a
  * breakpoint, "7-9>14" a short jump to a springboard, and "7~" a branch redirected in place.
  */
-const char *sample_windows(struct sample *sample);
+const char *sample_windows(struct sample_code *sample);
 /* The latest plan's sites, such as "entry@0 return@5". */
-const char *sample_sites(struct sample *sample);
+const char *sample_sites(struct sample_code *sample);

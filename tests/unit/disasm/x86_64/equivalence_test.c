@@ -89,7 +89,7 @@ static void machine_start(void)
 		sigaction(signals[i], &action, NULL);
 }
 
-static void load(const struct sample *sample)
+static void load(const struct sample_code *sample)
 {
 	uint64_t *words = (uint64_t *)(machine.base + SAMPLE_DATA);
 
@@ -111,7 +111,7 @@ static void count_probes(const struct plan *plan)
 	}
 }
 
-static void patch(const struct sample *sample, enum probe_mode probe_mode)
+static void patch(const struct sample_code *sample, enum probe_mode probe_mode)
 {
 	g_autoptr(GArray) patches = g_array_new(false, false, sizeof(struct patch));
 

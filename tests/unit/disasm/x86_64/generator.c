@@ -193,7 +193,7 @@ static void append_hex(GString *hex, const void *bytes, size_t len)
 				  "0123456789abcdef"[*byte % 16]);
 }
 
-struct sample *generator_sample(GRand *random)
+struct sample_code *generator_sample(GRand *random)
 {
 	struct generator generator = { .random = random };
 	g_autoptr(GString) text = g_string_new("");

@@ -16,4 +16,4 @@ enum {
 
 #define GENERATED_FUNCTIONS 4
 
-struct sample *generator_sample(GRand *random);
+struct sample_code *generator_sample(GRand *random);

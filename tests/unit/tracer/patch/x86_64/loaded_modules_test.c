@@ -7,7 +7,7 @@
 #include "tracer/image/elf_file.h"
 
 /* A file of one segment and no tables. Its first function is then given the name "first". */
-static struct image *image_of(const struct sample *sample)
+static struct image *image_of(const struct sample_code *sample)
 {
 	struct {
 		Elf64_Ehdr file;
