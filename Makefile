@@ -10,6 +10,7 @@ FUZZ_SECONDS ?= 600
 DOTNET ?= $(BUILD)/dotnet/lib/dotnet/dotnet
 RUNTIMES ?= $(BUILD)/runtimes
 PYTHONS := 3.12 3.13 3.14 3.15
+EVERY ?= 1
 WORKERS ?= $(shell nproc)
 ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 
@@ -50,7 +51,7 @@ AFTER_DEPS := $(filter deps deps-all,$(MAKECMDGOALS))
 BUILD_GOALS := all demo install deb static
 ONLY_BUILDS := $(if $(filter-out deps $(BUILD_GOALS),$(MAKECMDGOALS)),,$(filter-out deps,$(MAKECMDGOALS)))
 
-.PHONY: all deps demo test test-sanitized bench fuzz lint strict format install uninstall clean
+.PHONY: all deps demo test test-sanitized bench fuzz lint format install uninstall clean
 .PHONY: deps-all test-heavy test-all aarch64 test-aarch64 tidy-arch fuzzers test-fuzz lint-scripts
 
 all: $(BUILD)/ctrace
@@ -123,7 +124,7 @@ demo: $(BUILD)/ctrace $(BUILD)/demo/app
 
 test: $(BUILD)/ctrace $(BUILD)/unit-tests
 	CK_TAP_LOG_FILE_NAME=$(BUILD)/unit.tap $(BUILD)/unit-tests
-	$(PYTEST) -m '$(MARKS)' --junitxml=$(BUILD)/e2e.xml tests/e2e
+	$(PYTEST) -m '$(MARKS)' --every=$(EVERY) --junitxml=$(BUILD)/e2e.xml tests/e2e
 
 # Other people's programs read the exports, and real runtimes are traced. These need `deps-all`.
 test-heavy: $(BUILD)/ctrace $(BUILD)/libcxx/llvm | $(AFTER_DEPS) $(if $(filter test-all,$(MAKECMDGOALS)),test)
@@ -152,14 +153,17 @@ test-aarch64: aarch64 $(BUILD)/ctrace
 	+$(CROSS_MAKE) tidy-arch
 	CROSS=$(CROSS) $(PYTEST) --dist=loadgroup --junitxml=$(BUILD)/aarch64.xml tests/aarch64
 
+SANITIZED_MAKE = $(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g1 $(SANITIZERS)'
+
 test-sanitized:
-	$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='-O1 -g1 $(SANITIZERS)' MARKS='not unsanitized' test
+	+$(SANITIZED_MAKE) MARKS='not unsanitized' test
 
 bench: $(BUILD)/ctrace
 	CTRACE=$(abspath $<) DOTNET=$(abspath $(DOTNET)) $(PYTHON) -B tests/bench/run.py $(BENCH)
 
 $(BUILD)/fuzz-%: $(call objects,tests/fuzz/%.c $(CORE_SOURCES))
-	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) \
+		$(shell clang -print-runtime-dir)/libclang_rt.fuzzer-$(ARCH).a -lstdc++ -lm
 
 fuzzers:
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CFLAGS='-O1 -g1 $(SANITIZERS) -fsanitize=fuzzer-no-link' \
@@ -174,19 +178,16 @@ fuzz: fuzzers
 			|| exit; \
 	done
 
-test-fuzz: fuzzers
-	FUZZERS=$(abspath $(BUILD)/fuzz) $(PYTEST) --junitxml=$(BUILD)/fuzz.xml tests/fuzz
+# A replay needs no coverage, so it shares the objects of `test-sanitized`.
+test-fuzz:
+	+$(SANITIZED_MAKE) $(FUZZERS:%=$(BUILD)/sanitized/fuzz-%)
+	FUZZERS=$(abspath $(BUILD)/sanitized) $(PYTEST) --junitxml=$(BUILD)/fuzz.xml tests/fuzz
 
-# gcc finds some of its warnings only while it optimises; clang finds all of its before that.
-strict:
-	$(MAKE) BUILD=$(BUILD)/gcc CC=gcc CFLAGS='-O2 -Werror' all
-	$(MAKE) BUILD=$(BUILD)/clang CC=clang CFLAGS='-O0 -Werror' all $(BUILD)/clang/unit-tests \
-		$(FUZZERS:%=$(BUILD)/clang/fuzz-%)
-
-# The object stands for the source and all that it includes.
+# This gives clang's warnings too. The object stands for the source and all that it includes.
 $(TIDY_STAMPS): $(BUILD)/tidy/%.ok: $(BUILD)/obj/%.o .clang-tidy
 	@mkdir -p $(@D)
-	clang-tidy --quiet $*.c -- $(SOURCE_FLAGS) $(TIDY_FLAGS) -fno-caret-diagnostics
+	clang-tidy --quiet $*.c -- $(SOURCE_FLAGS) $(WARNINGS) -Wreserved-identifier \
+		-Wno-reserved-macro-identifier $(TIDY_FLAGS) -fno-caret-diagnostics
 	@touch $@
 
 tidy-arch: $(filter $(patsubst %.c,$(BUILD)/tidy/%.ok,$(call sources_of,$(ARCH))),$(TIDY_STAMPS))

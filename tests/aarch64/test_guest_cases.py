@@ -26,9 +26,15 @@ GUEST_MODES = ("named", "trap")
 
 
 def machines_for(case, mode):
-    """Two cores cost twice as much, so they are for threads that record at the same time."""
+    """Emulation is slow, so each mode has one CPU, except in the cases that are about the CPU.
+
+    Two cores cost twice as much, so they are for threads that record at the same time.
+    """
     has_threads = re.search(r"pthread_create|\bclone\(|SYS_clone", CASES[case].read_text())
-    return "cortex-a72", "two-cores" if has_threads and mode == "named" else "max"
+    new = "two-cores" if has_threads and mode == "named" else "max"
+    if CASES[case].parent.name == "aarch64":
+        return "cortex-a72", new
+    return [new if mode == "named" else "cortex-a72"]
 
 
 def boot(machine, request, tmp_path_factory):

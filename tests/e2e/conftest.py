@@ -1,3 +1,4 @@
+import collections
 import contextlib
 import functools
 import itertools
@@ -23,6 +24,18 @@ resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
     if signal.getsignal(number) == signal.SIG_IGN:
         signal.signal(number, lambda *_: None)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--every", type=int, default=1, metavar="N",
+                     help="of a test with many sets of parameters, run only every Nth")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    numbers = collections.defaultdict(itertools.count)
+    items[:] = [item for item in items
+                if next(numbers[item.function]) % config.getoption("every", 1) == 0]
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -169,9 +169,9 @@ def test_gate_in_the_readme(build, tmp_path):
         return run("sh", "-ec", "\n".join(lines), cwd=tmp_path,
                    env={**os.environ, "PATH": f"{tmp_path}/bin:{os.environ['PATH']}"})
 
-    shutil.copy(build("programs/orders.c"), tmp_path / "app")
+    shutil.copy(build("gate/shop.c", "-g"), tmp_path / "app")
     assert shell(baseline, *gate).returncode == 0
-    shutil.copy(build("programs/orders.c", "-DEXTRA=30"), tmp_path / "app")
+    shutil.copy(build("gate/shop.c", "-g", "-DQUADRATIC"), tmp_path / "app")
     result = shell(*gate)
     assert result.returncode == 1
-    assert result.stdout.splitlines()[1] in section
+    assert result.stdout.splitlines()[-1] in section

@@ -57,7 +57,7 @@ def test_basic_block_sections_are_parts(probe, build, traced):
 @pytest.fixture(scope="module")
 def go_programs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("go")
-    env = {**os.environ, "GOCACHE": str(folder / "cache"), "GOEXPERIMENT": "boringcrypto"}
+    env = {**os.environ, "GOCACHE": str(compiled.CACHE / "go"), "GOEXPERIMENT": "boringcrypto"}
     compiled.outputs(GO_BUILDS[:2], GO / "keys.go", folder, env)
     return compiled.outputs(GO_BUILDS[2:], GO / "steps.go", folder, env)
 

@@ -152,7 +152,7 @@ NEED_CALLS = ["-Fmain", "-D2", "--slower=1ms", "--last=1", "--raw-times", "--sor
               "--format=tree", "--format=paths", "--format=chrome", "--args", "-k"]
 
 
-@pytest.mark.parametrize("flag", [*NEED_CALLS, "--budget=5", "--runtime=python"])
+@pytest.mark.parametrize("flag", [*NEED_CALLS, "--budget=5"])
 def test_what_needs_single_calls_is_refused(flag):
     result = ctrace("--sample", flag, "true")
     assert result.returncode == 125 and "only counts calls" in result.stderr

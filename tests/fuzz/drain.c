@@ -184,6 +184,7 @@ static void run_threads(struct address_space *space, struct input *input)
 	for (int i = 0; i < THREADS; i++) {
 		act(&threads[i], ACTION_DRAIN, input);
 		pairing_end(&threads[i].stream.pairing, 0, HOW_EXIT, i == THREADS - 1);
+		copies_clear(&threads[i].stream.copies);
 		g_free((void *)rings[i].slots);
 	}
 	suspended_free(process.suspended);

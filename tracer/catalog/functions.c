@@ -1,6 +1,5 @@
 #include "tracer/catalog/functions.h"
 
-#include "tracer/catalog/named_only.h"
 #include "tracer/catalog/naming.h"
 #include "tracer/catalog/spellings.h"
 #include "tracer/image/demangle.h"
@@ -111,7 +110,7 @@ const struct function *functions_of(struct catalog *catalog, struct routine *rou
 		return routine->function;
 	/* One method may be compiled many times. */
 	if (routine->module->image->code.is_generated) {
-		routine->function = named_only_function(
+		routine->function = functions_named_only(
 			catalog, ((const struct symbol *)routine->symbols->data)->name,
 			routine->module->name, routine->match.is_focus);
 		routine->function->is_generated = true;
@@ -150,7 +149,7 @@ const struct function *functions_inlined(struct catalog *catalog, const struct m
 {
 	g_autofree char *name = demangle_name(place->inlined, false);
 	struct function *function =
-		named_only_function(catalog, name ?: place->inlined, module->name, false);
+		functions_named_only(catalog, name ?: place->inlined, module->name, false);
 
 	if (function->is_inlined)
 		return function;
@@ -159,5 +158,26 @@ const struct function *functions_inlined(struct catalog *catalog, const struct m
 	function->owner =
 		catalog->needs.owners ? judge(catalog, function, place->file) : AUTHOR_USER;
 	short_names_give(catalog->short_names, function, true);
+	return function;
+}
+
+struct function *functions_named_only(struct catalog *catalog, const char *name, const char *module,
+				      bool is_focus)
+{
+	g_autofree char *key = g_strdup_printf("%zu %s%s", strlen(module), module, name);
+	struct function *function = g_hash_table_lookup(catalog->named_only, key);
+
+	if (function)
+		return function;
+	function = g_new(struct function, 1);
+	*function = (struct function){
+		.name = g_string_chunk_insert(catalog->strings, name),
+		.module = g_string_chunk_insert_const(catalog->strings, module),
+		.index = catalog->named->len,
+		.focus = is_focus,
+	};
+	function->full_name = function->name;
+	g_ptr_array_add(catalog->named, NULL);
+	g_hash_table_insert(catalog->named_only, g_steal_pointer(&key), function);
 	return function;
 }

@@ -1,6 +1,6 @@
 #include "tracer/feature/managed/method_names.h"
 
-#include "tracer/catalog/named_only.h"
+#include "tracer/catalog/functions.h"
 
 void method_names_init(struct method_names *names, struct catalog *catalog)
 {
@@ -67,7 +67,7 @@ struct function *method_names_function(struct method_names *names, const struct 
 	if (match.level == MATCH_NO)
 		return NULL;
 	struct function *function =
-		named_only_function(catalog, name->function, module, match.is_focus);
+		functions_named_only(catalog, name->function, module, match.is_focus);
 
 	if (catalog->named->len == known)
 		return function;

@@ -4,7 +4,6 @@
 
 #include "tracer/base/error.h"
 #include "tracer/catalog/functions.h"
-#include "tracer/catalog/named_only.h"
 #include "tracer/events/site_values.h"
 #include "tracer/feature/options.h"
 #include "tracer/feature/syscalls/locks.h"
@@ -56,7 +55,7 @@ static const struct function *function_of(struct syscalls *syscalls, uint64_t nu
 	if (!syscalls->functions[place] && match->level) {
 		g_autofree char *name = name_of(place);
 		struct function *function =
-			named_only_function(syscalls->catalog, name, MODULE, match->is_focus);
+			functions_named_only(syscalls->catalog, name, MODULE, match->is_focus);
 
 		function->is_syscall = true;
 		syscalls->functions[place] = function;

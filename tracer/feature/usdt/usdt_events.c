@@ -1,5 +1,5 @@
 /* -e 'usdt:...': shows each firing of a USDT probe as a call that takes no time. */
-#include "tracer/catalog/named_only.h"
+#include "tracer/catalog/functions.h"
 #include "tracer/events/site_values.h"
 #include "tracer/feature/options.h"
 #include "tracer/feature/usdt/operands.h"
@@ -31,7 +31,7 @@ static const struct function *function_of(struct catalog *catalog, const struct 
 					  const struct usdt *usdt, bool is_focus)
 {
 	struct function *function =
-		named_only_function(catalog, usdt->name, module->name, is_focus);
+		functions_named_only(catalog, usdt->name, module->name, is_focus);
 
 	function->vaddr = function->vaddr ?: usdt->vaddr;
 	function->in_library = module->is_library;
