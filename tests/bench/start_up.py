@@ -8,7 +8,7 @@ PROGRAMS: dict[str, Command] = {
     "git --version": ["git", "--version"],
     "node -e 1": ["node", "-e", "1"],
     "clang --version": ["clang", "--version"],
-    "200 short programs": [WORKLOADS / "programs.sh"],
+    "200 short programs": ["sh", WORKLOADS / "programs.sh"],
 }
 
 

@@ -60,38 +60,41 @@ int folder_open(const char *path)
 	return -1;
 }
 
-/*
- * Reads the file, and makes the header that it should have. NULL if it is too short for one.
- * A mapping would be quicker, but whoever wrote to the file later could then change the plans.
- */
-static GBytes *copy_file(int fd, const char *name, struct header *header)
+static struct header header_of(GBytes *all, const char *name)
+{
+	gsize size;
+	const char *bytes = g_bytes_get_data(all, &size);
+
+	return (struct header){ digest_of(bytes + sizeof(struct header),
+					  size - sizeof(struct header)),
+				digest_of(name, strlen(name)) };
+}
+
+/* A mapping would be quicker, but whoever wrote to the file later could then change the plans. */
+static GBytes *copy_file(int fd)
 {
 	off_t size = lseek(fd, 0, SEEK_END);
 
-	if (size < (off_t)sizeof(*header) || (uint64_t)size > FOLDER_MOST_BYTES / 2)
+	if (size < (off_t)sizeof(struct header) || (uint64_t)size > FOLDER_MOST_BYTES / 2)
 		return NULL;
-	size_t alignment = size < HUGE_PAGE ? sizeof(*header) : HUGE_PAGE;
+	size_t alignment = size < HUGE_PAGE ? sizeof(struct header) : HUGE_PAGE;
 	char *bytes = g_aligned_alloc(size, 1, alignment);
 	g_autoptr(GBytes) all = g_bytes_new_with_free_func(bytes, size, g_aligned_free, bytes);
 
 	if (alignment == HUGE_PAGE)
 		madvise(bytes, size, MADV_HUGEPAGE);
-	if (pread(fd, bytes, size, 0) != size)
-		return NULL;
-	*header = (struct header){ digest_of(bytes + sizeof(*header), size - sizeof(*header)),
-				   digest_of(name, strlen(name)) };
-	return g_steal_pointer(&all);
+	return pread(fd, bytes, size, 0) == size ? g_steal_pointer(&all) : NULL;
 }
 
 GBytes *folder_read(int folder, const char *name)
 {
 	g_autofree char *path = g_strconcat(name, SUFFIX, NULL);
 	int fd = openat(folder, path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-	struct header header;
 
 	if (fd < 0)
 		return NULL;
-	g_autoptr(GBytes) all = is_ours_alone(fd, S_IFREG) ? copy_file(fd, name, &header) : NULL;
+	g_autoptr(GBytes) all = is_ours_alone(fd, S_IFREG) ? copy_file(fd) : NULL;
+	struct header header = all ? header_of(all, name) : (struct header){ 0 };
 	bool is_good = all && !memcmp(g_bytes_get_data(all, NULL), &header, sizeof(header));
 
 	if (is_good)
@@ -104,11 +107,16 @@ GBytes *folder_read(int folder, const char *name)
 
 static bool seal(FILE *file, const char *name)
 {
-	struct header header;
-	g_autoptr(GBytes) all =
-		fflush(file) || ferror(file) ? NULL : copy_file(fileno(file), name, &header);
+	g_autoptr(GMappedFile) draft =
+		fflush(file) || ferror(file) ? NULL
+					     : g_mapped_file_new_from_fd(fileno(file), false, NULL);
 
-	return all && pwrite(fileno(file), &header, sizeof(header), 0) == sizeof(header);
+	if (!draft || g_mapped_file_get_length(draft) > FOLDER_MOST_BYTES / 2)
+		return false;
+	g_autoptr(GBytes) all = g_mapped_file_get_bytes(draft);
+	struct header header = header_of(all, name);
+
+	return pwrite(fileno(file), &header, sizeof(header), 0) == sizeof(header);
 }
 
 void folder_write(int folder, const char *name, void (*write)(FILE *file, void *context),
