@@ -41,7 +41,9 @@ def ask(request, program, traced, start, attach, tmp_path, monkeypatch):
 def test_the_slowest_request_comes_with_its_goroutines(ask):
     trace = ask("-F", "main.handle", "--slowest", "1")
     trace.assert_whole()
-    roots = [call for call in trace.of("enter") if not call["parent"]]
+    # A goroutine may be preempted before its function starts, or after that has returned.
+    roots = [call for call in trace.of("enter")
+             if not call["parent"] and not call["function"].startswith("runtime.")]
     handler, = (call for call in roots if call["function"] == "main.handle")
     assert [call["parent_goroutine"] for call in roots if call is not handler] == [
         handler["goroutine"]] * 2

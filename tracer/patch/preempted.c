@@ -98,6 +98,15 @@ bool preempted_is_done(const struct preempted *search)
 	return !search || background_is_done(search->background);
 }
 
+/* Go never preempts such a function, and without its probes the calls of others would go astray. */
+static bool switches_stacks(const struct plan *plan)
+{
+	for (uint32_t i = 0; i < plan->moved_count; i++)
+		if (plan->moved[i].insn.kind == INSN_LOAD_SP)
+			return true;
+	return false;
+}
+
 /* The function whose wanted jump lies over `pc`, or NULL. */
 static struct routine *find_covered(const struct injected *injected, uint64_t pc,
 				    struct loaded_module **loaded)
@@ -131,7 +140,7 @@ void preempted_avoid(struct preempted *search, struct injected *injected)
 		struct routine *routine =
 			find_covered(injected, GPOINTER_TO_SIZE(at->data), &loaded);
 
-		if (!routine)
+		if (!routine || switches_stacks(loaded->probes[routine->index].wanted))
 			continue;
 		if (loaded->probes[routine->index].wanted->request.coverage == COVER_CALLS)
 			module_skip(routine,

@@ -18,6 +18,7 @@ enum role_in_go {
 	GO_CREATE, /* returns a new goroutine */
 	GO_RESUME, /* switches to the stack of one */
 	GO_PARK, /* and back to the thread's own */
+	GO_CHECK, /* the same, from the start of a function, which then starts again */
 	GO_RECOVER, /* will resume one in an outer call, after a panic */
 	GO_EXIT,
 };
@@ -36,6 +37,7 @@ struct go_space {
 struct known_goroutine {
 	struct goroutine goroutine;
 	uint64_t return_address; /* of the call that parked it */
+	bool is_exiting; /* and was held up at the start of that */
 };
 
 struct go_thread {
@@ -55,8 +57,8 @@ static enum role_in_go role_of(const struct routine *routine)
 		    { "runtime.recovery", GO_RECOVER },
 		    { "gogo", GO_RESUME },
 		    { "runtime.mcall", GO_PARK },
-		    { "runtime.morestack", GO_PARK },
-		    { "runtime.morestack.abi0", GO_PARK },
+		    { "runtime.morestack", GO_CHECK },
+		    { "runtime.morestack.abi0", GO_CHECK },
 		    { "runtime.goexit1", GO_EXIT } };
 
 	for (const GSList *at = routine->symbols; at && routine->module->image->code.is_go;
@@ -155,9 +157,12 @@ static void resume(struct goroutines *goroutines, struct thread *thread, struct 
 			       &(struct event){
 				       .sp = sp,
 				       .value = state->is_recovering ? 0 : known->return_address });
-	if (known && known->goroutine.id)
+	if (known && known->goroutine.id && !known->is_exiting)
 		thread->stream.task.goroutine = known->goroutine;
-	*state = (struct go_thread){ .running = known ? state->next : 0 };
+	*state = (struct go_thread){ .running = known ? state->next : 0,
+				     .is_exiting = known && known->is_exiting };
+	if (known)
+		known->is_exiting = false;
 }
 
 static void park(struct thread *thread, struct go_thread *state)
@@ -179,19 +184,23 @@ static void on_site(struct feature *feature, struct thread *thread, const struct
 	struct go_thread *state = FEATURE_STATE(feature, thread, struct go_thread);
 	struct value_source source =
 		site_values_of(thread, pairing_level(&thread->stream.pairing, hit->sp));
+	bool parks = role == GO_PARK || role == GO_CHECK;
 
 	if (role == GO_CREATE && hit->kind == SITE_RETURN)
 		create(goroutines, thread, source);
 	else if (role == GO_RESUME && hit->kind >= SITE_LAND)
 		resume(goroutines, thread, state, hit->value);
-	else if (role == GO_PARK && hit->kind >= SITE_LAND)
+	else if (parks && hit->kind >= SITE_LAND)
 		park(thread, state);
 	if (hit->kind != SITE_ENTRY)
 		return;
 	if (role == GO_RESUME)
 		value_source_word(&source, convention.go_resumed, &state->next);
-	if (role == GO_PARK && find(goroutines, thread, state->running)) {
-		find(goroutines, thread, state->running)->return_address = hit->value;
+	struct known_goroutine *known = parks ? find(goroutines, thread, state->running) : NULL;
+
+	if (known) {
+		known->return_address = hit->value;
+		known->is_exiting = state->is_exiting && role == GO_CHECK;
 		state->parking_sp = hit->sp;
 	}
 	state->is_recovering |= role == GO_RECOVER;
