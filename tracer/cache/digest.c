@@ -26,7 +26,7 @@ static void hash_piece(void *context, unsigned worker G_GNUC_UNUSED, size_t inde
 struct digest digest_of(const void *bytes, size_t size)
 {
 	size_t count = size / PIECE + 1;
-	struct pieces pieces = { bytes, size, g_new(XXH128_hash_t, count) };
+	struct pieces pieces = { size ? bytes : "", size, g_new(XXH128_hash_t, count) };
 
 	parallel_run(count, 2, hash_piece, &pieces);
 	XXH128_hash_t hash = XXH3_128bits(pieces.hashes, count * sizeof(hash));
