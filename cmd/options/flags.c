@@ -87,21 +87,31 @@ const struct flag *flags_find(int id)
 }
 
 /* A new option must not take an abbreviation from one of these, since scripts may use it. */
+static const char *const released[] = {
+	"args",	     "budget",	   "by",       "color",	    "duration",	 "exact",
+	"format",    "heap",	   "help",     "json",	    "last",	 "lines",
+	"max-calls", "max-leak",   "max-peak", "max-time",  "no-follow", "per-thread",
+	"probe",     "raw-times",  "runtime",  "signature", "slower",	 "slowest",
+	"sort",	     "time-floor", "top",      "version",   NULL,
+};
+
+static bool names_one_released(const char *start)
+{
+	unsigned count = 0;
+
+	for (const char *const *name = released; *name; name++)
+		count += g_str_has_prefix(*name, start);
+	return count == 1;
+}
+
 static void keep_abbreviations(GArray *words, GStringChunk *strings, struct option word)
 {
-	static const char names[] =
-		" args budget by color duration exact format heap help json last lines max-calls"
-		" max-leak max-peak max-time no-follow per-thread probe raw-times runtime signature"
-		" slower slowest sort time-floor top version ";
-	g_autofree char *key = g_strdup_printf(" %s ", word.name);
-
-	for (size_t len = strstr(names, key) ? strlen(word.name) : 0; len-- > 1;) {
-		struct option shorter = word;
-
-		key[len + 1] = '\0';
-		shorter.name = g_string_chunk_insert(strings, key + 1);
-		if (strstr(names, key) == g_strrstr(names, key))
-			g_array_append_val(words, shorter);
+	if (!g_strv_contains(released, word.name))
+		return;
+	for (size_t len = strlen(word.name) - 1; len; len--) {
+		word.name = g_string_chunk_insert_len(strings, word.name, len);
+		if (names_one_released(word.name))
+			g_array_append_val(words, word);
 	}
 }
 
