@@ -47,6 +47,6 @@ void idle_options_warn(const struct options *options)
 	note(wants_color && options->command == COMMAND_RECORD, "--color=always", "on record");
 	note(options->takes_descendants && !options->pids->len, "--children", "without -p");
 	note(options->ignores_string_limit, "-s", "without --args or system calls in the tree");
-	note(options->limits.is_exact && options->limits.calls_percent, "--max-calls",
+	note(options->limits.is_exact && options->limits.calls_percent >= 0, "--max-calls",
 	     "with --exact");
 }

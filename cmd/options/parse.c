@@ -171,7 +171,7 @@ static void apply_limit(struct options *options, int id, char *value, GError **e
 	else if (id == OPTION_BY)
 		options->reshape.by = option_values_one_of(value, "function, module, file", error);
 	else if (id == OPTION_MAX_CALLS)
-		options->limits.calls_percent = option_values_percent(value, error) ?: G_MINDOUBLE;
+		options->limits.calls_percent = option_values_percent(value, error);
 	else if (id == OPTION_MIN_CALLS)
 		options->limits.calls_floor =
 			g_str_equal(value, "0") ? 0 : option_values_count(value, error);
@@ -266,7 +266,7 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
 				 .unreachable_bytes = UINT64_MAX },
 		.max_depth = UINT32_MAX,
 		.follows_children = true,
-		.limits = { .time_percent = -1, .ignored = g_ptr_array_new() },
+		.limits = { .calls_percent = -1, .time_percent = -1, .ignored = g_ptr_array_new() },
 	};
 	for (enum command command = COMMAND_RECORD; argc > 1 && command <= COMMAND_LIST; command++)
 		if (g_str_equal(argv[1], command_names[command]))

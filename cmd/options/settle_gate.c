@@ -22,7 +22,7 @@ static bool settle_diff(struct options *options, GError **error)
 		return error_set(error, "--min-calls does not apply to --exact");
 	if (options->wants_first &&
 	    (options->grouping || options->is_markdown || limits->is_exact || has_time_limit ||
-	     limits->calls_percent || limits->calls_floor))
+	     limits->calls_percent >= 0 || limits->calls_floor))
 		return error_set(error, "--first takes no limit, --by or --format");
 	return true;
 }
@@ -65,13 +65,13 @@ bool settle_gate(struct options *options, GError **error)
 	if (counted & COUNTED_ALLOCATIONS && (features->query->kinds || features->budget_percent))
 		return error_set(
 			error, "allocations are not counted under a condition, a span or --budget");
-	if (format && format->needs_functions &&
+	features->is_coverage = format && format->needs_functions;
+	if (features->is_coverage &&
 	    (keeps_only_some(options) || options->max_depth != UINT32_MAX || features->is_own))
 		return error_set(
 			error,
 			"coverage needs every call, so not -F, -D, --own, a condition, a span, a filter or --budget");
 	features->counted = counted;
-	features->is_coverage = format && format->needs_functions;
 	if (format ? format->needs_functions
 		   : options->command == COMMAND_RECORD && features->lines)
 		features->counted |= COUNTED_FUNCTIONS;

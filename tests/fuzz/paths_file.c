@@ -71,7 +71,7 @@ static struct diff_form open_form(uint8_t flags)
 
 static void compare(const struct call_paths *before, const struct call_paths *after, uint8_t flags)
 {
-	struct limits limits = { .calls_percent = flags & 1 ? 50 : 0, .is_exact = flags & 2 };
+	struct limits limits = { .calls_percent = flags & 1 ? 50 : -1, .is_exact = flags & 2 };
 	g_autoptr(GArray) changes = compare_paths(before, after, &limits);
 	struct diff_form form = open_form(flags);
 

@@ -64,8 +64,9 @@ static struct change judge_calls(const struct pair *pair, const struct limits *l
 		.path = after ? pair->after : pair->before,
 		.before = before,
 		.after = after,
-		.fails = limits->is_exact || (exceeds(before, after, limits->calls_percent) &&
-					      after - before > limits->calls_floor),
+		.fails = limits->is_exact ||
+			 (exceeds(before, after, MAX(limits->calls_percent, 0)) &&
+			  after - before > limits->calls_floor),
 	};
 }
 

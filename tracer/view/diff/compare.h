@@ -4,7 +4,7 @@
 #include "tracer/view/paths/call_paths.h"
 
 struct limits {
-	double calls_percent;
+	double calls_percent; /* negative for the default */
 	double time_percent; /* negative if times are not compared */
 	uint64_t time_floor_ns;
 	uint64_t calls_floor; /* a rise of up to so many passes */

@@ -162,11 +162,11 @@ static void judge_all(struct verdict *verdict, const struct merged *merged,
 	unsigned counted = sides[0].work->stats.counted & sides[1].work->stats.counted;
 	bool is_threaded = sides[0].work->is_threaded || sides[1].work->is_threaded;
 	double more_waits = MAX((double)sides[1].waits - (double)sides[0].waits, 0);
+	double least_rise = limits->calls_percent < 0 ? LEAST_RISE : limits->calls_percent / 100;
 
 	for (enum measure i = 0; i < MEASURES; i++) {
 		const uint64_t *totals = merged_spot(merged, merged->tree->root)->all[i];
-		struct search search = { merged, &sides[1], i,
-					 .least_rise = limits->calls_percent / 100 ?: LEAST_RISE };
+		struct search search = { merged, &sides[1], i, .least_rise = least_rise };
 		uint64_t floor = MAX(measures[i].floor * (is_threaded ? THREADED_FLOOR : 1),
 				     i == MEASURE_BYTES ? 0 : limits->calls_floor);
 
