@@ -129,8 +129,8 @@ static void collect_moved(struct plan *plan, const struct body *body)
 }
 
 /*
- * A runtime's writes may go through a cancellation point, and without the watch on them none of its
- * methods is found. Such a runtime cancels no threads.
+ * A runtime may write or close its perf map at a cancellation point. Without the watch there, no
+ * method is found, or the map goes into another file. Such a runtime cancels no threads.
  */
 static void allow_watch_on_descriptors(struct body *body)
 {

@@ -28,11 +28,11 @@ void holdings_free(struct holdings *holdings)
 void holdings_apply(struct holdings *holdings, struct heap_event *event)
 {
 	uint64_t plain = event->addr & ~HOLDINGS_IN_POOL;
+	/* A new block needs the mark if its address is taken, and a freed one if it has it. */
+	uint64_t held = event->kind == HEAP_ALLOCATE ? plain : event->addr;
 
 	if (event->addr != plain &&
-	    !g_hash_table_contains(
-		    holdings->blocks,
-		    GSIZE_TO_POINTER(event->kind == HEAP_ALLOCATE ? plain : event->addr)))
+	    !g_hash_table_contains(holdings->blocks, GSIZE_TO_POINTER(held)))
 		event->addr = plain;
 	if (event->kind == HEAP_FREE)
 		g_hash_table_remove(holdings->blocks, GSIZE_TO_POINTER(event->addr));

@@ -4,8 +4,7 @@
 #include "tracer/base/intervals.h"
 #include "tracer/trace/sink.h"
 
-/* In a block's address. A pool's first block may start where the malloc block that holds it does.
- */
+/* In a block's address, since a pool's first block may start where its malloc block does. */
 #define HOLDINGS_IN_POOL (UINT64_C(1) << 63)
 
 /* Where a thread's stack is in use from. */

@@ -40,8 +40,7 @@ static uint64_t find_slot(const struct managed *managed, const struct address_sp
 	return 0;
 }
 
-/* With no stream, the runtime opens its map again. But another thread may be about to use this one.
- */
+/* With no stream, the runtime opens its map again. But another thread may still use this one. */
 static void give_up(struct managed *managed, struct address_space *space, uint64_t slot,
 		    uint64_t stream)
 {

@@ -23,8 +23,7 @@ struct managed_space {
 	bool has_runner;
 	bool owns_map; /* it writes one only because ctrace asked */
 	bool has_met_stub;
-	uint64_t
-		stream_slot; /* where the runtime points to its map's stream; 0 until it is found */
+	uint64_t stream_slot; /* where the runtime points to its map's stream; 0 until found */
 	struct methods *methods; /* these two are NULL until they are needed */
 	struct code_map *map;
 	struct jit *jit; /* these two are NULL unless its compiled methods are traced */
