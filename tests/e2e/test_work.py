@@ -1,5 +1,6 @@
 """diff --by work passes harmless changes, and fails regressions at the guilty function."""
 import functools
+import itertools
 import json
 import re
 import sys
@@ -88,6 +89,15 @@ def test_scheduling_is_not_work(built, start, tmp_path, change):
     start(sys.executable, "-c", "while True: pass")
     for _ in range(10):
         result = ctrace("diff", "--by=work", base, count(program, tmp_path / "new"))
+        assert result.returncode == 0, result.stdout
+
+
+@pytest.mark.parametrize("change", ["", "-Copt-level=0"])
+def test_a_hash_tables_order_is_not_work(built, tmp_path, change):
+    runs = [count(built("rs", change), tmp_path / str(number)) for number in range(8)]
+    assert len({run.read_text() for run in runs}) > 1
+    for old, new in itertools.permutations(runs, 2):
+        result = ctrace("diff", "--by=work", old, new)
         assert result.returncode == 0, result.stdout
 
 
@@ -222,6 +232,45 @@ def test_another_signal_fails(judge_texts):
 def test_a_limit_of_0_is_the_tightest(judge_texts):
     sides = paths_text(1000000), paths_text(1040000)
     assert [judge_texts(*sides, *flags).returncode for flags in ([], ["--max-calls=0"])] == [0, 1]
+
+
+SEED = "std::sys::random::linux::hashmap_random_keys"
+
+
+def ordered_text(callee, loops, source="log", threaded=0):
+    return (f"# ctrace paths 2\nmain 1\nmain;{source} 1\nmain;{callee} 1\n#@ {callee} {loops}\n"
+            f"# end lost=0 counted=loops threaded={threaded} whole=1\n")
+
+
+@pytest.mark.parametrize("source, is_random", [
+    (SEED, True), ("getrandom", True), ("runtime.mapiterinit", True),
+    ("syscall:getrandom", False), ("malloc;getrandom", False)])
+def test_random_run_passes_a_small_rise_with_a_note(judge_texts, source, is_random):
+    old, more, twice = (ordered_text("walk", loops, source) for loops in (9000, 13000, 18000))
+    result = judge_texts(old, more)
+    assert result.returncode == (not is_random)
+    assert (f"note  1 rise passed as chance, from {source};" in result.stdout) == is_random
+    assert judge_texts(old, more, "--max-calls=5").returncode == 1
+    assert judge_texts(old, twice).returncode == 1
+    assert "chance" not in judge_texts(old, old).stdout
+
+
+@pytest.mark.parametrize("callee, is_sort", [
+    ("qsort", True), ("std::sort<int*>", True), ("std::__1::__introsort<int*>", True),
+    ("std::__introsort_loop<int*>", True), ("std::nth_element<int*>", True),
+    ("alloc::slice::<impl [T]>::sort_by", True), ("<[u8]>::sort_unstable", True),
+    ("core::slice::sort::stable::driftsort_main", True), ("sort.Slice", True),
+    ("sort_orders", False), ("std::thread::_Invoker<sorter>", False)])
+def test_threads_excuse_only_a_sort(judge_texts, callee, is_sort):
+    def status(loops, threaded):
+        return judge_texts(*(ordered_text(callee, each, threaded=threaded)
+                             for each in (90000, loops))).returncode
+    assert [status(120000, 1), status(180000, 1), status(120000, 0)] == [not is_sort, 1, 1]
+
+
+def test_short_sort_may_double_by_chance(judge_texts):
+    old, twice, long = (ordered_text("qsort", loops, SEED) for loops in (900, 1900, 9000))
+    assert [judge_texts(old, new).returncode for new in (twice, long)] == [0, 1]
 
 
 def test_file_that_is_cut_in_its_last_line_is_trouble(judge_texts):

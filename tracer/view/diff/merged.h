@@ -37,3 +37,8 @@ static inline struct spot *merged_spot(const struct merged *merged, const struct
 {
 	return &g_array_index(merged->spots, struct spot, node->index);
 }
+
+static inline double rise_of(const uint64_t amounts[2])
+{
+	return (double)amounts[1] - (double)amounts[0];
+}

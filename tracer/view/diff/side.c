@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "tracer/view/diff/chance.h"
+
 enum part {
 	PART_WORKS = 1,
 	PART_ALLOCATES, /* what an allocator does inside depends on the heap's history */
@@ -124,6 +126,16 @@ static void mark_ignored(struct side *side, GHashTable *by_name, const struct li
 	}
 }
 
+/* The last by name, so that the order of a file's lines does not decide. */
+static void note_random_source(void *name, G_GNUC_UNUSED void *part, void *data)
+{
+	struct side *side = data;
+
+	if (chance_is_source(name) &&
+	    (!side->random_source || strcmp(name, side->random_source) > 0))
+		side->random_source = name;
+}
+
 void side_init(struct side *side, const struct work *work, const struct limits *limits)
 {
 	const GPtrArray *all = work->paths->all;
@@ -150,6 +162,7 @@ void side_init(struct side *side, const struct work *work, const struct limits *
 		g_hash_table_add(side->at[path->parent->index]->callees, side->at[i]);
 	}
 	mark_ignored(side, by_name, limits);
+	g_hash_table_foreach(known, note_random_source, side);
 }
 
 void side_clear(struct side *side)
@@ -169,4 +182,12 @@ bool side_has_no_symbols(const struct side *side)
 			return false;
 	}
 	return side->work->paths->stripped;
+}
+
+bool sides_differ_in_compiler(const struct side sides[2])
+{
+	const char *before = sides[0].work->stats.compilers,
+		   *after = sides[1].work->stats.compilers;
+
+	return *before && *after && !g_str_equal(before, after);
 }

@@ -21,6 +21,7 @@ struct side {
 	GPtrArray *members; /* in order of first appearance. The first stands for the root. */
 	GHashTable *by_key;
 	uint64_t waits; /* calls of functions that wait */
+	const char *random_source; /* a function that it calls, or NULL */
 	bool has_ignored_loops;
 };
 
@@ -28,3 +29,4 @@ void side_init(struct side *side, const struct work *work, const struct limits *
 void side_clear(struct side *side);
 /* Whether it has names for little but what it imports. */
 bool side_has_no_symbols(const struct side *side);
+bool sides_differ_in_compiler(const struct side sides[2]);
