@@ -33,10 +33,11 @@ static void append_count(GString *line, uint64_t count)
 static void append_totals(GString *line, const struct verdict *verdict)
 {
 	for (enum measure i = 0; i < MEASURES; i++) {
-		uint64_t before = verdict->totals[i][0], after = verdict->totals[i][1];
+		uint64_t before = verdict->places.totals[i][0],
+			 after = verdict->places.totals[i][1];
 		double percent = 100 * ((double)after / (double)MAX(before, 1) - 1);
 
-		if (!verdict->is_compared[i] || (i == MEASURE_BYTES && before == after))
+		if (!verdict->places.is_compared[i] || (i == MEASURE_BYTES && before == after))
 			continue;
 		g_string_append_printf(line, "%s%s ", i ? ", " : "", name_of(i));
 		if (before && i != MEASURE_SYSCALLS && i != MEASURE_ALLOCATIONS)
@@ -118,9 +119,9 @@ static guint append_findings(GString *lines, const struct diff_form *form,
 	const struct finding *shown[SHOWN_FINDINGS];
 	guint count = 0;
 
-	for (guint i = 0; i < verdict->findings->len && count < SHOWN_FINDINGS; i++) {
+	for (guint i = 0; i < verdict->places.findings->len && count < SHOWN_FINDINGS; i++) {
 		const struct finding *finding =
-			&g_array_index(verdict->findings, struct finding, i);
+			&g_array_index(verdict->places.findings, struct finding, i);
 		bool is_repeat = false;
 
 		for (guint j = 0; j < count; j++)
@@ -169,9 +170,9 @@ static void append_text(GString *lines, const struct diff_form *form, const stru
 			const struct work *work)
 {
 	if (form->is_markdown)
-		g_string_append(lines, verdict->findings->len ? "**More work:** "
-				       : verdict->bad_end     ? "**The run failed:** "
-							      : "**No more work:** ");
+		g_string_append(lines, verdict->places.findings->len ? "**More work:** "
+				       : verdict->bad_end	     ? "**The run failed:** "
+								     : "**No more work:** ");
 	append_totals(lines, verdict);
 	if (verdict->bad_end) {
 		format_styled(lines, form->view.color, STYLE_HEADING,
@@ -179,12 +180,12 @@ static void append_text(GString *lines, const struct diff_form *form, const stru
 		append_name(lines, form, verdict->bad_end);
 		g_string_append_c(lines, '\n');
 	}
-	if (form->is_markdown && verdict->findings->len)
+	if (form->is_markdown && verdict->places.findings->len)
 		g_string_append(lines,
 				"\n| What | Old | New | Path | Line |\n|---|--:|--:|---|---|\n");
 	guint shown = append_findings(lines, form, verdict, work);
 
-	append_notes(lines, form, verdict, verdict->findings->len - shown);
+	append_notes(lines, form, verdict, verdict->places.findings->len - shown);
 }
 
 static json_t *set_amounts(json_t *object, uint64_t before, uint64_t after)
@@ -215,18 +216,18 @@ static json_t *finding_json(const struct finding *finding)
 static void append_json(GString *lines, const struct verdict *verdict)
 {
 	for (enum measure i = 0; i < MEASURES; i++)
-		if (verdict->is_compared[i])
-			jsonl_append_line(
-				lines,
-				set_amounts(json_pack("{ss ss}", "type", "total", "kind", keys[i]),
-					    verdict->totals[i][0], verdict->totals[i][1]));
+		if (verdict->places.is_compared[i])
+			jsonl_append_line(lines, set_amounts(json_pack("{ss ss}", "type", "total",
+								       "kind", keys[i]),
+							     verdict->places.totals[i][0],
+							     verdict->places.totals[i][1]));
 	if (verdict->bad_end)
 		jsonl_append_line(lines,
 				  json_pack("{ss so sb}", "type", "ending", "text",
 					    jsonl_string(verdict->bad_end), "regression", true));
-	for (guint i = 0; i < verdict->findings->len; i++)
-		jsonl_append_line(
-			lines, finding_json(&g_array_index(verdict->findings, struct finding, i)));
+	for (guint i = 0; i < verdict->places.findings->len; i++)
+		jsonl_append_line(lines, finding_json(&g_array_index(verdict->places.findings,
+								     struct finding, i)));
 	for (guint i = 0; i < verdict->renames->len; i++) {
 		const struct rename *rename = &g_array_index(verdict->renames, struct rename, i);
 
@@ -243,7 +244,7 @@ unsigned findings_print(const struct diff_form *form, const struct verdict *verd
 			const struct work *work)
 {
 	GString *lines = output_buffer(form->output);
-	unsigned failures = verdict->findings->len + !!verdict->bad_end;
+	unsigned failures = verdict->places.findings->len + !!verdict->bad_end;
 
 	if (!form->view.json) {
 		append_text(lines, form, verdict, work);

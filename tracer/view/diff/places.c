@@ -131,7 +131,7 @@ static int heaviest_first(const void *left, const void *right)
 								     (int)(a->path->index - b->path->index);
 }
 
-static void judge(struct verdict *verdict, struct search *search)
+static void judge(struct places *places, struct search *search)
 {
 	g_autoptr(GArray) found = search->found = g_array_new(false, false, sizeof(struct finding));
 	double explained = 0;
@@ -143,18 +143,18 @@ static void judge(struct verdict *verdict, struct search *search)
 
 		explained += (double)(finding->after - finding->before);
 	}
-	if (MIN(explained, rise_of(verdict->totals[search->measure])) <= search->floor)
+	if (MIN(explained, rise_of(places->totals[search->measure])) <= search->floor)
 		return;
 	/* Beside the main cause, a place that could not fail alone is only noise. */
 	for (guint i = 0; i < found->len; i++) {
 		const struct finding *finding = &g_array_index(found, struct finding, i);
 
 		if (!i || (double)(finding->after - finding->before) > search->floor)
-			g_array_append_vals(verdict->findings, finding, 1);
+			g_array_append_vals(places->findings, finding, 1);
 	}
 }
 
-void places_judge(struct verdict *verdict, const struct merged *merged, const struct side sides[2],
+void places_judge(struct places *places, const struct merged *merged, const struct side sides[2],
 		  const struct limits *limits)
 {
 	unsigned counted = sides[0].work->stats.counted & sides[1].work->stats.counted;
@@ -164,14 +164,15 @@ void places_judge(struct verdict *verdict, const struct merged *merged, const st
 	bool is_random = sides[0].random_source || sides[1].random_source;
 	double least_rise = has_limit ? limits->calls_percent / 100 : LEAST_RISE;
 
+	places->findings = g_array_new(false, false, sizeof(struct finding));
 	for (enum measure i = 0; i < MEASURES; i++) {
 		const uint64_t *totals = merged_spot(merged, merged->tree->root)->all[i];
 		struct search search = { merged, &sides[1], i, .least_rise = least_rise };
 		uint64_t floor = MAX(measures[i].floor * (is_threaded ? THREADED_FLOOR : 1),
 				     i == MEASURE_BYTES ? 0 : limits->calls_floor);
 
-		memcpy(verdict->totals[i], totals, sizeof(verdict->totals[i]));
-		verdict->is_compared[i] = !(measures[i].counted & ~counted);
+		memcpy(places->totals[i], totals, sizeof(places->totals[i]));
+		places->is_compared[i] = !(measures[i].counted & ~counted);
 		if (i <= MEASURE_LOOPS && is_random && !has_limit)
 			search.least_rise = CHANCE_RISE;
 		search.has_random_sorts = !has_limit && (is_random || is_threaded);
@@ -179,8 +180,8 @@ void places_judge(struct verdict *verdict, const struct merged *merged, const st
 			search.least_rise = MAX(search.least_rise, OTHER_COMPILER_RISE);
 		search.floor = MAX((double)floor, (double)totals[0] * LEAST_SHARE) +
 			       more_waits * measures[i].per_wait;
-		if (verdict->is_compared[i])
-			judge(verdict, &search);
+		if (places->is_compared[i])
+			judge(places, &search);
 	}
-	g_array_sort(verdict->findings, heaviest_first);
+	g_array_sort(places->findings, heaviest_first);
 }

@@ -4,21 +4,22 @@
 
 #include "tracer/base/error.h"
 #include "tracer/base/text.h"
-#include "tracer/view/diff/places.h"
 #include "tracer/view/diff/twins.h"
 
 /* Says so if the run passed only by the allowance for chance. */
 static void note_chance(struct verdict *verdict, const struct merged *merged,
 			const struct side sides[2], const struct limits *limits)
 {
-	g_autoptr(GArray) passed = g_array_new(false, false, sizeof(struct finding));
 	const char *source = sides[1].random_source ?: sides[0].random_source;
 	struct limits strict = *limits;
+	struct places places;
 
-	if (verdict->findings->len || limits->calls_percent >= 0)
+	if (verdict->places.findings->len || limits->calls_percent >= 0)
 		return;
 	strict.calls_percent = 100 * LEAST_RISE;
-	places_judge(&(struct verdict){ .findings = passed }, merged, sides, &strict);
+	places_judge(&places, merged, sides, &strict);
+	g_autoptr(GArray) passed = places.findings;
+
 	if (passed->len)
 		g_ptr_array_add(
 			verdict->notes,
@@ -42,7 +43,7 @@ static void add_notes(struct verdict *verdict, const struct merged *merged,
 		      const struct side sides[2])
 {
 	const struct work *before = sides[0].work, *after = sides[1].work;
-	uint64_t calls = verdict->totals[MEASURE_CALLS][0];
+	uint64_t calls = verdict->places.totals[MEASURE_CALLS][0];
 	GPtrArray *notes = verdict->notes;
 
 	if (before->stats.counted != after->stats.counted || !(after->stats.counted & COUNTED_WORK))
@@ -55,7 +56,7 @@ static void add_notes(struct verdict *verdict, const struct merged *merged,
 			g_strdup_printf(
 				"the build was %s and is %s, so calls and loops fail only if they rise tenfold",
 				before->stats.compilers, after->stats.compilers));
-	if (!verdict->findings->len &&
+	if (!verdict->places.findings->len &&
 	    rise_of(merged->excused) > MAX((double)calls * LEAST_RISE, LEAST_CALLS))
 		g_ptr_array_add(
 			notes,
@@ -94,7 +95,7 @@ static void compare(struct verdict *verdict, struct side sides[2], const struct 
 				    1);
 	}
 	merged_init(&merged, sides);
-	places_judge(verdict, &merged, sides, limits);
+	places_judge(&verdict->places, &merged, sides, limits);
 	note_chance(verdict, &merged, sides, limits);
 	add_notes(verdict, &merged, sides);
 	verdict->bad_end = judge_end(sides[0].work, sides[1].work);
@@ -106,8 +107,7 @@ bool verdict_reach(struct verdict *verdict, const struct work *const runs[2],
 {
 	struct side sides[2];
 
-	*verdict = (struct verdict){ .findings = g_array_new(false, false, sizeof(struct finding)),
-				     .renames = g_array_new(false, false, sizeof(struct rename)),
+	*verdict = (struct verdict){ .renames = g_array_new(false, false, sizeof(struct rename)),
 				     .notes = g_ptr_array_new_with_free_func(g_free) };
 	side_init(&sides[0], runs[0], limits);
 	side_init(&sides[1], runs[1], limits);
@@ -133,7 +133,7 @@ bool verdict_reach(struct verdict *verdict, const struct work *const runs[2],
 void verdict_clear(struct verdict *verdict)
 {
 	g_free(verdict->bad_end);
-	g_array_unref(verdict->findings);
+	g_clear_pointer(&verdict->places.findings, g_array_unref);
 	g_array_unref(verdict->renames);
 	g_ptr_array_unref(verdict->notes);
 }
