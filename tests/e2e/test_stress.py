@@ -103,6 +103,13 @@ def test_rings_are_private_and_distrusted(build, traced):
     trace = traced([build("programs/scribble.c")], "-e", "step")
     assert len(trace.of("leave")) == len(trace.opened) > 0
     assert trace.stats["lost"] > 0 and trace.omits("wrote over its record of calls")
+    assert trace.stats["trap_sites"] == 0
+
+
+@pytest.mark.parametrize("probe", ["--probe=auto", "--probe=jump"])
+def test_probe_that_faults_as_it_is_interrupted_is_finished(build, traced, probe):
+    trace = traced([build("programs/scribble.c"), "header"], "-c", "-e", "step", probe)
+    assert (trace.calls["step"], trace.stats["lost"]) == (2000, 0)
 
 
 @pytest.mark.parametrize("probe", PROBES)

@@ -78,7 +78,8 @@ void relocate_answer_stop_request(struct thread *thread)
 	if (!thread->stream.ring || !ring_has_stop_request(thread->stream.ring) ||
 	    !regs_read(thread->tid, &regs))
 		return;
-	if (relocate_leave_recorder(thread, &regs))
+	/* Outside the recorder, a fault that it has yet to take would pass for the program's. */
+	if (!tracee_has_queued_fault(thread->tid) && relocate_leave_recorder(thread, &regs))
 		regs_write(thread->tid, &regs);
 	ring_clear_stop_request(thread->stream.ring);
 }
