@@ -8,7 +8,7 @@ from batch import BOOT_TIMEOUT_S, HERE, PROTECTED, Batch, pinning
 from guest import CROSS, SYSROOT
 from harness import FIXTURES
 from test_heap import FORMS, FORMS_BYTES, FORMS_LEAK, FORMS_PEAK, totals, under
-from test_sample import EDGES, assert_profile, edges_of
+from test_sample import EDGES, assert_probes_keep_their_stacks, assert_profile, edges_of
 from test_stacks import callers_of
 from test_usdt import ORDERS, arguments
 
@@ -104,6 +104,8 @@ def features(tmp_path_factory):
     batch.compile("phases", FIXTURES / "programs/phases.c", PROTECTED)
     (batch.work / "line").write_text("\n")
     batch.add_traced("phases", "./phases <line", {"auto": ["--sample"]})
+    batch.compile("tiny", FIXTURES / "programs/tiny_calls.c", PROTECTED, "-DCALLS=2000000")
+    batch.add_traced("tiny", "./tiny", {"auto": ["--sample"]})
     batch.compile("server", FIXTURES / "programs/server.c", PROTECTED)
     for way, probe in ATTACHES:
         flag = f"--probe={probe}"
@@ -194,6 +196,11 @@ def test_sampled_profile_has_its_edges_and_stacks(features):
     edges = edges_of(step.report("--format=graph"))
     assert {pair: edges[pair] for pair in EDGES} == EDGES
     assert_profile(step.report("-c"))
+
+
+@ON_FEATURES
+def test_sample_in_a_probe_has_its_callers(features):
+    assert_probes_keep_their_stacks(features.traced("tiny", "auto").report("-c"))
 
 
 @ON_FEATURES

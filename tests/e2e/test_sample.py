@@ -51,6 +51,18 @@ def assert_profile(trace, rounds=1):
     assert trace.stats["slowdown"] >= 1 and trace.stats["lost"] == 0
 
 
+def assert_probes_keep_their_stacks(trace):
+    rows = rows_of(trace)
+    caller, callee = rows["call_often"], rows["tiny"]
+    assert rows["main"]["total_ns"] >= caller["total_ns"] >= caller["self_ns"] + callee["self_ns"]
+    assert callee["samples"] and not trace.omits("generated code")
+
+
+def test_sample_in_a_probe_has_its_callers(build, traced):
+    assert_probes_keep_their_stacks(traced([build("programs/tiny_calls.c", "-DCALLS=50000000")],
+                                           "--sample"))
+
+
 @pytest.mark.parametrize("probe", ["auto", "jump", "trap"])
 def test_profile_has_counts_and_times(program, traced, probe):
     assert_profile(traced([program], "--sample", f"--probe={probe}", input="\n"))

@@ -1,9 +1,12 @@
 #include "tracer/events/samples.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/syscall.h>
 
 #include "tracer/patch/position.h"
+#include "tracer/target/proc/memory.h"
+#include "tracer/target/trampoline.h"
 
 /*
  * The processor runs the call and a short body alongside a counting probe, so one in so many of the
@@ -44,6 +47,19 @@ static void count_sample(struct thread *thread, uint64_t ns, bool is_in_probe)
 	cost->in_program_ns += ns - probes_ns;
 }
 
+/* A stub borrows the link register, where there is one, and keeps it at the stack pointer. */
+static void restore_link(struct cpu_sample *sample)
+{
+	uint64_t *link = &sample->regs[regs_columns.return_address];
+
+	if (regs_columns.return_address == regs_columns.pc)
+		return;
+	if (sample->stack_size >= sizeof(*link))
+		memcpy(link, sample->stack, sizeof(*link));
+	else
+		memory_peek(sample->tid, sample->regs[regs_columns.sp], link, sizeof(*link));
+}
+
 void samples_take(struct thread *thread, struct cpu_sample *sample)
 {
 	const struct injected *injected = thread->space->injected;
@@ -53,6 +69,9 @@ void samples_take(struct thread *thread, struct cpu_sample *sample)
 	bool is_in_recorder = !position.stub && position_recorder(injected, *pc);
 	bool is_in_probe = is_in_recorder || (position.stub && position.mark->in_probe);
 
+	/* ctrace has borrowed the thread for a system call of its own. */
+	if (*pc - injected->trampoline < trampoline_size)
+		return;
 	if (!sample->is_in_kernel)
 		count_sample(thread, sample->ns, is_in_probe);
 	if (is_in_recorder || (is_in_probe && ++run->cost.in_stubs % OVERLAP))
@@ -60,6 +79,8 @@ void samples_take(struct thread *thread, struct cpu_sample *sample)
 	size_t pushed = position.stub ? position.mark->pushed : 0,
 	       skipped = MIN(pushed, sample->stack_size);
 
+	if (pushed)
+		restore_link(sample);
 	*pc = position.addr;
 	sample->regs[regs_columns.sp] += pushed;
 	sample->stack = skipped ? sample->stack + skipped : sample->stack;
