@@ -164,6 +164,7 @@ void places_judge(struct places *places, const struct merged *merged, const stru
 	bool is_random = sides[0].random_source || sides[1].random_source;
 	double least_rise = has_limit ? limits->calls_percent / 100 : LEAST_RISE;
 
+	places->allows_for_chance = !has_limit && (is_random || is_threaded);
 	places->findings = g_array_new(false, false, sizeof(struct finding));
 	for (enum measure i = 0; i < MEASURES; i++) {
 		const uint64_t *totals = merged_spot(merged, merged->tree->root)->all[i];
@@ -175,7 +176,7 @@ void places_judge(struct places *places, const struct merged *merged, const stru
 		places->is_compared[i] = !(measures[i].counted & ~counted);
 		if (i <= MEASURE_LOOPS && is_random && !has_limit)
 			search.least_rise = CHANCE_RISE;
-		search.has_random_sorts = !has_limit && (is_random || is_threaded);
+		search.has_random_sorts = places->allows_for_chance;
 		if (i <= MEASURE_LOOPS && sides_differ_in_compiler(sides))
 			search.least_rise = MAX(search.least_rise, OTHER_COMPILER_RISE);
 		search.floor = MAX((double)floor, (double)totals[0] * LEAST_SHARE) +

@@ -19,6 +19,7 @@ struct finding {
 struct places {
 	bool is_compared[MEASURES];
 	uint64_t totals[MEASURES][2];
+	bool allows_for_chance; /* of a random seed, or of threads */
 	GArray *findings; /* the heaviest first */
 };
 

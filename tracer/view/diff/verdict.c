@@ -14,7 +14,7 @@ static void note_chance(struct verdict *verdict, const struct merged *merged,
 	struct limits strict = *limits;
 	struct places places;
 
-	if (verdict->places.findings->len || limits->calls_percent >= 0)
+	if (verdict->places.findings->len || !verdict->places.allows_for_chance)
 		return;
 	strict.calls_percent = 100 * LEAST_RISE;
 	places_judge(&places, merged, sides, &strict);
