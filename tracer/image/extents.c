@@ -1,8 +1,7 @@
 #include "tracer/image/extents.h"
 
-#include <fnmatch.h>
-
 #include "disasm/decode/import.h"
+#include "tracer/base/globs.h"
 
 enum {
 	PLT_ALIGNMENT = 8,
@@ -36,12 +35,10 @@ bool extents_is_linker_name(const char *name)
 		"*+0-tramp*",
 		"go:textfips*",
 		"runtime.etext",
+		NULL,
 	};
 
-	for (size_t i = 0; i < G_N_ELEMENTS(globs); i++)
-		if (!fnmatch(globs[i], name, 0))
-			return true;
-	return false;
+	return globs_match(globs, name, 0);
 }
 
 static int compare_extents(gconstpointer a, gconstpointer b)

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <glib.h>
 
+#include "tracer/base/globs.h"
 #include "tracer/names/short_name.h"
 #include "tracer/names/system_libraries.h"
 
@@ -71,14 +72,6 @@ static const char *const library_files[] = {
 	"*/pkg/mod/*@v*",   NULL,
 };
 
-static bool matches_any(const char *const *globs, const char *text)
-{
-	for (; text && *globs; globs++)
-		if (!fnmatch(*globs, text, 0))
-			return true;
-	return false;
-}
-
 /* A compiler's clone of a C function, such as sort.part.0, has a dot too. */
 static bool is_in_go_library(const char *name)
 {
@@ -95,11 +88,11 @@ enum author ownership_judge(const struct function *function, const char *file)
 {
 	g_autofree char *name = short_name_of(function->full_name, (struct short_form){ 0 });
 
-	if (matches_any(start_up_names, name) || system_libraries_is_start_up(name))
+	if (globs_match(start_up_names, name, 0) || system_libraries_is_start_up(name))
 		return AUTHOR_START_UP;
-	return system_libraries_include(function->module) || matches_any(library_names, name) ||
+	return system_libraries_include(function->module) || globs_match(library_names, name, 0) ||
 			       is_in_go_library(function->full_name) ||
-			       matches_any(library_files, file)
+			       globs_match(library_files, file, 0)
 		       ? AUTHOR_LIBRARY
 		       : AUTHOR_USER;
 }

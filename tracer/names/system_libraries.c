@@ -1,7 +1,8 @@
 #include "tracer/names/system_libraries.h"
 
-#include <fnmatch.h>
 #include <glib.h>
+
+#include "tracer/base/globs.h"
 
 bool system_libraries_include(const char *name)
 {
@@ -11,13 +12,10 @@ bool system_libraries_include(const char *name)
 		"libutil[.-]*",	   "libresolv[.-]*",	"libanl[.-]*",	   "libnss_*",
 		"libgcc_s.so*",	   "libstdc++.so*",	"libc++.so*",	   "libc++abi.so*",
 		"libunwind.so.1*", "libatomic.so*",	"libgfortran.so*", "libstd-*.so",
-		"lib[alt]san.so*", "libubsan.so*",	"libclang_rt.*",
+		"lib[alt]san.so*", "libubsan.so*",	"libclang_rt.*",   NULL,
 	};
 
-	for (size_t i = 0; name && i < G_N_ELEMENTS(globs); i++)
-		if (!fnmatch(globs[i], name, 0))
-			return true;
-	return false;
+	return globs_match(globs, name, 0);
 }
 
 bool system_libraries_is_start_up(const char *symbol)

@@ -1,7 +1,8 @@
 #include "tracer/view/diff/chance.h"
 
-#include <fnmatch.h>
 #include <stddef.h>
+
+#include "tracer/base/globs.h"
 
 /* The system call is no sign, since malloc makes it in every program. */
 static const char *const sources[] = {
@@ -23,20 +24,12 @@ static const char *const sorts[] = {
 	NULL,
 };
 
-static bool matches_any(const char *const *globs, const char *name)
-{
-	for (; *globs; globs++)
-		if (!fnmatch(*globs, name, FNM_EXTMATCH))
-			return true;
-	return false;
-}
-
 bool chance_is_source(const char *name)
 {
-	return matches_any(sources, name);
+	return globs_match(sources, name, FNM_EXTMATCH);
 }
 
 bool chance_is_sort(const char *name)
 {
-	return matches_any(sorts, name);
+	return globs_match(sorts, name, FNM_EXTMATCH);
 }
